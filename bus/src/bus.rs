@@ -1,0 +1,108 @@
+//! The bus itself: where a turn begins, settles and ends.
+
+use crate::turn::Frame;
+use crate::{Fault, FaultKind, Hub, Payload, Topic, Turn, catch};
+
+/// A space of named topics, and the host `H` that its listeners borrow.
+pub struct Bus<H> {
+    pub(crate) host: H,
+    pub(crate) hub: Hub<H>,
+}
+
+impl<H: 'static> Bus<H> {
+    /// A bus with no listeners.
+    pub fn new(host: H) -> Self {
+        Self { host, hub: Hub::new() }
+    }
+
+    /// The state that listeners share.
+    #[inline]
+    pub fn host(&self) -> &H {
+        &self.host
+    }
+
+    /// The same, to change.
+    #[inline]
+    pub fn host_mut(&mut self) -> &mut H {
+        &mut self.host
+    }
+
+    /// The wiring. What a change here leaves to do, such as dropping a closure, is done by the next turn.
+    #[inline]
+    pub fn hub(&mut self) -> &mut Hub<H> {
+        &mut self.hub
+    }
+
+    /// Runs `work`, then settles: posted facts, then deferred work, then faults, until none is left.
+    #[inline(always)]
+    pub fn turn<R>(&mut self, work: impl FnOnce(&mut Turn<'_, H>) -> R) -> R {
+        let result = work(&mut self.root());
+        if self.hub.unsettled {
+            self.settle();
+        }
+        result
+    }
+
+    /// Publishes one fact as a whole turn.
+    #[inline(always)]
+    pub fn publish<T: Topic>(&mut self, fact: &T) {
+        self.turn(|turn| turn.publish(fact));
+    }
+
+    /// Publishes one payload by name as a whole turn.
+    #[inline(always)]
+    pub fn publish_named<P: Payload>(&mut self, name: &str, payload: &P) {
+        self.turn(|turn| turn.publish_named(name, payload));
+    }
+
+    /// Drops every listener, guard and net bridge. Nothing can be heard afterwards.
+    pub fn destroy(&mut self) {
+        self.hub.summarise_faults();
+        self.settle();
+        self.hub.destroyed = true;
+        self.hub.set_limits(self.hub.limits);
+        let connections: Vec<_> = self.hub.registry.wires().map(|wire| wire.connection).collect();
+        connections.into_iter().for_each(|connection| _ = self.hub.disconnect(connection));
+        self.settle();
+    }
+
+    #[inline(always)]
+    fn root(&mut self) -> Turn<'_, H> {
+        Turn { bus: self, frame: Frame::ROOT }
+    }
+
+    #[inline(never)]
+    fn settle(&mut self) {
+        // Listeners' panics stop earlier. This catches the rest, such as one in `Topic::scope`.
+        while let Err(panic) = catch(|| while self.settle_one() {}) {
+            self.hub.raise(Fault::new(FaultKind::Panic, None, "", panic));
+        }
+        self.hub.unmute();
+        self.hub.backlog.spent = 0;
+        self.hub.unsettled = false;
+    }
+
+    #[inline(always)]
+    fn settle_one(&mut self) -> bool {
+        let hub = &mut self.hub;
+        if let Some(run) = hub.backlog.posts.pop_front().or_else(|| hub.backlog.deferred.pop_front()) {
+            run(self.root());
+            true
+        } else {
+            !(hub.registry.removed.is_empty() && hub.faults.unpublished.is_empty()) && self.tidy()
+        }
+    }
+
+    #[cold]
+    fn tidy(&mut self) -> bool {
+        if let Some((wire, closure)) = self.hub.registry.removed.pop_front() {
+            self.hub.discard(closure, Some(&wire.caller), &wire.pattern);
+            self.hub.sweep_orphans();
+        } else if let Some(fault) = self.hub.faults.unpublished.pop_front() {
+            self.hub.faults.publishing = true;
+            self.root().publish(&fault);
+            self.hub.faults.publishing = false;
+        }
+        true
+    }
+}

@@ -1,0 +1,87 @@
+//! Everything of a bus but its host. The methods are spread over this crate by job.
+
+use anymap3::AnyMap;
+
+use crate::fault::Faults;
+use crate::observer::Observer;
+use crate::outbox::Backlog;
+use crate::registry::Registry;
+use crate::remote::Remote;
+use crate::routes::Routes;
+use crate::sig::SigTable;
+
+/// The caps that end a runaway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// How deep publishes, asks, Signals and replays may nest. The default is 64.
+    pub nesting: u8,
+    /// How many facts one turn may post. The default is a million.
+    pub posts_per_turn: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { nesting: 64, posts_per_turn: 1_000_000 }
+    }
+}
+
+/// The wiring of a [`Bus`](crate::Bus). Nothing here runs a listener, so it can be borrowed beside the host.
+pub struct Hub<H> {
+    /// From this depth on, dispatch takes its slow path. One comparison covers the cap, the observer and `destroyed`.
+    pub(crate) careful_depth: u32,
+    /// Whether the end of the turn has anything to do.
+    pub(crate) unsettled: bool,
+    pub(crate) destroyed: bool,
+    pub(crate) limits: Limits,
+    pub(crate) observer: Option<Observer>,
+    pub(crate) routes: Routes<H>,
+    pub(crate) registry: Registry<H>,
+    pub(crate) backlog: Backlog<H>,
+    pub(crate) faults: Faults,
+    pub(crate) sig: SigTable<H>,
+    pub(crate) remote: Remote<H>,
+    extensions: AnyMap,
+}
+
+impl<H: 'static> Hub<H> {
+    pub(crate) fn new() -> Self {
+        let limits = Limits::default();
+        Self {
+            careful_depth: limits.nesting.into(),
+            unsettled: false,
+            destroyed: false,
+            limits,
+            observer: None,
+            routes: Routes::default(),
+            registry: Registry::default(),
+            backlog: Backlog::default(),
+            faults: Faults::default(),
+            sig: SigTable::default(),
+            remote: Remote::default(),
+            extensions: AnyMap::new(),
+        }
+    }
+
+    /// Changes the caps.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.limits = limits;
+        self.careful_depth = if self.observer.is_some() || self.destroyed { 0 } else { limits.nesting.into() };
+    }
+
+    /// Whether [`Bus::destroy`](crate::Bus::destroy) has run.
+    #[inline]
+    pub fn is_destroyed(&self) -> bool {
+        self.destroyed
+    }
+
+    /// State of a layer built on the bus, such as Hooks, if it has been made.
+    #[inline]
+    pub fn extension<X: 'static>(&mut self) -> Option<&mut X> {
+        self.extensions.get_mut()
+    }
+
+    /// The same, made on first use.
+    pub fn extension_or_default<X: Default + 'static>(&mut self) -> &mut X {
+        self.extensions.entry().or_default()
+    }
+}

@@ -1,0 +1,142 @@
+//! Work that waits for the end of the turn.
+
+use std::collections::VecDeque;
+
+use anymap3::AnyMap;
+
+use crate::runaway::Runaway;
+use crate::turn::Frame;
+use crate::{Fault, FaultKind, Hub, Sight, Topic, Turn};
+
+pub(crate) type Runner<H> = fn(Turn<'_, H>);
+
+/// Closures wait unboxed, in one queue for each closure type. `posts` and `deferred` keep the order across types.
+pub(crate) struct Backlog<H> {
+    closures: AnyMap,
+    pub(crate) posts: VecDeque<Runner<H>>,
+    pub(crate) deferred: VecDeque<Runner<H>>,
+    /// How much of this turn's allowance is used.
+    pub(crate) spent: usize,
+    pub(crate) runaway: Runaway,
+}
+
+impl<H> Default for Backlog<H> {
+    fn default() -> Self {
+        let (posts, deferred) = (VecDeque::new(), VecDeque::new());
+        Self { closures: AnyMap::new(), posts, deferred, spent: 0, runaway: Runaway::default() }
+    }
+}
+
+impl<H: 'static> Backlog<H> {
+    #[inline(always)]
+    fn queue<F: 'static>(&mut self) -> &mut VecDeque<F> {
+        self.closures.entry().or_default()
+    }
+
+    #[inline(always)]
+    fn push<F: 'static>(&mut self, work: F) {
+        match self.closures.get_mut::<VecDeque<F>>() {
+            Some(queue) => queue.push_back(work),
+            None => self.queue().push_back(work),
+        }
+    }
+}
+
+fn run_next<H: 'static, F: FnOnce(&mut Turn<'_, H>) + 'static>(mut turn: Turn<'_, H>) {
+    if let Some(work) = turn.bus.hub.backlog.closures.get_mut::<VecDeque<F>>().and_then(VecDeque::pop_front) {
+        work(&mut turn);
+    }
+}
+
+/// What a handler may do without running another handler.
+pub struct Outbox<'a, H> {
+    pub(crate) hub: &'a mut Hub<H>,
+    pub(crate) frame: &'a Frame<'a>,
+}
+
+impl<H: 'static> Outbox<'_, H> {
+    /// Queues a fact for the end of the turn.
+    #[inline]
+    pub fn post<T: Topic>(&mut self, fact: T) {
+        if self.spend(T::NAME) {
+            self.post_with(T::NAME, move |turn| {
+                turn.publish(&fact);
+                turn.hub().discard(fact, None, T::NAME);
+            });
+        }
+    }
+
+    /// Queues a fact for the end of the turn, and for the net bridges.
+    pub fn post_remote<T: Topic>(&mut self, fact: T) {
+        if self.spend(T::NAME) {
+            self.post_with(T::NAME, move |turn| {
+                turn.publish_remote(&fact);
+                turn.hub().discard(fact, None, T::NAME);
+            });
+        }
+    }
+
+    /// Queues `deliver` among the posted facts. It is never refused, so bound it with [`spend`](Self::spend) or otherwise.
+    #[inline(always)]
+    pub fn post_with<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, topic: &'static str, deliver: F) {
+        let by = self.frame.caller;
+        self.hub.show(|| Sight::Posted { topic, by });
+        self.hub.backlog.push(deliver);
+        self.hub.backlog.posts.push_back(run_next::<H, F>);
+        self.hub.unsettled = true;
+    }
+
+    /// Queues `work` for when no posted fact is waiting.
+    pub fn defer<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, work: F) {
+        self.hub.backlog.push(work);
+        self.hub.backlog.deferred.push_back(run_next::<H, F>);
+        self.hub.unsettled = true;
+    }
+
+    /// The same, but ahead of other deferred work: for the next step of something already begun.
+    pub fn defer_first<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, work: F) {
+        self.hub.backlog.queue().push_front(work);
+        self.hub.backlog.deferred.push_front(run_next::<H, F>);
+        self.hub.unsettled = true;
+    }
+
+    /// Uses one of the turn's posts. The first refusal in a turn is a fault.
+    #[inline(always)]
+    pub fn spend(&mut self, topic: &str) -> bool {
+        self.hub.unsettled = true;
+        self.hub.backlog.spent += 1;
+        self.hub.backlog.spent <= self.hub.limits.posts_per_turn || self.reborrow().refuse(topic)
+    }
+
+    /// Raises a fault in the name of the running handler.
+    #[cold]
+    pub fn fault(&mut self, kind: FaultKind, topic: &str, message: String) {
+        self.hub.raise(Fault::new(kind, self.frame.caller, topic, message));
+    }
+
+    /// The wiring.
+    #[inline(always)]
+    pub fn hub(&mut self) -> &mut Hub<H> {
+        self.hub
+    }
+
+    /// Lends this outbox for a shorter time.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Outbox<'_, H> {
+        Outbox { hub: self.hub, frame: self.frame }
+    }
+
+    #[cold]
+    fn refuse(mut self, topic: &str) -> bool {
+        let limit = self.hub.limits.posts_per_turn;
+        if self.hub.backlog.spent == limit + 1 {
+            let mend = "look for facts that post each other without end, or raise `posts_per_turn`";
+            self.fault(
+                FaultKind::Overflow,
+                topic,
+                format!("one turn posted {limit} facts, so more are refused; {mend}"),
+            );
+        }
+        false
+    }
+}

@@ -1,0 +1,176 @@
+//! Publishing. Each fast path finds a ready plan and runs it; all else is out of line.
+
+use std::any::{TypeId, type_name};
+
+use crate::roster::Audience;
+use crate::routes::{Call, NamedCall, Route};
+use crate::{Activity, Event, FaultKind, Listener, Payload, ScopeId, Topic, Turn, in_order};
+
+/// What checking a type against its name found.
+#[derive(PartialEq)]
+enum Vetting {
+    Clean,
+    /// Some typed listeners expect another type. The others still hear it.
+    Clash,
+    Refused,
+}
+
+impl<H: 'static> Turn<'_, H> {
+    /// Runs the listeners of `fact` now, depth first. Returns false if it was refused, which is also a fault.
+    #[inline(always)]
+    pub fn publish<T: Topic>(&mut self, fact: &T) -> bool {
+        let scope = fact.scope();
+        if scope.is_none()
+            && let Some(plan) = self.bus.hub.routes.route::<T>().and_then(Route::ready_plan)
+        {
+            if plan.is_empty() {
+                return self.enter(Activity::Publish, T::NAME, Some(fact)).is_some();
+            }
+            let plan = plan.clone();
+            return self.deliver(T::NAME, fact, None, plan.iter());
+        }
+        self.reborrow().open_and_publish(fact, scope)
+    }
+
+    /// Publishes under a name made at run time. Typed listeners hear it if `payload` has their type.
+    #[inline(always)]
+    pub fn publish_named<P: Payload>(&mut self, name: &str, payload: &P) -> bool {
+        let routes = &self.bus.hub.routes;
+        let (plan, scope) = match routes.route::<P>().filter(|route| route.name == name) {
+            Some(route) => (route.ready_plan(), (route.scope_of)(payload)),
+            None => {
+                let Some(plan) = routes.ready_named_plan(name).cloned() else {
+                    return self.reborrow().find_and_publish(name, payload);
+                };
+                return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
+            }
+        };
+        match plan.filter(|_| scope.is_none()).cloned() {
+            Some(plan) => self.deliver(name, payload, None, plan.iter()),
+            None => self.reborrow().publish_opened(name, payload, scope),
+        }
+    }
+
+    /// Makes any ordinary publish of `T`, or under its name, a fault.
+    pub fn reserve<T: Topic>(&mut self) {
+        let routes = &mut self.bus.hub.routes;
+        routes.open::<T>();
+        let node = routes.node_mut(T::NAME);
+        if !std::mem::replace(&mut node.reserved, true) {
+            let too_late = node.published_plainly;
+            routes.forget(T::NAME, Audience::All);
+            if too_late {
+                self.refuse_reserved(T::NAME);
+            }
+        }
+    }
+
+    /// Publishes a fact that nothing else may publish. This is how milestones are announced.
+    pub fn publish_reserved<T: Topic>(&mut self, fact: &T) -> bool {
+        self.reserve::<T>();
+        self.find_clash(T::NAME, TypeId::of::<T>(), type_name::<T>());
+        self.deliver_planned(T::NAME, fact, fact.scope())
+    }
+
+    #[inline(never)]
+    fn open_and_publish<T: Topic>(self, fact: &T, scope: Option<ScopeId>) -> bool {
+        self.bus.hub.routes.open::<T>();
+        self.publish_opened(T::NAME, fact, scope)
+    }
+
+    #[inline(never)]
+    fn find_and_publish<P: Payload>(mut self, name: &str, payload: &P) -> bool {
+        match self.bus.hub.routes.named_plan(name) {
+            Ok(plan) => {
+                self.vet(name, TypeId::of::<P>(), type_name::<P>()) != Vetting::Refused
+                    && self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan)
+            }
+            Err(error) => {
+                self.outbox().fault(FaultKind::BadName, name, error.to_string());
+                false
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn publish_opened<P: Payload>(mut self, name: &str, payload: &P, scope: Option<ScopeId>) -> bool {
+        if !self.bus.hub.routes.route_mut::<P>().vetted {
+            match self.vet(name, TypeId::of::<P>(), type_name::<P>()) {
+                Vetting::Clean => self.bus.hub.routes.route_mut::<P>().vetted = true,
+                Vetting::Clash => {}
+                Vetting::Refused => return false,
+            }
+        }
+        self.deliver_planned(name, payload, scope)
+    }
+
+    #[inline]
+    fn deliver_planned<P: Payload>(&mut self, name: &str, payload: &P, scope: Option<ScopeId>) -> bool {
+        let hub = &mut self.bus.hub;
+        let shared = hub.routes.typed_plan::<P>(scope.map_or(Audience::All, |_| Audience::Bound(None)));
+        // An ended scope has no listeners, and a plan kept under its id would never be cleared.
+        let live = scope.filter(|scope| hub.is_live(scope.owner()));
+        let own = live.map(|scope| hub.routes.typed_plan::<P>(Audience::Bound(Some(scope))));
+        self.deliver(name, payload, scope, in_order(&shared, own.as_ref()))
+    }
+
+    #[inline(always)]
+    fn deliver<'p, P: Payload>(
+        &'p mut self,
+        topic: &'p str,
+        payload: &P,
+        scope: Option<ScopeId>,
+        listeners: impl Iterator<Item = &'p Listener<Call<H, P>>>,
+    ) -> bool {
+        let Some(mut level) = self.enter(Activity::Publish, topic, Some(payload)) else { return false };
+        for listener in listeners {
+            _ = level.call(&listener.wire, |turn| match &listener.call {
+                Call::Typed(call) => call(turn, payload),
+                Call::Named(call) => call(turn, &Event { topic, payload, scope }),
+            });
+        }
+        true
+    }
+
+    #[inline(always)]
+    pub(crate) fn deliver_named<'p>(
+        &'p mut self,
+        activity: Activity,
+        event: Event<'p>,
+        listeners: impl IntoIterator<Item = &'p Listener<NamedCall<H>>>,
+    ) -> bool {
+        let Some(mut level) = self.enter(activity, event.topic, Some(event.payload)) else { return false };
+        for listener in listeners {
+            _ = level.call(&listener.wire, |turn| (listener.call)(turn, &event));
+        }
+        true
+    }
+
+    fn vet(&mut self, name: &str, type_id: TypeId, type_name: &str) -> Vetting {
+        let routes = &mut self.bus.hub.routes;
+        match routes.node(name) {
+            None => return Vetting::Clean,
+            Some(node) if node.reserved => return self.refuse_reserved(name),
+            Some(_) => routes.node_mut(name).published_plainly = true,
+        }
+        self.find_clash(name, type_id, type_name)
+    }
+
+    fn find_clash(&mut self, name: &str, type_id: TypeId, given: &str) -> Vetting {
+        let mut claims = self.bus.hub.routes.node(name).into_iter().flat_map(|node| &node.claims);
+        let Some(claim) = claims.find(|claim| claim.type_id != type_id && claim.listeners > 0) else {
+            return Vetting::Clean;
+        };
+        let expected = claim.type_name;
+        let message =
+            format!("a `{given}` was published, but listeners expect a `{expected}`; use one type for one name");
+        self.outbox().fault(FaultKind::WrongType, name, message);
+        Vetting::Clash
+    }
+
+    fn refuse_reserved(&mut self, name: &str) -> Vetting {
+        let message = format!("`{name}` is a milestone, but was published as an ordinary fact; use `reach`");
+        self.outbox().fault(FaultKind::Misuse, name, message);
+        Vetting::Refused
+    }
+}

@@ -1,0 +1,150 @@
+//! Facts that leave through a net bridge, and facts that come in from outside.
+
+use std::any::TypeId;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserializer, Serialize};
+
+use crate::routes::NamedCall;
+use crate::turn::Depth;
+use crate::{Activity, Connection, Event, Fault, FaultKind, Hub, Outbox, Outcome, Payload, Role, Roster};
+use crate::{Terms, Topic, Turn, catch, in_order, name};
+
+type Decoder<H> = fn(&mut Turn<'_, H>, Origin, &mut dyn erased_serde::Deserializer<'_>) -> Result<(), String>;
+
+/// Where a fact from outside came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Origin {
+    /// The bridge that brought it.
+    pub bridge: &'static str,
+    /// The sender, in that bridge's terms.
+    pub peer: Arc<str>,
+}
+
+/// Why a fact from outside was not published.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReceiveError {
+    /// No type was registered under the name.
+    #[error("{topic:?} may not come from outside; call `accept` with its type to allow it")]
+    NotAccepted {
+        /// The name that came.
+        topic: String,
+    },
+    /// The payload does not fit the registered type.
+    #[error("`{topic}` could not be decoded: {cause}; check that both sides use the same type")]
+    Undecodable {
+        /// The name that came.
+        topic: &'static str,
+        /// What the decoder said.
+        cause: String,
+    },
+}
+
+pub(crate) struct Remote<H> {
+    bridges: Roster<NamedCall<H>>,
+    accepted: HashMap<&'static str, (TypeId, Decoder<H>)>,
+    /// The origin of the fact being received, and the depth at which its own listeners run.
+    incoming: Option<(Depth, Origin)>,
+}
+
+impl<H> Default for Remote<H> {
+    fn default() -> Self {
+        Self { bridges: Roster::default(), accepted: HashMap::default(), incoming: None }
+    }
+}
+
+impl<H: 'static> Hub<H> {
+    /// Attaches a net bridge: it is handed each fact that is published remotely. Disconnect it to detach it.
+    #[track_caller]
+    pub fn attach_bridge<R: Outcome>(
+        &mut self,
+        terms: Terms,
+        bridge: impl Fn(&mut Turn<'_, H>, &Event<'_>) -> R + 'static,
+    ) -> Connection {
+        let call = Rc::new(move |turn: Turn<'_, H>, event: &Event<'_>| turn.handle(|turn| bridge(turn, event)));
+        self.register(
+            terms,
+            (Role::Bridge, "*".into()),
+            call.clone(),
+            |hub, wire| hub.remote.bridges.add(wire, call),
+            |hub, wire| hub.remote.bridges.remove(wire),
+        )
+    }
+
+    /// Lets `T` come in from outside, through [`Turn::receive`].
+    pub fn accept<T: Topic + DeserializeOwned>(&mut self) {
+        self.routes.open::<T>();
+        let (type_id, _) = *self.remote.accepted.entry(T::NAME).or_insert((TypeId::of::<T>(), decode::<H, T>));
+        if type_id != TypeId::of::<T>() {
+            let second = std::any::type_name::<T>();
+            let message = format!("another type is accepted under this name, so `{second}` is not; rename one");
+            self.raise(Fault::new(FaultKind::WrongType, None, T::NAME, message));
+        }
+    }
+}
+
+fn decode<H: 'static, T: Topic + DeserializeOwned>(
+    turn: &mut Turn<'_, H>,
+    origin: Origin,
+    encoded: &mut dyn erased_serde::Deserializer<'_>,
+) -> Result<(), String> {
+    let fact = catch(|| erased_serde::deserialize::<T>(encoded))?.map_err(|error| error.to_string())?;
+    let depth = Depth { bus: turn.frame.depth.bus + 1, ..turn.frame.depth };
+    let outer = turn.hub().remote.incoming.replace((depth, origin));
+    let published = catch(|| turn.publish(&fact));
+    turn.hub().remote.incoming = outer;
+    turn.hub().discard(fact, None, T::NAME);
+    published.map(drop)
+}
+
+impl<H: 'static> Turn<'_, H> {
+    /// Publishes here, then hands the fact to each net bridge.
+    pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
+        if self.publish(fact) {
+            self.hand_to_bridges(Event { topic: T::NAME, payload: fact, scope: fact.scope() });
+        }
+    }
+
+    /// The same, under a name made at run time.
+    pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
+        if self.publish_named(name, payload) {
+            let route = self.bus.hub.routes.route::<P>().filter(|route| route.name == name);
+            let scope = route.and_then(|route| (route.scope_of)(payload));
+            self.hand_to_bridges(Event { topic: name, payload, scope });
+        }
+    }
+
+    /// Decodes a fact that a bridge received, and publishes it here only.
+    pub fn receive<'de>(
+        &mut self,
+        topic: &str,
+        origin: Origin,
+        encoded: impl Deserializer<'de>,
+    ) -> Result<(), ReceiveError> {
+        let Some((&topic, &(_, decode))) = self.bus.hub.remote.accepted.get_key_value(topic) else {
+            return Err(ReceiveError::NotAccepted { topic: name::shortened(topic).to_owned() });
+        };
+        decode(self, origin, &mut <dyn erased_serde::Deserializer>::erase(encoded))
+            .map_err(|cause| ReceiveError::Undecodable { topic, cause })
+    }
+
+    fn hand_to_bridges(&mut self, event: Event<'_>) {
+        let bridges = &mut self.bus.hub.remote.bridges;
+        if bridges.is_empty() {
+            return;
+        }
+        let (shared, own) = bridges.plans_for(event.scope);
+        self.deliver_named(Activity::Remote, event, in_order(&shared, own.as_ref()));
+    }
+}
+
+impl<H> Outbox<'_, H> {
+    /// Where the fact that this listener is hearing came from, or `None` if it was published here.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.hub.remote.incoming.as_ref().filter(|(depth, _)| *depth == self.frame.depth).map(|(_, origin)| origin)
+    }
+}

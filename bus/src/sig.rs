@@ -1,0 +1,136 @@
+//! Sig: a bus with one fixed payload, for names that come from content files.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::roster::Audience;
+use crate::turn::Depth;
+use crate::{Activity, Connection, Outcome, Role, Roster, Sight, Terms, Turn};
+
+/// How many fires may nest. Affixes that trigger each other are normal play, so the next is dropped with no fault.
+const MAX_DEPTH: u32 = 8;
+
+type SigCall<H> = Rc<dyn Fn(Turn<'_, H>, &SigContext<'_>)>;
+
+/// What a Sig listener is given. Each field is 0 or "" unless set.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SigContext<'a> {
+    /// The name that was fired.
+    pub name: &'a str,
+    /// An entity, usually the one acting.
+    pub uid1: u64,
+    /// A second entity.
+    pub uid2: u64,
+    /// An amount.
+    pub num1: f64,
+    /// A second amount.
+    pub num2: f64,
+    /// A tag.
+    pub str1: &'a str,
+}
+
+impl<'a> SigContext<'a> {
+    /// A context with only its name set.
+    #[inline]
+    pub fn new(name: &'a str) -> Self {
+        Self { name, ..Self::default() }
+    }
+}
+
+impl<'a> From<&'a str> for SigContext<'a> {
+    #[inline]
+    fn from(name: &'a str) -> Self {
+        Self::new(name)
+    }
+}
+
+pub(crate) struct SigTable<H> {
+    names: HashMap<Box<str>, Roster<SigCall<H>>>,
+    dropped: u64,
+}
+
+impl<H> Default for SigTable<H> {
+    fn default() -> Self {
+        Self { names: HashMap::default(), dropped: 0 }
+    }
+}
+
+/// The Sig of a bus, from [`Turn::sig`]. Its names are its own: any text will do, and Bus families do not hear them.
+pub struct Sig<'a, H>(Turn<'a, H>);
+
+impl<H: 'static> Turn<'_, H> {
+    /// This bus's Sig.
+    #[inline(always)]
+    pub fn sig(&mut self) -> Sig<'_, H> {
+        Sig(self.reborrow())
+    }
+}
+
+impl<H: 'static> Sig<'_, H> {
+    /// Listens to `name`.
+    #[track_caller]
+    pub fn on<R: Outcome>(
+        &mut self,
+        name: &str,
+        listener: impl Fn(&mut Turn<'_, H>, &SigContext<'_>) -> R + 'static,
+        terms: Terms,
+    ) -> Connection {
+        let call = Rc::new(move |turn: Turn<'_, H>, fired: &SigContext<'_>| turn.handle(|turn| listener(turn, fired)));
+        self.0.hub().register(
+            terms,
+            (Role::Sig, name.to_owned().into()),
+            call.clone(),
+            |hub, wire| hub.sig.names.entry(name.into()).or_default().add(wire, call),
+            |hub, wire| {
+                if let Some(roster) = hub.sig.names.get_mut(wire.pattern()) {
+                    roster.remove(wire);
+                    if roster.is_empty() {
+                        hub.sig.names.remove(wire.pattern());
+                    }
+                }
+            },
+        )
+    }
+
+    /// Removes a listener. Returns false if it was already gone.
+    pub fn off(&mut self, connection: Connection) -> bool {
+        self.0.hub().disconnect(connection)
+    }
+
+    /// Runs the listeners of a name now. Eight fires may nest; the ninth is dropped and counted.
+    #[inline(always)]
+    pub fn fire<'c>(&mut self, context: impl Into<SigContext<'c>>) {
+        let context = context.into();
+        let (hub, frame) = (&mut self.0.bus.hub, self.0.frame);
+        if frame.depth.sig >= MAX_DEPTH {
+            hub.sig.dropped += 1;
+            return;
+        }
+        hub.show(|| Sight::Began { activity: Activity::Fire, topic: context.name, payload: None, by: frame.caller });
+        let Some(plan) = hub.sig.names.get_mut(context.name).map(Roster::plan) else { return };
+        let mut level = self.0.level(Depth { sig: frame.depth.sig + 1, ..frame.depth }, context.name);
+        for listener in plan.iter() {
+            _ = level.call(&listener.wire, |turn| (listener.call)(turn, &context));
+        }
+    }
+
+    /// Whether anybody listens to `name`.
+    #[inline]
+    pub fn has(&self, name: &str) -> bool {
+        self.0.bus.hub.sig.names.contains_key(name)
+    }
+
+    /// How many fires were dropped for depth since the last [`clear`](Self::clear).
+    pub fn dropped(&self) -> u64 {
+        self.0.bus.hub.sig.dropped
+    }
+
+    /// Removes every Sig listener and resets the count, for a new run.
+    pub fn clear(&mut self) {
+        let table = std::mem::take(&mut self.0.hub().sig);
+        for listener in table.names.values().flat_map(|roster| roster.members(Audience::All)) {
+            self.off(listener.wire.connection);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The right to run listeners, and the record of which are running.
+
+use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, catch};
+
+/// How deep dispatch is nested. Sig counts apart, since it has its own cap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Depth {
+    pub(crate) bus: u32,
+    pub(crate) sig: u32,
+}
+
+/// One running handler. Frames live on the call stack, so nothing needs undoing after a panic.
+pub(crate) struct Frame<'a> {
+    pub(crate) parent: Option<&'a Frame<'a>>,
+    pub(crate) depth: Depth,
+    pub(crate) topic: &'a str,
+    pub(crate) caller: Option<&'a Caller>,
+}
+
+impl Frame<'_> {
+    pub(crate) const ROOT: &'static Frame<'static> =
+        &Frame { parent: None, depth: Depth { bus: 0, sig: 0 }, topic: "", caller: None };
+}
+
+/// A borrow of the whole bus during one outermost call. Each listener is lent one.
+pub struct Turn<'a, H> {
+    pub(crate) bus: &'a mut Bus<H>,
+    pub(crate) frame: &'a Frame<'a>,
+}
+
+impl<'a, H: 'static> Turn<'a, H> {
+    /// The state that listeners share.
+    #[inline(always)]
+    pub fn host(&mut self) -> &mut H {
+        &mut self.bus.host
+    }
+
+    /// The same, to read.
+    #[inline(always)]
+    pub fn host_ref(&self) -> &H {
+        &self.bus.host
+    }
+
+    /// The wiring.
+    #[inline(always)]
+    pub fn hub(&mut self) -> &mut Hub<H> {
+        &mut self.bus.hub
+    }
+
+    /// The host and the outbox, as separate borrows.
+    #[inline(always)]
+    pub fn split(&mut self) -> (&mut H, Outbox<'_, H>) {
+        (&mut self.bus.host, Outbox { hub: &mut self.bus.hub, frame: self.frame })
+    }
+
+    /// Where to queue work for the end of the turn.
+    #[inline(always)]
+    pub fn outbox(&mut self) -> Outbox<'_, H> {
+        self.split().1
+    }
+
+    /// Lends this turn for a shorter time.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Turn<'_, H> {
+        Turn { bus: self.bus, frame: self.frame }
+    }
+
+    /// Whether one more level of dispatch would be refused.
+    pub fn at_nesting_cap(&self) -> bool {
+        self.frame.depth.bus >= self.bus.hub.limits.nesting.into()
+    }
+
+    /// Runs `work` in the name of `caller`, at the same depth. Nothing is caught.
+    #[inline]
+    pub fn acting_as<R>(&mut self, caller: &Caller, topic: &str, work: impl FnOnce(Turn<'_, H>) -> R) -> R {
+        let frame = Frame { parent: Some(self.frame), depth: self.frame.depth, topic, caller: Some(caller) };
+        work(Turn { bus: self.bus, frame: &frame })
+    }
+
+    /// Runs `work` in the name of `caller`. Its error or panic is a fault.
+    #[inline]
+    pub fn isolate<R: Outcome>(&mut self, caller: &Caller, topic: &str, work: impl FnOnce(&mut Turn<'_, H>) -> R) {
+        if let Err(panic) = catch(|| self.acting_as(caller, topic, |turn| turn.handle(work))) {
+            self.bus.hub.raise(Fault::new(FaultKind::Panic, Some(caller), topic, panic));
+        }
+    }
+
+    /// Runs the body of a listener. Its error is a fault, unless it is a passed-on refusal.
+    #[inline(always)]
+    pub fn handle<R: Outcome>(mut self, body: impl FnOnce(&mut Self) -> R) {
+        let result: ServiceResult = body(&mut self).into_result();
+        if let Err(error) = result {
+            self.fail(error);
+        }
+    }
+
+    #[cold]
+    fn fail(mut self, error: ServiceError) {
+        if let Err(error) = error.into_denied() {
+            let topic = self.frame.topic;
+            self.outbox().fault(FaultKind::Error, topic, error.to_string());
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Hooks answer "may this happen?": ordered, cancellable and fail-closed.
+//!
+//! [`guard`] adds a guard and [`ask`] runs the chain. Guards only check and edit the request; the asker applies the
+//! effect once it has the request back. Whatever keeps a guard from answering counts as a refusal.
+#![forbid(unsafe_code)]
+
+mod ask;
+mod point;
+
+use std::borrow::Cow;
+
+use playkernel_bus::{Denied, Refusal, ScopeId, ServiceResult};
+
+pub use ask::{ask, refuse};
+pub use point::guard;
+
+/// A question. Guards may change it or refuse it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a hook",
+    note = "add `#[derive(Hook)]` and `#[hook(\"Family.MayName\")]`"
+)]
+pub trait Hook: 'static {
+    /// Segments joined by dots, such as `Shop.MayBuy`.
+    const NAME: &'static str;
+
+    /// Whether it is refused while it has no guard.
+    const REQUIRED: bool = false;
+
+    /// The scope that the question is about. With none, every guard is asked.
+    #[inline]
+    fn scope(&self) -> Option<ScopeId> {
+        None
+    }
+}
+
+/// What a guard returns to refuse. With a literal reason it allocates nothing.
+#[inline]
+pub fn deny<T>(reason: impl Into<Cow<'static, str>>) -> ServiceResult<T> {
+    Err(Denied::new(Refusal::Guard, reason).into())
+}

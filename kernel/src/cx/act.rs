@@ -1,0 +1,136 @@
+//! Publishing and asking, and a service's reach into sessions, scopes and the wiring.
+
+use std::rc::Rc;
+
+use serde::Deserializer;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Cx, Denied, EndReason, Hook, JoinError, Milestone, Origin, Payload, PlayerId, ReceiveError, ScopeError, ScopeId,
+    Scopes, SessionId, Sessions, Sight, Signal, Topic, Wire,
+};
+
+impl<S: 'static> Cx<'_, S> {
+    /// Runs the listeners of `fact` now, depth first. Their faults never reach the publisher.
+    #[inline(always)]
+    pub fn publish<T: Topic>(&mut self, fact: &T) {
+        self.turn.publish(fact);
+    }
+
+    /// Publishes under a name made at run time. Typed listeners hear it if `payload` has their type.
+    #[inline(always)]
+    pub fn publish_named<P: Payload>(&mut self, name: &str, payload: &P) {
+        self.turn.publish_named(name, payload);
+    }
+
+    /// Publishes here, then hands the fact to each net bridge.
+    pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
+        self.turn.publish_remote(fact);
+    }
+
+    /// The same, under a name made at run time.
+    pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
+        self.turn.publish_remote_named(name, payload);
+    }
+
+    /// Queues a fact for the end of the turn. Every listener hears the present fact before any hears this one.
+    #[inline]
+    pub fn post<T: Topic>(&mut self, fact: T) {
+        self.io().out.post(fact);
+    }
+
+    /// Runs the guards of `request`, and returns it, as they left it, only if all allowed it.
+    #[inline(always)]
+    pub fn ask<K: Hook>(&mut self, request: K) -> Result<K, Denied> {
+        crate::host::ask(&mut self.turn, request)
+    }
+
+    /// Records a milestone and publishes it. Returns false for a repeat, or if its session is not live.
+    pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
+        playkernel_milestones::reach(&mut self.turn, milestone)
+    }
+
+    /// Runs the listeners of a Signal now. To emit one of your own, clone it first: clones are the same Signal.
+    #[inline]
+    pub fn emit<T>(&mut self, signal: &Signal<T>, value: &T) {
+        self.turn.emit(signal, value);
+    }
+
+    /// Asks [`MayJoin`](crate::MayJoin) and starts a session. `SessionStart` comes at the end of the turn.
+    pub fn start_session(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, JoinError> {
+        crate::sessions::start(&mut self.turn, player.into())
+    }
+
+    /// Ends a session at the end of the turn. Returns false if it is over or ending.
+    pub fn end_session(&mut self, session: SessionId) -> bool {
+        self.io().end_session(session)
+    }
+
+    /// The same, with a reason.
+    pub fn end_session_with(&mut self, session: SessionId, reason: EndReason) -> bool {
+        self.io().end_session_with(session, reason)
+    }
+
+    /// A live session's `T`, which starts as its default.
+    #[inline]
+    pub fn session_data<T: Default + 'static>(&mut self, session: SessionId) -> Option<&mut T> {
+        self.sessions().get(session).ok()
+    }
+
+    /// The live sessions.
+    #[inline]
+    pub fn sessions(&mut self) -> &mut Sessions {
+        &mut self.turn.host().sessions
+    }
+
+    /// Makes a scope: a match, a party or a run.
+    pub fn create_scope(&mut self) -> Result<ScopeId, ScopeError> {
+        self.io().create_scope()
+    }
+
+    /// Ends a scope at the end of the turn. Returns false if it is over or ending.
+    pub fn end_scope(&mut self, scope: ScopeId) -> bool {
+        self.io().end_scope(scope)
+    }
+
+    /// The live scopes.
+    #[inline]
+    pub fn scopes(&mut self) -> &mut Scopes {
+        &mut self.turn.host().scopes
+    }
+
+    /// Lets `T` come in from outside, through [`receive`](Self::receive).
+    pub fn accept<T: Topic + DeserializeOwned>(&mut self) {
+        self.turn.hub().accept::<T>();
+    }
+
+    /// Decodes a fact that a net bridge received, and publishes it on this server only.
+    pub fn receive<'de>(
+        &mut self,
+        topic: &str,
+        origin: Origin,
+        encoded: impl Deserializer<'de>,
+    ) -> Result<(), ReceiveError> {
+        self.turn.receive(topic, origin, encoded)
+    }
+
+    /// Where the fact being heard came from, or `None` if it was published on this server.
+    pub fn origin(&mut self) -> Option<Origin> {
+        self.io().origin().cloned()
+    }
+
+    /// Every listener and guard: by what it listens to, then in running order.
+    pub fn wiring(&mut self) -> Vec<Rc<Wire>> {
+        self.turn.hub().wiring()
+    }
+
+    /// Sets the kernel's one observer, in place of any other.
+    pub fn observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
+        self.turn.hub().observe(observer);
+    }
+
+    /// Removes the observer.
+    pub fn stop_observing(&mut self) {
+        self.turn.hub().stop_observing();
+    }
+}

@@ -1,0 +1,143 @@
+//! Adding listeners and guards, in either handler shape.
+
+use crate::{Connection, Cx, Event, Hook, Io, Milestone, NameError, Outcome, Priority, ServiceResult, Signal, Topic};
+
+/// Turns a closure handler into a listener of the bus. A function could not, since the argument's type differs in
+/// kind from one verb to the next.
+macro_rules! seated {
+    ($cx:ident, $handler:ident) => {{
+        let seat = $cx.seat.clone();
+        move |turn, argument| $handler(&mut Cx::new(turn.reborrow(), &seat), argument)
+    }};
+}
+pub(super) use seated;
+
+/// Turns a method handler into a closure handler.
+macro_rules! split {
+    ($method:ident) => {
+        move |cx, argument| {
+            let (state, mut io) = cx.split();
+            $method(state, &mut io, argument)
+        }
+    };
+}
+
+impl<S: 'static> Cx<'_, S> {
+    /// Listens to `T` with a method: `cx.on(Self::count_kill)`.
+    #[track_caller]
+    pub fn on<T: Topic, R: Outcome>(&mut self, method: impl Fn(&mut S, &mut Io<'_>, &T) -> R + 'static) -> Connection {
+        self.subscribe(split!(method))
+    }
+
+    /// Listens to `T` with a closure, which may `ask` and `publish` at once.
+    #[track_caller]
+    pub fn subscribe<T: Topic, R: Outcome>(
+        &mut self,
+        listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
+    ) -> Connection {
+        let terms = self.terms();
+        self.turn.hub().subscribe(terms, seated!(self, listener))
+    }
+
+    /// Short for `cx.at(priority).subscribe(listener)`.
+    #[track_caller]
+    pub fn subscribe_at<T: Topic, R: Outcome>(
+        &mut self,
+        priority: impl Into<Priority>,
+        listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
+    ) -> Connection {
+        self.at(priority).subscribe(listener)
+    }
+
+    /// Listens to a name, a family such as `Combat.*`, or `*`, with a method.
+    #[track_caller]
+    pub fn on_named<R: Outcome>(
+        &mut self,
+        pattern: &str,
+        method: impl Fn(&mut S, &mut Io<'_>, &Event<'_>) -> R + 'static,
+    ) -> Result<Connection, NameError> {
+        self.subscribe_named(pattern, split!(method))
+    }
+
+    /// The same, with a closure.
+    #[track_caller]
+    pub fn subscribe_named<R: Outcome>(
+        &mut self,
+        pattern: &str,
+        listener: impl Fn(&mut Cx<'_, S>, &Event<'_>) -> R + 'static,
+    ) -> Result<Connection, NameError> {
+        let terms = self.terms();
+        self.turn.hub().subscribe_named(terms, pattern, seated!(self, listener))
+    }
+
+    /// Hears each `M` exactly once, with a method: first those of the live sessions, then each new one.
+    #[track_caller]
+    pub fn on_reached<M: Milestone, R: Outcome>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io<'_>, &M) -> R + 'static,
+    ) -> Connection {
+        self.on_milestone(split!(method))
+    }
+
+    /// The same, with a closure.
+    #[track_caller]
+    pub fn on_milestone<M: Milestone, R: Outcome>(
+        &mut self,
+        listener: impl Fn(&mut Cx<'_, S>, &M) -> R + 'static,
+    ) -> Connection {
+        let terms = self.terms();
+        playkernel_milestones::on_milestone(&mut self.turn, terms, seated!(self, listener))
+    }
+
+    /// Guards `K` with a method. A guard only checks and edits the request, or refuses with [`deny`](crate::deny).
+    #[track_caller]
+    pub fn on_ask<K: Hook>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io<'_>, &mut K) -> ServiceResult + 'static,
+    ) -> Connection {
+        self.guard(split!(method))
+    }
+
+    /// The same, with a closure.
+    #[track_caller]
+    pub fn guard<K: Hook>(&mut self, guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static) -> Connection {
+        let terms = self.terms();
+        playkernel_hooks::guard(self.turn.hub(), terms, seated!(self, guard))
+    }
+
+    /// Short for `cx.at(priority).guard(guard)`.
+    #[track_caller]
+    pub fn guard_at<K: Hook>(
+        &mut self,
+        priority: impl Into<Priority>,
+        guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static,
+    ) -> Connection {
+        self.at(priority).guard(guard)
+    }
+
+    /// Listens to a Signal.
+    #[track_caller]
+    pub fn connect<T: 'static, R: Outcome>(
+        &mut self,
+        signal: &Signal<T>,
+        listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
+    ) -> Connection {
+        let terms = self.terms();
+        self.turn.hub().connect(terms, signal, seated!(self, listener))
+    }
+
+    /// Attaches a net bridge: it is handed each fact that is published remotely. Disconnect it to detach it.
+    #[track_caller]
+    pub fn attach_bridge<R: Outcome>(
+        &mut self,
+        bridge: impl Fn(&mut Cx<'_, S>, &Event<'_>) -> R + 'static,
+    ) -> Connection {
+        let terms = self.terms();
+        self.turn.hub().attach_bridge(terms, seated!(self, bridge))
+    }
+
+    /// Removes a listener or guard, from this moment. Returns false if it was already gone.
+    pub fn disconnect(&mut self, connection: Connection) -> bool {
+        self.io().disconnect(connection)
+    }
+}

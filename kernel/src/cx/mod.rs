@@ -1,0 +1,154 @@
+//! What a service is given in its lifecycle steps and closure handlers.
+
+mod act;
+mod listen;
+mod sig;
+
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+
+use playkernel_bus::{Owner, Terms};
+
+pub use sig::Sig;
+
+use crate::host::Turn;
+use crate::service::Seat;
+use crate::{Io, Priority, ScopeId, Service, SessionId};
+
+/// A service's view of the kernel. It derefs to the service's own state.
+///
+/// Every verb takes `&mut self`, so no borrow of the state can live across a publish. That is why a service can be
+/// re-entered safely.
+pub struct Cx<'a, S> {
+    pub(crate) turn: Turn<'a>,
+    pub(crate) seat: &'a Rc<Seat<S>>,
+    priority: Priority,
+    once: bool,
+    session: Option<Owner>,
+    scope: Option<ScopeId>,
+}
+
+/// What a listener can be bound to, with [`Cx::during`].
+#[derive(Clone, Copy, Debug)]
+pub enum Binding {
+    /// It ends with this session.
+    Session(SessionId),
+    /// It ends with this scope, and hears no fact that names another.
+    Scope(ScopeId),
+}
+
+impl From<SessionId> for Binding {
+    fn from(session: SessionId) -> Self {
+        Self::Session(session)
+    }
+}
+
+impl From<ScopeId> for Binding {
+    fn from(scope: ScopeId) -> Self {
+        Self::Scope(scope)
+    }
+}
+
+/// Why a service could not use another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NeedError {
+    /// It did not declare the need.
+    #[error("`{service}` uses `{needs}` without saying so; add `needs.service::<{needs}>()` to its `needs`")]
+    Undeclared {
+        /// The service that asked.
+        service: &'static str,
+        /// The one that it asked for.
+        needs: &'static str,
+    },
+    /// The other service has stopped, or a stand-in took its place.
+    #[error("`{needs}` is not running: it has stopped, or a test has a stand-in for it")]
+    NotRunning {
+        /// The one that was asked for.
+        needs: &'static str,
+    },
+}
+
+impl<'a, S: 'static> Cx<'a, S> {
+    #[inline(always)]
+    pub(crate) fn new(turn: Turn<'a>, seat: &'a Rc<Seat<S>>) -> Self {
+        Self { turn, seat, priority: Priority::default(), once: false, session: None, scope: None }
+    }
+
+    /// The state and the [`Io`], as a method handler has them.
+    #[inline(always)]
+    pub fn split(&mut self) -> (&mut S, Io<'_>) {
+        let (key, io) = Io::with_key(&mut self.turn);
+        (key.rw(&self.seat.state), io)
+    }
+
+    /// The [`Io`] alone.
+    #[inline(always)]
+    pub fn io(&mut self) -> Io<'_> {
+        Io::new(&mut self.turn)
+    }
+
+    /// Gives what is added next a priority: `cx.at(Priority::CORE).on(…)`.
+    #[must_use = "this only changes what is added through its result"]
+    pub fn at(&mut self, priority: impl Into<Priority>) -> Cx<'_, S> {
+        Cx { priority: priority.into(), ..self.reborrow() }
+    }
+
+    /// Makes what is added next spent by its first call: `cx.once().subscribe(…)`.
+    #[must_use = "this only changes what is added through its result"]
+    pub fn once(&mut self) -> Cx<'_, S> {
+        Cx { once: true, ..self.reborrow() }
+    }
+
+    /// Makes what is added next end with a session or a scope: `cx.during(session).subscribe(…)`.
+    ///
+    /// If that has already ended, nothing is added.
+    #[must_use = "this only changes what is added through its result"]
+    #[inline]
+    pub fn during(&mut self, binding: impl Into<Binding>) -> Cx<'_, S> {
+        match binding.into() {
+            Binding::Session(session) => Cx { session: Some(session.owner()), ..self.reborrow() },
+            Binding::Scope(scope) => Cx { scope: Some(scope), ..self.reborrow() },
+        }
+    }
+
+    /// Runs `work` as a service that this one [`needs`](Service::needs). Infrastructure builds its verbs on this.
+    pub fn with<N: Service, R>(&mut self, work: impl FnOnce(&mut Cx<'_, N>) -> R) -> Result<R, NeedError> {
+        let host = self.turn.host();
+        let (own, wanted) = (&host.services[self.seat.index], std::any::TypeId::of::<N>());
+        if own.identity.type_id != wanted && !own.needs.iter().any(|need| need.type_id == wanted) {
+            return Err(NeedError::Undeclared { service: own.identity.name, needs: N::name() });
+        }
+        let seat = host.seat::<N>().filter(|seat| host.services[seat.index].running || seat.index == self.seat.index);
+        let seat = seat.ok_or_else(|| NeedError::NotRunning { needs: N::name() })?;
+        Ok(work(&mut Cx::new(self.turn.reborrow(), &seat)))
+    }
+
+    #[inline(always)]
+    fn reborrow(&mut self) -> Cx<'_, S> {
+        let Self { seat, priority, once, session, scope, .. } = *self;
+        Cx { turn: self.turn.reborrow(), seat, priority, once, session, scope }
+    }
+
+    #[inline]
+    pub(crate) fn terms(&self) -> Terms {
+        let Self { priority, once, session, scope, .. } = *self;
+        Terms { priority, once, service: Some(self.seat.owner), session, scope }
+    }
+}
+
+impl<S: 'static> Deref for Cx<'_, S> {
+    type Target = S;
+
+    #[inline(always)]
+    fn deref(&self) -> &S {
+        self.turn.host_ref().key.ro(&self.seat.state)
+    }
+}
+
+impl<S: 'static> DerefMut for Cx<'_, S> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut S {
+        self.turn.host().key.rw(&self.seat.state)
+    }
+}

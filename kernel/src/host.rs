@@ -1,0 +1,52 @@
+//! What the kernel keeps inside its bus, for handlers to borrow.
+
+use playkernel_bus::{Denied, Refusal};
+use playkernel_hooks::Hook;
+use playkernel_milestones::Milestones;
+use qcell::QCellOwner;
+
+use crate::service::Slot;
+use crate::{Scopes, Sessions};
+
+pub(crate) type Bus = playkernel_bus::Bus<Host>;
+pub(crate) type Turn<'a> = playkernel_bus::Turn<'a, Host>;
+pub(crate) type Outbox<'a> = playkernel_bus::Outbox<'a, Host>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// Also where a failed boot stays while it is undone.
+    Booting,
+    Running,
+    Closing,
+    Stopped,
+}
+
+/// The kernel's own state.
+pub struct Host {
+    /// The key to every service's state. Holding it mutably is what keeps two borrows from overlapping.
+    pub(crate) key: QCellOwner,
+    pub(crate) phase: Phase,
+    /// In boot order.
+    pub(crate) services: Vec<Slot>,
+    pub(crate) sessions: Sessions,
+    pub(crate) scopes: Scopes,
+}
+
+impl AsMut<Milestones> for Host {
+    fn as_mut(&mut self) -> &mut Milestones {
+        &mut self.sessions.milestones
+    }
+}
+
+#[inline(always)]
+pub(crate) fn ask<K: Hook>(turn: &mut Turn<'_>, request: K) -> Result<K, Denied> {
+    if turn.host().phase == Phase::Running || turn.host().phase == Phase::Closing {
+        return playkernel_hooks::ask(turn, request);
+    }
+    std::hint::cold_path();
+    let reason = match turn.host().phase {
+        Phase::Booting => "guards may be missing until every service has started; ask on `Kernel.ServiceRegistered`",
+        _ => "the kernel has stopped",
+    };
+    Err(playkernel_hooks::refuse(turn.reborrow(), request, Denied::new(Refusal::NotRunning, reason)))
+}

@@ -1,0 +1,150 @@
+//! Scopes: a match, a party or a run, with its own data, members and listeners.
+
+use std::collections::BTreeSet;
+
+use playkernel_bus::OwnerMap;
+
+use crate::host::{Phase, Turn};
+use crate::{Data, Io, ScopeId, SessionError, SessionId, Signal};
+
+const ON_END: &str = "Scope.on_end";
+
+/// Why something could not be done with a scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScopeError {
+    /// The id is stale or foreign.
+    #[error("scope {0} has ended, or is another kernel's; check `scopes.contains` if that can happen here")]
+    NoSuchScope(ScopeId),
+    /// The would-be member is not live.
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    /// The kernel is shutting down.
+    #[error("no scope can be created once the shutdown has begun")]
+    Closing,
+    /// The turn has used up its posts.
+    #[error("this turn has posted all the facts that it may; create the scope in another turn")]
+    TurnOverflow,
+}
+
+struct Scope {
+    data: Data,
+    members: BTreeSet<SessionId>,
+    on_end: Signal<ScopeId>,
+    ending: bool,
+}
+
+/// The live scopes. One that is ending stays here until its `on_end` has been heard.
+#[derive(Default)]
+pub struct Scopes {
+    live: OwnerMap<Scope>,
+    /// The scopes of each live session.
+    memberships: OwnerMap<BTreeSet<ScopeId>>,
+}
+
+impl Scopes {
+    /// The scope's `T`, which starts as its default.
+    pub fn get<T: Default + 'static>(&mut self, scope: ScopeId) -> Result<&mut T, ScopeError> {
+        Ok(self.data_mut(scope)?.get())
+    }
+
+    /// All of a scope's data, to read.
+    pub fn data(&self, scope: ScopeId) -> Result<&Data, ScopeError> {
+        Ok(&self.scope(scope)?.data)
+    }
+
+    /// All of a scope's data, for types with no default.
+    pub fn data_mut(&mut self, scope: ScopeId) -> Result<&mut Data, ScopeError> {
+        Ok(&mut self.live.get_mut(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))?.data)
+    }
+
+    /// Makes a session a member, until it leaves or either ends. Returns false if it already was one.
+    pub fn join(&mut self, scope: ScopeId, session: SessionId) -> Result<bool, ScopeError> {
+        let members = &mut self.live.get_mut(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))?.members;
+        self.memberships.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?.insert(scope);
+        Ok(members.insert(session))
+    }
+
+    /// Takes a member out. Returns false if it was not one.
+    pub fn leave(&mut self, scope: ScopeId, session: SessionId) -> bool {
+        self.memberships.get_mut(session.owner()).map(|scopes| scopes.remove(&scope));
+        self.live.get_mut(scope.owner()).is_some_and(|scope| scope.members.remove(&session))
+    }
+
+    /// The members of a scope.
+    pub fn members(&self, scope: ScopeId) -> Result<&BTreeSet<SessionId>, ScopeError> {
+        Ok(&self.scope(scope)?.members)
+    }
+
+    /// The scopes that a session is a member of.
+    pub fn of_session(&self, session: SessionId) -> Result<&BTreeSet<ScopeId>, SessionError> {
+        self.memberships.get(session.owner()).ok_or(SessionError::NoSuchSession(session))
+    }
+
+    /// The Signal that the scope emits as it ends, while its data and members are still there.
+    pub fn on_end(&self, scope: ScopeId) -> Result<Signal<ScopeId>, ScopeError> {
+        Ok(self.scope(scope)?.on_end.clone())
+    }
+
+    /// Every scope, in an order that is the same on each run.
+    pub fn ids(&self) -> impl Iterator<Item = ScopeId> {
+        self.live.iter().map(|(owner, _)| ScopeId::new(owner))
+    }
+
+    /// Whether the scope is live.
+    pub fn contains(&self, scope: ScopeId) -> bool {
+        self.scope(scope).is_ok()
+    }
+
+    pub(crate) fn admit(&mut self, session: SessionId) {
+        self.memberships.insert(session.owner(), BTreeSet::new());
+    }
+
+    pub(crate) fn dismiss(&mut self, session: SessionId) {
+        for scope in self.memberships.remove(session.owner()).unwrap_or_default() {
+            self.leave(scope, session);
+        }
+    }
+
+    fn scope(&self, scope: ScopeId) -> Result<&Scope, ScopeError> {
+        self.live.get(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))
+    }
+}
+
+impl Io<'_> {
+    /// Makes a scope. It lasts until [`end_scope`](Self::end_scope) or the shutdown.
+    pub fn create_scope(&mut self) -> Result<ScopeId, ScopeError> {
+        if matches!(self.phase, Phase::Closing | Phase::Stopped) {
+            return Err(ScopeError::Closing);
+        }
+        // Counted, or scopes that end by creating scopes would keep a turn from ending.
+        if !self.out.0.spend(ON_END) {
+            return Err(ScopeError::TurnOverflow);
+        }
+        let owner = self.out.0.hub().new_owner(None);
+        let (data, members, on_end) = (Data::default(), BTreeSet::new(), Signal::new(ON_END));
+        self.scopes.live.insert(owner, Scope { data, members, on_end, ending: false });
+        Ok(ScopeId::new(owner))
+    }
+
+    /// Ends a scope at the end of the turn. Its members' sessions go on. Returns false if it is over or ending.
+    pub fn end_scope(&mut self, scope: ScopeId) -> bool {
+        let Some(live) = self.scopes.live.get_mut(scope.owner()).filter(|live| !live.ending) else { return false };
+        live.ending = true;
+        let on_end = live.on_end.clone();
+        self.out.0.defer(move |turn| {
+            turn.emit(&on_end, &scope);
+            turn.outbox().defer_first(move |turn| remove(turn, scope));
+        });
+        true
+    }
+}
+
+fn remove(turn: &mut Turn<'_>, scope: ScopeId) {
+    turn.hub().end_owner(scope.owner());
+    let Some(Scope { data, members, on_end, .. }) = turn.host().scopes.live.remove(scope.owner()) else { return };
+    members.into_iter().for_each(|member| _ = turn.host().scopes.leave(scope, member));
+    data.discard(turn, ON_END);
+    drop(on_end);
+    turn.hub().sweep_orphans();
+}

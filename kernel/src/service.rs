@@ -1,0 +1,146 @@
+//! What a service is, and how the kernel holds one.
+
+use std::any::{Any, TypeId, type_name};
+use std::panic::Location;
+use std::rc::Rc;
+
+use playkernel_bus::{Caller, Owner, ServiceResult, catch};
+use qcell::QCell;
+
+use crate::host::{Host, Turn};
+use crate::{Cx, SessionId, Spec};
+
+/// One part of a game. Services share only fact types, and meet on the Bus.
+///
+/// The order is: every [`specs`](Self::specs), every [`init`](Self::init), every [`start`](Self::start), play, then
+/// every [`stop`](Self::stop) in reverse. A service comes after those it [`needs`](Self::needs).
+#[allow(unused_variables, reason = "the names document the defaults")]
+pub trait Service: Sized + 'static {
+    /// What faults, refusals and `wiring()` call it. The default is the name of the type.
+    fn name() -> &'static str {
+        let full = type_name::<Self>();
+        let path = full.split('<').next().unwrap_or(full);
+        &full[path.rfind("::").map_or(0, |at| at + 2)..]
+    }
+
+    /// Names the infrastructure that it uses. Those services start before it and stop after it.
+    fn needs(needs: &mut Needs) {}
+
+    /// Checks that must hold for the game to boot. Make them with [`specs!`](crate::specs!).
+    fn specs() -> Vec<Spec> {
+        Vec::new()
+    }
+
+    /// Prepares its own state. No service has started yet.
+    fn init(cx: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
+
+    /// Adds its listeners and guards.
+    fn start(cx: &mut Cx<Self>) -> ServiceResult;
+
+    /// Lets go of a session, after every `SessionEnd` listener and before its data is dropped.
+    fn release(cx: &mut Cx<Self>, session: SessionId) -> ServiceResult {
+        Ok(())
+    }
+
+    /// Runs once if `init` succeeded. Every session has ended, and the services that it needs still run.
+    fn stop(cx: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
+}
+
+/// The services that one service needs.
+#[derive(Default)]
+pub struct Needs(pub(crate) Vec<Identity>);
+
+impl Needs {
+    /// Needs `S`.
+    pub fn service<S: Service>(&mut self) -> &mut Self {
+        self.0.push(Identity::of::<S>());
+        self
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Identity {
+    pub(crate) type_id: TypeId,
+    pub(crate) name: &'static str,
+}
+
+impl Identity {
+    pub(crate) fn of<S: Service>() -> Self {
+        Self { type_id: TypeId::of::<S>(), name: S::name() }
+    }
+}
+
+/// A service's state, shared by its handlers.
+pub(crate) struct Seat<S> {
+    pub(crate) state: QCell<S>,
+    pub(crate) owner: Owner,
+    /// Its place in [`Host::services`].
+    pub(crate) index: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Step {
+    Init,
+    Start,
+    Release(SessionId),
+    Stop,
+}
+
+pub(crate) trait Lifecycle: Any {
+    fn run(self: Rc<Self>, turn: Turn<'_>, step: Step) -> ServiceResult;
+}
+
+impl<S: Service> Lifecycle for Seat<S> {
+    fn run(self: Rc<Self>, turn: Turn<'_>, step: Step) -> ServiceResult {
+        let cx = &mut Cx::new(turn, &self);
+        match step {
+            Step::Init => S::init(cx),
+            Step::Start => S::start(cx),
+            Step::Release(session) => S::release(cx, session),
+            Step::Stop => S::stop(cx),
+        }
+    }
+}
+
+/// A service, with its type erased.
+pub(crate) struct Slot {
+    pub(crate) identity: Identity,
+    pub(crate) needs: Vec<Identity>,
+    pub(crate) owner: Owner,
+    pub(crate) registered_at: &'static Location<'static>,
+    pub(crate) seat: Rc<dyn Lifecycle>,
+    /// From a successful `init` to the end of `stop`.
+    pub(crate) running: bool,
+}
+
+impl Slot {
+    pub(crate) fn caller(&self) -> Caller {
+        Caller::new(Some(self.identity.name), self.registered_at)
+    }
+}
+
+impl Host {
+    pub(crate) fn slot<S: 'static>(&self) -> Option<&Slot> {
+        self.services.iter().find(|slot| slot.identity.type_id == TypeId::of::<S>())
+    }
+
+    pub(crate) fn seat<S: 'static>(&self) -> Option<Rc<Seat<S>>> {
+        (self.slot::<S>()?.seat.clone() as Rc<dyn Any>).downcast().ok()
+    }
+
+    pub(crate) fn state<S: 'static>(&self) -> Option<&S> {
+        let seat: &Seat<S> = (&*self.slot::<S>()?.seat as &dyn Any).downcast_ref()?;
+        Some(self.key.ro(&seat.state))
+    }
+}
+
+/// Runs one step of one service, and gives its error or panic.
+pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step) -> ServiceResult {
+    let slot = &turn.host().services[index];
+    let (caller, seat) = (slot.caller(), slot.seat.clone());
+    catch(|| turn.acting_as(&caller, "", |turn| seat.run(turn, step)))?
+}

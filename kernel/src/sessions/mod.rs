@@ -1,0 +1,132 @@
+//! The live sessions and their data. `flow` starts and ends them.
+
+mod flow;
+mod player;
+
+use std::collections::HashMap;
+
+use playkernel_bus::OwnerMap;
+use playkernel_milestones::Milestones;
+
+pub use flow::JoinError;
+pub(crate) use flow::start;
+pub use player::PlayerId;
+
+use crate::{Data, Milestone, SessionId};
+
+/// Why a session's data could not be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SessionError {
+    /// The id is stale or foreign.
+    #[error("session {0} has ended, or is another kernel's; check `sessions.contains` if that can happen here")]
+    NoSuchSession(SessionId),
+    /// One value was asked for twice at once.
+    #[error("both halves of the pair are the same value of session {0}; handle that case before calling `pair`")]
+    SameValue(SessionId),
+}
+
+struct Session {
+    player: PlayerId,
+    data: Data,
+    ending: bool,
+}
+
+/// The live sessions. One that is ending stays here until its `SessionEnd` has been heard.
+pub struct Sessions {
+    live: OwnerMap<Session>,
+    /// Only those not ending. Players choose these keys, so the hasher is the keyed one.
+    by_player: HashMap<PlayerId, SessionId>,
+    limit: usize,
+    pub(crate) milestones: Milestones,
+}
+
+impl Sessions {
+    pub(crate) fn new(limit: usize) -> Self {
+        Self { live: OwnerMap::default(), by_player: HashMap::new(), limit, milestones: Milestones::default() }
+    }
+
+    /// The session's `T`, which starts as its default.
+    #[inline]
+    pub fn get<T: Default + 'static>(&mut self, session: SessionId) -> Result<&mut T, SessionError> {
+        Ok(self.data_mut(session)?.get())
+    }
+
+    /// Two values at once: two types of one session, or any types of two sessions.
+    pub fn pair<A: Default + 'static, B: Default + 'static>(
+        &mut self,
+        first: SessionId,
+        second: SessionId,
+    ) -> Result<(&mut A, &mut B), SessionError> {
+        if first == second {
+            return self.data_mut(first)?.pair().ok_or(SessionError::SameValue(first));
+        }
+        self.data_pair(first, second).map(|(a, b)| (a.get(), b.get()))
+    }
+
+    /// All of a session's data, to read.
+    #[inline]
+    pub fn data(&self, session: SessionId) -> Result<&Data, SessionError> {
+        Ok(&self.live.get(session.owner()).ok_or(SessionError::NoSuchSession(session))?.data)
+    }
+
+    /// All of a session's data, for types with no default.
+    #[inline]
+    pub fn data_mut(&mut self, session: SessionId) -> Result<&mut Data, SessionError> {
+        Ok(&mut self.live.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?.data)
+    }
+
+    /// All the data of two different sessions.
+    pub fn data_pair(&mut self, first: SessionId, second: SessionId) -> Result<(&mut Data, &mut Data), SessionError> {
+        self.data(first).and(self.data(second))?;
+        let (a, b) = self.live.pair_mut(first.owner(), second.owner()).ok_or(SessionError::SameValue(first))?;
+        Ok((&mut a.data, &mut b.data))
+    }
+
+    /// Every session with its `T`.
+    pub fn each<T: Default + 'static>(&mut self) -> impl Iterator<Item = (SessionId, &mut T)> {
+        self.live.iter_mut().map(|(owner, session)| (SessionId::new(owner), session.data.get()))
+    }
+
+    /// Every session, in an order that is the same on each run.
+    pub fn ids(&self) -> impl Iterator<Item = SessionId> {
+        self.live.iter().map(|(owner, _)| SessionId::new(owner))
+    }
+
+    /// Whose session it is.
+    #[inline]
+    pub fn player(&self, session: SessionId) -> Result<&PlayerId, SessionError> {
+        Ok(&self.live.get(session.owner()).ok_or(SessionError::NoSuchSession(session))?.player)
+    }
+
+    /// The player's session, unless it is ending.
+    #[inline]
+    pub fn of_player(&self, player: impl AsRef<str>) -> Option<SessionId> {
+        self.by_player.get(player.as_ref()).copied()
+    }
+
+    /// The `M` that the session reached, if it has.
+    pub fn milestone<M: Milestone>(&self, session: SessionId) -> Option<&M> {
+        self.milestones.get(session)
+    }
+
+    /// The names of the session's milestones, in the order reached.
+    pub fn milestone_names(&self, session: SessionId) -> impl Iterator<Item = &'static str> {
+        self.milestones.names(session)
+    }
+
+    /// Whether the session is live.
+    pub fn contains(&self, session: SessionId) -> bool {
+        self.data(session).is_ok()
+    }
+
+    /// How many sessions are live.
+    pub fn len(&self) -> usize {
+        self.live.len()
+    }
+
+    /// Whether none is.
+    pub fn is_empty(&self) -> bool {
+        self.live.is_empty()
+    }
+}

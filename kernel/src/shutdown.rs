@@ -1,0 +1,82 @@
+//! From a running kernel to a stopped one.
+
+use std::fmt;
+
+use playkernel_bus::{Fault, FaultKind, ServiceError, Topic};
+
+use crate::host::{Bus, Phase, Turn};
+use crate::service::{Step, try_step};
+use crate::{Closing, EndReason, Io, Kernel, Stopped};
+
+/// The services whose `stop` failed. Every other step of the shutdown still ran.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ShutdownError {
+    /// Each service with its error or panic, in the order stopped.
+    pub failures: Vec<(&'static str, ServiceError)>,
+}
+
+impl fmt::Display for ShutdownError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let failures = self.failures.iter().map(|(service, cause)| format!("`{service}` failed to stop: {cause}"));
+        f.write_str(&failures.collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl std::error::Error for ShutdownError {}
+
+impl Kernel {
+    /// Ends every session and scope, stops the services in reverse, and destroys the Bus.
+    ///
+    /// Services can still be read afterwards. A second call does nothing.
+    pub fn shutdown(&mut self) -> Result<(), ShutdownError> {
+        let bus = &mut self.bus;
+        if bus.host().phase != Phase::Running {
+            return Ok(());
+        }
+        bus.host_mut().phase = Phase::Closing;
+        bus.publish(&Closing {});
+        // A turn each, so that a full server does not spend one turn's allowance of posts.
+        for session in bus.host().sessions.ids().collect::<Vec<_>>() {
+            bus.turn(|turn| Io::new(turn).end_session_with(session, EndReason::Shutdown));
+        }
+        for scope in bus.host().scopes.ids().collect::<Vec<_>>() {
+            bus.turn(|turn| Io::new(turn).end_scope(scope));
+        }
+        let result = stop_services(bus);
+        bus.host_mut().phase = Phase::Stopped;
+        bus.publish(&Stopped {});
+        bus.destroy();
+        result
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        // Nobody is there to take the result, and each failure in it was also raised as a fault.
+        _ = self.shutdown();
+    }
+}
+
+pub(crate) fn stop_services(bus: &mut Bus) -> Result<(), ShutdownError> {
+    let mut failures = Vec::new();
+    for index in (0..bus.host().services.len()).rev() {
+        if bus.host().services[index].running
+            && let Err(cause) = bus.turn(|turn| try_step(turn, index, Step::Stop))
+        {
+            let slot = &bus.host().services[index];
+            let fault = Fault::new(FaultKind::Error, Some(&slot.caller()), "", format!("`stop` failed: {cause}"));
+            failures.push((slot.identity.name, cause));
+            bus.hub().raise(fault);
+        }
+        bus.turn(|turn| retire(turn, index));
+    }
+    if failures.is_empty() { Ok(()) } else { Err(ShutdownError { failures }) }
+}
+
+pub(crate) fn retire(turn: &mut Turn<'_>, index: usize) {
+    let slot = &mut turn.host().services[index];
+    slot.running = false;
+    let owner = slot.owner;
+    turn.hub().retire_owner(owner, &[Stopped::NAME, Fault::NAME]);
+}

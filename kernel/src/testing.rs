@@ -1,0 +1,225 @@
+//! A kernel for tests and specs: it records what happens, and fails on a fault that nobody expected.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
+use std::ops::{Deref, DerefMut};
+use std::panic::Location;
+use std::rc::Rc;
+
+use crate::builder::Registration;
+use crate::{
+    Activity, BootError, Cx, Denied, Fault, Hook, Kernel, KernelBuilder, Service, ServiceResult, Sight, SpecFailure,
+    Topic,
+};
+
+/// How many facts of each topic, refusals and faults are kept. Past it, the oldest go.
+const KEPT: usize = 10_000;
+
+/// Runs the boot specs of `S`, for a `#[test]`.
+pub fn run_specs<S: Service>() -> Result<(), SpecFailure> {
+    playkernel_specs::run(S::name(), &S::specs())
+}
+
+/// A service with no behaviour. A test adds listeners and guards through it, with [`TestKernel::probe`].
+pub struct Probe;
+
+impl Service for Probe {
+    fn start(_: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
+}
+
+/// Stands in for a need, and does nothing.
+struct Absent;
+
+impl Service for Absent {
+    fn start(_: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
+}
+
+/// Something that a test expected and did not get.
+#[derive(Debug, thiserror::Error)]
+#[error("{message} ({location})")]
+pub struct Unmet {
+    message: String,
+    location: &'static Location<'static>,
+}
+
+#[track_caller]
+fn unmet<T>(message: String) -> Result<T, Unmet> {
+    Err(Unmet { message, location: Location::caller() })
+}
+
+#[derive(Default)]
+struct Record {
+    /// How often each topic was published, and its latest payloads as `Debug` prints them.
+    facts: HashMap<String, (usize, VecDeque<String>)>,
+    refusals: VecDeque<Denied>,
+    faults: VecDeque<Fault>,
+}
+
+fn keep<T>(latest: &mut VecDeque<T>, item: T) {
+    if latest.len() == KEPT {
+        latest.pop_front();
+    }
+    latest.push_back(item);
+}
+
+impl Record {
+    fn see(&mut self, sight: &Sight<'_>) {
+        match *sight {
+            Sight::Began { activity: Activity::Publish, topic, payload: Some(payload), .. } => {
+                let (count, latest) = self.facts.entry(topic.to_owned()).or_default();
+                *count += 1;
+                keep(latest, format!("{payload:?}"));
+            }
+            Sight::Verdict { denied: Some(denied), .. } => keep(&mut self.refusals, denied.clone()),
+            Sight::Fault(fault) => keep(&mut self.faults, fault.clone()),
+            _ => {}
+        }
+    }
+}
+
+/// A [`Kernel`] that runs no specs and records every fact, refusal and fault.
+///
+/// Its checks return errors, so the same code serves in a spec and in a test. End with [`finish`](Self::finish):
+/// one that is dropped with an unexpected fault panics instead.
+pub struct TestKernel {
+    kernel: Kernel,
+    record: Rc<RefCell<Record>>,
+    faults_expected: u64,
+}
+
+impl TestKernel {
+    /// Boots one service. Whatever it needs is met by a stand-in that does nothing.
+    #[track_caller]
+    pub fn of(service: impl Service) -> Result<Self, BootError> {
+        Self::boot(Kernel::builder().service(service))
+    }
+
+    /// Boots several services, or some with [`stand_in`](KernelBuilder::stand_in)s of your own.
+    pub fn boot(builder: KernelBuilder) -> Result<Self, BootError> {
+        let record = Rc::<RefCell<Record>>::default();
+        let recorder = record.clone();
+        let mut builder = builder.service(Probe).observer(move |sight| recorder.borrow_mut().see(sight));
+        builder.scratch = true;
+        let unmet: Vec<_> = builder.services.iter().flat_map(|service| service.needs.clone()).collect();
+        for need in unmet {
+            if builder.services.iter().all(|service| service.provides != need) {
+                builder.services.push(Registration::new(Absent, need));
+            }
+        }
+        Ok(Self { kernel: builder.boot()?, record, faults_expected: 0 })
+    }
+
+    /// Runs `work` as a service of the test's own, to play the part of the rest of the game.
+    #[track_caller]
+    pub fn probe<R>(&mut self, work: impl FnOnce(&mut Cx<'_, Probe>) -> R) -> R {
+        self.kernel.with(work).expect("every test kernel has a probe")
+    }
+
+    /// How many times `T` was published.
+    pub fn count<T: Topic>(&self) -> usize {
+        self.record.borrow().facts.get(T::NAME).map_or(0, |(count, _)| *count)
+    }
+
+    /// What was published under a name, oldest first, as `Debug` prints it.
+    pub fn published(&self, topic: &str) -> Vec<String> {
+        self.record.borrow().facts.get(topic).into_iter().flat_map(|(_, latest)| latest.clone()).collect()
+    }
+
+    /// Checks that a fact like this was published. Facts are compared as `Debug` prints them.
+    #[track_caller]
+    pub fn expect<T: Topic>(&self, fact: &T) -> Result<(), Unmet> {
+        let (wanted, published) = (format!("{fact:?}"), self.published(T::NAME));
+        if published.contains(&wanted) {
+            return Ok(());
+        }
+        unmet(format!("{wanted} was not published; `{}` had [{}]", T::NAME, published.join(", ")))
+    }
+
+    /// Checks that no `T` was published.
+    #[track_caller]
+    pub fn expect_none<T: Topic>(&self) -> Result<(), Unmet> {
+        match self.published(T::NAME).first() {
+            Some(first) => unmet(format!("`{}` should not have been published, but {first} was", T::NAME)),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks that `K` was refused for this reason.
+    #[track_caller]
+    pub fn expect_refused<K: Hook>(&self, reason: &str) -> Result<(), Unmet> {
+        let record = self.record.borrow();
+        let reasons: Vec<_> = record.refusals.iter().filter(|it| it.hook() == K::NAME).map(Denied::reason).collect();
+        if reasons.contains(&reason) {
+            return Ok(());
+        }
+        unmet(format!("`{}` was not refused with {reason:?}; its refusals were {reasons:?}", K::NAME))
+    }
+
+    /// Takes the oldest fault whose text holds `part`, so that it does not fail the test.
+    #[track_caller]
+    pub fn expect_fault(&mut self, part: &str) -> Result<Fault, Unmet> {
+        let faults = &mut self.record.borrow_mut().faults;
+        match faults.iter().position(|fault| fault.to_string().contains(part)).and_then(|at| faults.remove(at)) {
+            Some(fault) => {
+                self.faults_expected += 1;
+                Ok(fault)
+            }
+            None => unmet(format!("no fault says {part:?}; the faults were {}", describe(faults))),
+        }
+    }
+
+    /// Takes every fault so far, so that none fails the test.
+    pub fn take_faults(&mut self) -> Vec<Fault> {
+        self.faults_expected = self.kernel.fault_count();
+        std::mem::take(&mut self.record.borrow_mut().faults).into()
+    }
+
+    /// Shuts down, and checks that there was no unexpected fault.
+    #[track_caller]
+    pub fn finish(mut self) -> ServiceResult {
+        Ok(self.close()?)
+    }
+
+    #[track_caller]
+    fn close(&mut self) -> Result<(), Unmet> {
+        // A failed `stop` is a fault too, and is counted below.
+        _ = self.kernel.shutdown();
+        // The kernel's own count, in case a service has replaced the observer.
+        let unexpected = self.kernel.fault_count() - self.faults_expected;
+        let faults = self.take_faults().into();
+        if unexpected == 0 { Ok(()) } else { unmet(format!("{unexpected} unexpected fault(s): {}", describe(&faults))) }
+    }
+}
+
+fn describe(faults: &VecDeque<Fault>) -> String {
+    format!("[{}]", faults.iter().take(10).map(Fault::to_string).collect::<Vec<_>>().join("; "))
+}
+
+impl Drop for TestKernel {
+    fn drop(&mut self) {
+        if let Err(unmet) = self.close()
+            && !std::thread::panicking()
+        {
+            // A boot spec must not panic, so there the harness is told instead.
+            assert!(playkernel_specs::fail_running(&unmet.message), "{}", unmet.message);
+        }
+    }
+}
+
+impl Deref for TestKernel {
+    type Target = Kernel;
+
+    fn deref(&self) -> &Kernel {
+        &self.kernel
+    }
+}
+
+impl DerefMut for TestKernel {
+    fn deref_mut(&mut self) -> &mut Kernel {
+        &mut self.kernel
+    }
+}

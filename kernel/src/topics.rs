@@ -1,0 +1,75 @@
+//! What the kernel itself publishes and asks. Only the kernel can make these.
+
+use serde::Serialize;
+
+use crate::{Hook, Milestone, PlayerId, SessionId, Topic};
+
+/// Every service has started. This comes once for each, in boot order.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.ServiceRegistered")]
+#[non_exhaustive]
+pub struct ServiceRegistered {
+    /// Its name.
+    pub service: &'static str,
+}
+
+/// May this player have a session?
+#[derive(Debug, Hook)]
+#[hook("Kernel.MayJoin")]
+#[non_exhaustive]
+pub struct MayJoin {
+    /// Who wants to join. A guard may change it.
+    pub player: PlayerId,
+    /// The player's present session, which a yes would end.
+    pub replaces: Option<SessionId>,
+}
+
+/// A player has joined.
+#[derive(Debug, Serialize, Milestone)]
+#[milestone("Kernel.SessionStart")]
+#[non_exhaustive]
+pub struct SessionStart {
+    /// The new session.
+    pub session: SessionId,
+    /// Whose it is.
+    pub player: PlayerId,
+}
+
+/// A player is leaving. This comes exactly once for each [`SessionStart`], while the session's data is readable.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.SessionEnd")]
+#[non_exhaustive]
+pub struct SessionEnd {
+    /// The session that ends.
+    pub session: SessionId,
+    /// Whose it was.
+    pub player: PlayerId,
+    /// Why.
+    pub reason: EndReason,
+}
+
+/// Why a session ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub enum EndReason {
+    /// The player left.
+    Left,
+    /// The player logged in again.
+    Replaced,
+    /// The kernel is shutting down.
+    Shutdown,
+    /// A service removed the player, for this reason.
+    Kicked(String),
+}
+
+/// The shutdown has begun. Sessions and services are all still there.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.Closing")]
+#[non_exhaustive]
+pub struct Closing {}
+
+/// Every service has stopped. This is the last fact.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.Stopped")]
+#[non_exhaustive]
+pub struct Stopped {}
