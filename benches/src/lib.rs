@@ -1,0 +1,99 @@
+//! The workloads behind `cargo bench-all`, `cargo bench-peers` and `cargo bench`.
+//!
+//! A [`Race`] is one repeated operation, done by us and by each rival. A [`Trial`] is a whole job with one figure.
+
+mod core;
+mod measure;
+mod report;
+
+use std::time::{Duration, Instant};
+
+pub use report::{Mode, report};
+
+/// Does an operation so many times, checks the totals, and returns the time spent on the operation alone.
+pub type Workload = Box<dyn FnMut(u64) -> Duration>;
+
+/// Someone who does a race's operation.
+pub struct Runner {
+    pub name: &'static str,
+    pub prepare: Box<dyn Fn() -> Workload>,
+}
+
+/// What our time in a race must not pass.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// Half the fastest peer, or the floor + 4 ns where that is more.
+    HalfThePeers,
+    /// The floor plus so many nanoseconds.
+    FloorPlus(f64),
+    /// A multiple of one rival's time.
+    Times(f64, &'static str),
+    /// It is only shown.
+    None,
+}
+
+pub struct Race {
+    pub name: String,
+    pub target: Target,
+    pub ours: Runner,
+    pub rivals: Vec<Runner>,
+}
+
+/// The result of a trial.
+pub struct Figure {
+    pub measured: String,
+    pub met: bool,
+}
+
+pub struct Trial {
+    pub name: &'static str,
+    pub target: &'static str,
+    pub run: fn() -> Figure,
+}
+
+pub struct Group {
+    pub name: &'static str,
+    pub races: Vec<Race>,
+    pub trials: Vec<Trial>,
+}
+
+pub fn groups() -> Vec<Group> {
+    vec![core::group()]
+}
+
+impl Race {
+    fn new(name: impl Into<String>, target: Target, ours: impl Fn() -> Workload + 'static) -> Self {
+        Self {
+            name: name.into(),
+            target,
+            ours: Runner { name: "playkernel", prepare: Box::new(ours) },
+            rivals: Vec::new(),
+        }
+    }
+
+    fn against(mut self, name: &'static str, rival: impl Fn() -> Workload + 'static) -> Self {
+        self.rivals.push(Runner { name, prepare: Box::new(rival) });
+        self
+    }
+}
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+/// A workload that repeats `operation`, each of which must add `each` to `total`.
+fn repeat<E: 'static>(
+    mut engine: E,
+    each: u64,
+    operation: impl Fn(&mut E) + 'static,
+    total: impl Fn(&mut E) -> u64 + 'static,
+) -> Workload {
+    Box::new(move |count| {
+        let before = total(&mut engine);
+        let time = timed(|| (0..count).for_each(|_| operation(std::hint::black_box(&mut engine))));
+        assert_eq!(total(&mut engine) - before, count * each, "the handlers' totals are wrong");
+        time
+    })
+}
