@@ -37,22 +37,22 @@ impl<H: 'static> Bus<H> {
     #[inline(always)]
     pub fn turn<R>(&mut self, work: impl FnOnce(&mut Turn<'_, H>) -> R) -> R {
         let result = work(&mut self.root());
-        if self.hub.unsettled {
-            self.settle();
-        }
+        self.end_turn();
         result
     }
 
     /// Publishes one fact as a whole turn.
     #[inline(always)]
     pub fn publish<T: Topic>(&mut self, fact: &T) {
-        self.turn(|turn| turn.publish(fact));
+        self.root().publish(fact);
+        self.end_turn();
     }
 
     /// Publishes one payload by name as a whole turn.
     #[inline(always)]
     pub fn publish_named<P: Payload>(&mut self, name: &str, payload: &P) {
-        self.turn(|turn| turn.publish_named(name, payload));
+        self.root().publish_named(name, payload);
+        self.end_turn();
     }
 
     /// Drops every listener, guard and net bridge. Nothing can be heard afterwards.
@@ -71,6 +71,13 @@ impl<H: 'static> Bus<H> {
         Turn { bus: self, frame: Frame::ROOT }
     }
 
+    #[inline(always)]
+    fn end_turn(&mut self) {
+        if self.hub.unsettled {
+            self.settle();
+        }
+    }
+
     #[inline(never)]
     fn settle(&mut self) {
         // Listeners' panics stop earlier. This catches the rest, such as one in `Topic::scope`.
@@ -78,6 +85,8 @@ impl<H: 'static> Bus<H> {
             self.hub.raise(Fault::new(FaultKind::Panic, None, "", panic));
         }
         self.hub.unmute();
+        self.hub.backlog.posts.clear();
+        self.hub.backlog.delivered = 0;
         self.hub.backlog.spent = 0;
         self.hub.unsettled = false;
     }
@@ -85,17 +94,20 @@ impl<H: 'static> Bus<H> {
     #[inline(always)]
     fn settle_one(&mut self) -> bool {
         let hub = &mut self.hub;
-        if let Some(run) = hub.backlog.posts.pop_front().or_else(|| hub.backlog.deferred.pop_front()) {
+        if let Some(&run) = hub.backlog.posts.get(hub.backlog.delivered) {
+            hub.backlog.delivered += 1;
             run(self.root());
-            true
-        } else {
-            !(hub.registry.removed.is_empty() && hub.faults.unpublished.is_empty()) && self.tidy()
+            return true;
         }
+        let rest = hub.backlog.deferred.len() | hub.registry.removed.len() | hub.faults.unpublished.len();
+        rest != 0 && self.settle_rest()
     }
 
     #[cold]
-    fn tidy(&mut self) -> bool {
-        if let Some((wire, closure)) = self.hub.registry.removed.pop_front() {
+    fn settle_rest(&mut self) -> bool {
+        if let Some(run) = self.hub.backlog.deferred.pop_front() {
+            run(self.root());
+        } else if let Some((wire, closure)) = self.hub.registry.removed.pop_front() {
             self.hub.discard(closure, Some(&wire.caller), &wire.pattern);
             self.hub.sweep_orphans();
         } else if let Some(fault) = self.hub.faults.unpublished.pop_front() {

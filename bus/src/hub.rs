@@ -28,7 +28,7 @@ impl Default for Limits {
 /// The wiring of a [`Bus`](crate::Bus). Nothing here runs a listener, so it can be borrowed beside the host.
 pub struct Hub<H> {
     /// From this depth on, dispatch takes its slow path. One comparison covers the cap, the observer and `destroyed`.
-    pub(crate) careful_depth: u32,
+    pub(crate) careful_depth: u16,
     /// Whether the end of the turn has anything to do.
     pub(crate) unsettled: bool,
     pub(crate) destroyed: bool,

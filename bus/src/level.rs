@@ -1,8 +1,10 @@
 //! Calls listeners one by one. The cap, removal, `once`, muting and panics are handled here for every kind.
 
+use std::rc::Rc;
+
 use crate::turn::{Depth, Frame};
 use crate::wire::{GONE, MUTED, ONCE, RETIRED};
-use crate::{Activity, Bus, Fault, FaultKind, Hub, Payload, Role, Sight, Turn, Wire, catch};
+use crate::{Activity, Bus, Fault, FaultKind, Hub, Listener, Payload, Role, Sight, Turn, Wire, catch};
 
 /// Why a listener gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,30 +20,52 @@ pub enum Skipped {
 }
 
 /// One level of dispatch, from [`Turn::enter`].
-pub struct Level<'a, H> {
-    bus: &'a mut Bus<H>,
-    frame: Frame<'a>,
-}
+pub struct Level<'a>(Frame<'a>);
 
-impl<H: 'static> Turn<'_, H> {
+impl<'a, H: 'static> Turn<'a, H> {
     /// Goes one level deeper, or raises a fault and gives `None` at the nesting cap.
     #[inline(always)]
-    pub fn enter<'a>(
-        &'a mut self,
-        activity: Activity,
-        topic: &'a str,
-        payload: Option<&dyn Payload>,
-    ) -> Option<Level<'a, H>> {
+    pub fn enter<'l>(&mut self, activity: Activity, topic: &'l str, payload: Option<&dyn Payload>) -> Option<Level<'l>>
+    where
+        'a: 'l,
+    {
         let depth = self.frame.depth;
-        if depth.bus >= self.bus.hub.careful_depth && !self.reborrow().may_enter(activity, topic, payload) {
+        if depth.bus() >= self.bus.hub.careful_depth && !self.reborrow().may_enter(activity, topic, payload) {
             return None;
         }
-        Some(self.level(Depth { bus: depth.bus + 1, ..depth }, topic))
+        Some(Level::above(self.frame, depth.deeper(), topic))
     }
 
+    /// Runs `body` as the listener `wire`, unless that is to be skipped.
     #[inline(always)]
-    pub(crate) fn level<'a>(&'a mut self, depth: Depth, topic: &'a str) -> Level<'a, H> {
-        Level { bus: self.bus, frame: Frame { parent: Some(self.frame), depth, topic, caller: None } }
+    pub fn call<'l, R>(
+        &mut self,
+        Level(frame): &mut Level<'l>,
+        wire: &'l Wire,
+        body: impl FnOnce(Turn<'_, H>) -> R,
+    ) -> Result<R, Skipped> {
+        frame.caller = Some(&wire.caller);
+        if wire.caller.flags.get() == 0 {
+            return guarded(self.bus, frame, body);
+        }
+        std::hint::cold_path();
+        self.bus.hub.admit(wire, frame)?;
+        let result = guarded(self.bus, frame, body);
+        self.bus.hub.finished(wire);
+        result
+    }
+
+    /// Calls each of `listeners` with `value`.
+    #[inline(always)]
+    pub(crate) fn call_each<'l, V: ?Sized>(
+        &mut self,
+        mut level: Level<'l>,
+        listeners: impl Iterator<Item = &'l Listener<Rc<impl Fn(Turn<'_, H>, &V) + ?Sized + 'l>>>,
+        value: &V,
+    ) {
+        for listener in listeners {
+            _ = self.call(&mut level, &listener.wire, |turn| (listener.call)(turn, value));
+        }
     }
 
     #[cold]
@@ -60,20 +84,10 @@ impl<H: 'static> Turn<'_, H> {
     }
 }
 
-impl<'a, H: 'static> Level<'a, H> {
-    /// Runs `body` as the listener `wire`, unless that is to be skipped.
+impl<'a> Level<'a> {
     #[inline(always)]
-    pub fn call<R>(&mut self, wire: &'a Wire, body: impl FnOnce(Turn<'_, H>) -> R) -> Result<R, Skipped> {
-        self.frame.caller = Some(&wire.caller);
-        let (bus, frame) = (&mut *self.bus, &self.frame);
-        if wire.caller.flags.get() == 0 {
-            return guarded(bus, frame, body);
-        }
-        std::hint::cold_path();
-        bus.hub.admit(wire, frame.topic)?;
-        let result = guarded(bus, frame, body);
-        bus.hub.show(|| Sight::HandlerFinished(wire));
-        result
+    pub(crate) fn above(parent: &'a Frame<'a>, depth: Depth, topic: &'a str) -> Self {
+        Self(Frame { parent: Some(parent), depth, topic, caller: None })
     }
 }
 
@@ -88,8 +102,9 @@ fn guarded<H: 'static, R>(
 
 impl<H: 'static> Hub<H> {
     #[cold]
-    fn admit(&mut self, wire: &Wire, topic: &str) -> Result<(), Skipped> {
-        let lasts = || matches!(wire.role, Role::Listener | Role::Family) && self.registry.lasting.contains(&topic);
+    fn admit(&mut self, wire: &Wire, frame: &Frame<'_>) -> Result<(), Skipped> {
+        let lasts =
+            || matches!(wire.role, Role::Listener | Role::Family) && self.registry.lasting.contains(&frame.topic);
         if wire.caller.has(GONE) {
             return Err(Skipped::Gone);
         } else if wire.caller.has(RETIRED) && !lasts() {
@@ -101,6 +116,11 @@ impl<H: 'static> Hub<H> {
         }
         self.show(|| Sight::HandlerStarted(wire));
         Ok(())
+    }
+
+    #[cold]
+    fn finished(&mut self, wire: &Wire) {
+        self.show(|| Sight::HandlerFinished(wire));
     }
 
     #[cold]

@@ -28,6 +28,7 @@ mod fault;
 mod hub;
 mod level;
 pub mod name;
+mod name_map;
 mod observer;
 mod outbox;
 mod owner;

@@ -75,6 +75,7 @@ impl<H: 'static> Hub<H> {
     #[inline(always)]
     pub fn show<'a>(&mut self, sight: impl FnOnce() -> Sight<'a>) {
         if self.observer.is_some() {
+            std::hint::cold_path();
             self.show_now(&sight());
         }
     }

@@ -13,7 +13,9 @@ pub(crate) type Runner<H> = fn(Turn<'_, H>);
 /// Closures wait unboxed, in one queue for each closure type. `posts` and `deferred` keep the order across types.
 pub(crate) struct Backlog<H> {
     closures: AnyMap,
-    pub(crate) posts: VecDeque<Runner<H>>,
+    /// Read from `delivered` on, and cleared when the turn ends: cheaper than a ring, and the allowance bounds it.
+    pub(crate) posts: Vec<Runner<H>>,
+    pub(crate) delivered: usize,
     pub(crate) deferred: VecDeque<Runner<H>>,
     /// How much of this turn's allowance is used.
     pub(crate) spent: usize,
@@ -22,8 +24,8 @@ pub(crate) struct Backlog<H> {
 
 impl<H> Default for Backlog<H> {
     fn default() -> Self {
-        let (posts, deferred) = (VecDeque::new(), VecDeque::new());
-        Self { closures: AnyMap::new(), posts, deferred, spent: 0, runaway: Runaway::default() }
+        let (posts, deferred) = (Vec::new(), VecDeque::new());
+        Self { closures: AnyMap::new(), posts, delivered: 0, deferred, spent: 0, runaway: Runaway::default() }
     }
 }
 
@@ -37,7 +39,10 @@ impl<H: 'static> Backlog<H> {
     fn push<F: 'static>(&mut self, work: F) {
         match self.closures.get_mut::<VecDeque<F>>() {
             Some(queue) => queue.push_back(work),
-            None => self.queue().push_back(work),
+            None => {
+                std::hint::cold_path();
+                self.queue().push_back(work);
+            }
         }
     }
 }
@@ -82,7 +87,7 @@ impl<H: 'static> Outbox<'_, H> {
         let by = self.frame.caller;
         self.hub.show(|| Sight::Posted { topic, by });
         self.hub.backlog.push(deliver);
-        self.hub.backlog.posts.push_back(run_next::<H, F>);
+        self.hub.backlog.posts.push(run_next::<H, F>);
         self.hub.unsettled = true;
     }
 

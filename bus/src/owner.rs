@@ -10,7 +10,7 @@ use slotmap::{DefaultKey, Key, KeyData};
 ///
 /// It carries a generation and its bus's random tag, so a stale or foreign one finds nothing. It serializes as a
 /// string, which JavaScript can hold.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Owner {
     pub(crate) key: DefaultKey,
     pub(crate) tag: u64,
@@ -20,6 +20,14 @@ impl Owner {
     #[inline]
     fn slot(self) -> usize {
         self.key.data().as_ffi() as u32 as usize
+    }
+}
+
+// The keys of one table share a tag, so hashing it would only cost time.
+impl std::hash::Hash for Owner {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(self.key.data().as_ffi());
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::any::{TypeId, type_name};
 
+use crate::name_map::same;
 use crate::roster::Audience;
-use crate::routes::{Call, NamedCall, Route};
+use crate::routes::{NamedCall, Route, TypedCall};
 use crate::{Activity, Event, FaultKind, Listener, Payload, ScopeId, Topic, Turn, in_order};
 
 /// What checking a type against its name found.
@@ -15,38 +16,39 @@ enum Vetting {
     Refused,
 }
 
-impl<H: 'static> Turn<'_, H> {
+impl<'a, H: 'static> Turn<'a, H> {
     /// Runs the listeners of `fact` now, depth first. Returns false if it was refused, which is also a fault.
     #[inline(always)]
     pub fn publish<T: Topic>(&mut self, fact: &T) -> bool {
-        let scope = fact.scope();
-        if scope.is_none()
-            && let Some(plan) = self.bus.hub.routes.route::<T>().and_then(Route::ready_plan)
-        {
-            if plan.is_empty() {
-                return self.enter(Activity::Publish, T::NAME, Some(fact)).is_some();
+        let route = self.bus.hub.routes.route::<T>();
+        match fact.scope() {
+            None if let Some(plan) = route.and_then(Route::ready_plan).cloned() => {
+                return self.deliver(T::NAME, fact, plan.iter());
             }
-            let plan = plan.clone();
-            return self.deliver(T::NAME, fact, None, plan.iter());
+            Some(scope) if let Some((shared, own)) = route.and_then(|route| route.ready_plans(scope)) => {
+                return self.deliver(T::NAME, fact, in_order(&shared, Some(&own)));
+            }
+            _ => std::hint::cold_path(),
         }
-        self.reborrow().open_and_publish(fact, scope)
+        self.reborrow().open_and_publish(fact)
     }
 
     /// Publishes under a name made at run time. Typed listeners hear it if `payload` has their type.
     #[inline(always)]
     pub fn publish_named<P: Payload>(&mut self, name: &str, payload: &P) -> bool {
         let routes = &self.bus.hub.routes;
-        let (plan, scope) = match routes.route::<P>().filter(|route| route.name == name) {
+        let (plan, scope) = match routes.route::<P>().filter(|route| same(route.name, name)) {
             Some(route) => (route.ready_plan(), (route.scope_of)(payload)),
             None => {
                 let Some(plan) = routes.ready_named_plan(name).cloned() else {
+                    std::hint::cold_path();
                     return self.reborrow().find_and_publish(name, payload);
                 };
                 return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
             }
         };
         match plan.filter(|_| scope.is_none()).cloned() {
-            Some(plan) => self.deliver(name, payload, None, plan.iter()),
+            Some(plan) => self.deliver(name, payload, plan.iter()),
             None => self.reborrow().publish_opened(name, payload, scope),
         }
     }
@@ -73,9 +75,9 @@ impl<H: 'static> Turn<'_, H> {
     }
 
     #[inline(never)]
-    fn open_and_publish<T: Topic>(self, fact: &T, scope: Option<ScopeId>) -> bool {
+    fn open_and_publish<T: Topic>(self, fact: &T) -> bool {
         self.bus.hub.routes.open::<T>();
-        self.publish_opened(T::NAME, fact, scope)
+        self.publish_opened(T::NAME, fact, fact.scope())
     }
 
     #[inline(never)]
@@ -111,38 +113,36 @@ impl<H: 'static> Turn<'_, H> {
         // An ended scope has no listeners, and a plan kept under its id would never be cleared.
         let live = scope.filter(|scope| hub.is_live(scope.owner()));
         let own = live.map(|scope| hub.routes.typed_plan::<P>(Audience::Bound(Some(scope))));
-        self.deliver(name, payload, scope, in_order(&shared, own.as_ref()))
+        self.deliver(name, payload, in_order(&shared, own.as_ref()))
     }
 
     #[inline(always)]
     fn deliver<'p, P: Payload>(
-        &'p mut self,
+        &mut self,
         topic: &'p str,
         payload: &P,
-        scope: Option<ScopeId>,
-        listeners: impl Iterator<Item = &'p Listener<Call<H, P>>>,
-    ) -> bool {
-        let Some(mut level) = self.enter(Activity::Publish, topic, Some(payload)) else { return false };
-        for listener in listeners {
-            _ = level.call(&listener.wire, |turn| match &listener.call {
-                Call::Typed(call) => call(turn, payload),
-                Call::Named(call) => call(turn, &Event { topic, payload, scope }),
-            });
-        }
+        listeners: impl Iterator<Item = &'p Listener<TypedCall<H, P>>>,
+    ) -> bool
+    where
+        'a: 'p,
+    {
+        let Some(level) = self.enter(Activity::Publish, topic, Some(payload)) else { return false };
+        self.call_each(level, listeners, payload);
         true
     }
 
     #[inline(always)]
     pub(crate) fn deliver_named<'p>(
-        &'p mut self,
+        &mut self,
         activity: Activity,
         event: Event<'p>,
         listeners: impl IntoIterator<Item = &'p Listener<NamedCall<H>>>,
-    ) -> bool {
-        let Some(mut level) = self.enter(activity, event.topic, Some(event.payload)) else { return false };
-        for listener in listeners {
-            _ = level.call(&listener.wire, |turn| (listener.call)(turn, &event));
-        }
+    ) -> bool
+    where
+        'a: 'p,
+    {
+        let Some(level) = self.enter(activity, event.topic, Some(event.payload)) else { return false };
+        self.call_each(level, listeners.into_iter(), &event);
         true
     }
 

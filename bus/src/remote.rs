@@ -93,7 +93,7 @@ fn decode<H: 'static, T: Topic + DeserializeOwned>(
     encoded: &mut dyn erased_serde::Deserializer<'_>,
 ) -> Result<(), String> {
     let fact = catch(|| erased_serde::deserialize::<T>(encoded))?.map_err(|error| error.to_string())?;
-    let depth = Depth { bus: turn.frame.depth.bus + 1, ..turn.frame.depth };
+    let depth = turn.frame.depth.deeper();
     let outer = turn.hub().remote.incoming.replace((depth, origin));
     let published = catch(|| turn.publish(&fact));
     turn.hub().remote.incoming = outer;

@@ -54,7 +54,7 @@ impl<C> Default for Plans<C> {
 }
 
 impl<C> Plans<C> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, audience: Audience) -> Option<Plan<C>> {
         match audience {
             Audience::All => self.all.clone(),
@@ -121,9 +121,14 @@ impl<C: Clone> Roster<C> {
     }
 
     /// Every listener.
-    #[inline]
+    #[inline(always)]
     pub fn plan(&mut self) -> Plan<C> {
-        self.plan_for(Audience::All)
+        self.ready_plan().unwrap_or_else(|| self.make_plan(Audience::All))
+    }
+
+    #[inline(always)]
+    pub(crate) fn ready_plan(&self) -> Option<Plan<C>> {
+        self.plans.all.clone()
     }
 
     /// Those who hear something about `scope`: the listeners that every scope shares, and its own if it has any.

@@ -6,13 +6,11 @@
 
 use std::any::{TypeId, type_name};
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use anymap3::AnyMap;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
+use crate::name_map::{NameMap, same};
 use crate::roster::{Audience, Plans, plan_of};
 use crate::{Event, Listener, NameError, Plan, Roster, ScopeId, Topic, Turn, Wire, name};
 
@@ -21,25 +19,28 @@ const RECENT_NAMES: usize = 64;
 pub(crate) type TypedCall<H, P> = Rc<dyn Fn(Turn<'_, H>, &P)>;
 pub(crate) type NamedCall<H> = Rc<dyn Fn(Turn<'_, H>, &Event<'_>)>;
 
-pub(crate) enum Call<H, P> {
-    Typed(TypedCall<H, P>),
-    Named(NamedCall<H>),
-}
-
 pub(crate) struct Route<H, P> {
-    plans: Plans<Call<H, P>>,
+    plans: Plans<TypedCall<H, P>>,
     /// Whether an ordinary publish was found to be in order, and nothing has changed since.
     pub(crate) vetted: bool,
     // Kept as values, since publishing by name does not know that `P` is a topic.
     pub(crate) name: &'static str,
     pub(crate) scope_of: fn(&P) -> Option<ScopeId>,
+    adapt: fn(NamedCall<H>) -> TypedCall<H, P>,
     typed: Roster<TypedCall<H, P>>,
 }
 
 impl<H, P> Route<H, P> {
     #[inline(always)]
-    pub(crate) fn ready_plan(&self) -> Option<&Plan<Call<H, P>>> {
+    pub(crate) fn ready_plan(&self) -> Option<&Plan<TypedCall<H, P>>> {
         self.plans.all.as_ref().filter(|_| self.vetted)
+    }
+
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "a pair of plans")]
+    pub(crate) fn ready_plans(&self, scope: ScopeId) -> Option<(Plan<TypedCall<H, P>>, Plan<TypedCall<H, P>>)> {
+        let own = self.plans.get(Audience::Bound(Some(scope))).filter(|_| self.vetted)?;
+        Some((self.plans.get(Audience::Bound(None))?, own))
     }
 }
 
@@ -52,7 +53,6 @@ pub(crate) struct Claim {
 }
 
 pub(crate) struct Node<H> {
-    stem: Rc<str>,
     /// What publishing by name runs.
     plan: Option<Plan<NamedCall<H>>>,
     named: Roster<NamedCall<H>>,
@@ -62,6 +62,12 @@ pub(crate) struct Node<H> {
     pub(crate) published_plainly: bool,
 }
 
+impl<H> Default for Node<H> {
+    fn default() -> Self {
+        Self { plan: None, named: Roster::default(), claims: Vec::new(), reserved: false, published_plainly: false }
+    }
+}
+
 struct Recent<H> {
     name: String,
     plan: Option<Plan<NamedCall<H>>>,
@@ -69,9 +75,8 @@ struct Recent<H> {
 
 pub(crate) struct Routes<H> {
     by_type: AnyMap,
-    hasher: RandomState,
-    exact: HashTable<Node<H>>,
-    families: HashTable<Node<H>>,
+    exact: NameMap<Node<H>>,
+    families: NameMap<Node<H>>,
     /// The plans that exist, so that a family finds those it touches without visiting every topic.
     warm: BTreeSet<(Audience, Rc<str>)>,
     /// Lately published names that have no node.
@@ -83,9 +88,8 @@ impl<H> Default for Routes<H> {
     fn default() -> Self {
         Self {
             by_type: AnyMap::new(),
-            hasher: RandomState::default(),
-            exact: HashTable::new(),
-            families: HashTable::new(),
+            exact: NameMap::default(),
+            families: NameMap::default(),
             warm: BTreeSet::new(),
             recent: Vec::new(),
             nobody: Plan::default(),
@@ -109,8 +113,12 @@ impl<H: 'static> Routes<H> {
         if self.route::<T>().is_some() {
             return;
         }
+        // A typed plan holds one kind of call, so that running it needs no branch for each listener.
+        let adapt = |named: NamedCall<H>| -> TypedCall<H, T> {
+            Rc::new(move |turn, fact| named(turn, &Event { topic: T::NAME, payload: fact, scope: fact.scope() }))
+        };
         let (plans, typed) = (Plans::default(), Roster::default());
-        self.by_type.insert(Route::<H, T> { plans, vetted: false, name: T::NAME, scope_of: T::scope, typed });
+        self.by_type.insert(Route::<H, T> { plans, vetted: false, name: T::NAME, scope_of: T::scope, adapt, typed });
         let forget = |by_type: &mut AnyMap, audience| {
             if let Some(route) = by_type.get_mut::<Route<H, T>>() {
                 route.plans.set(audience, None);
@@ -142,28 +150,27 @@ impl<H: 'static> Routes<H> {
     pub(crate) fn remove_named(&mut self, wire: &Wire) {
         let stem = stem_of(wire);
         self.touch(stem, wire);
-        let hash = self.hash(stem);
-        if let Ok(mut entry) = self.table_mut(stem).find_entry(hash, |node| *node.stem == *stem) {
-            entry.get_mut().named.remove(wire);
-            if entry.get().named.is_empty() && entry.get().claims.is_empty() {
-                entry.remove();
-            }
-        }
+        self.table_mut(stem).retain_one(stem, |node| {
+            node.named.remove(wire);
+            !node.named.is_empty() || !node.claims.is_empty()
+        });
     }
 
     /// The plan of an opened type.
     #[inline]
-    pub(crate) fn typed_plan<P: 'static>(&mut self, audience: Audience) -> Plan<Call<H, P>> {
+    pub(crate) fn typed_plan<P: 'static>(&mut self, audience: Audience) -> Plan<TypedCall<H, P>> {
         self.route_mut().plans.get(audience).unwrap_or_else(|| self.make_typed_plan(audience))
     }
 
     #[cold]
-    fn make_typed_plan<P: 'static>(&mut self, audience: Audience) -> Plan<Call<H, P>> {
+    fn make_typed_plan<P: 'static>(&mut self, audience: Audience) -> Plan<TypedCall<H, P>> {
         let route = self.route::<P>().expect("a type is opened before its route is used");
         let name = route.name;
-        let typed = route.typed.members(audience).map(|it| (&it.wire, Call::Typed(it.call.clone())));
-        let named = self.named_members(name, audience).map(|it| (&it.wire, Call::Named(it.call.clone())));
-        let plan = plan_of(typed.chain(named).map(|(wire, call)| Listener { wire: wire.clone(), call }));
+        let adapt = |named: &Listener<NamedCall<H>>| Listener {
+            wire: named.wire.clone(),
+            call: (route.adapt)(named.call.clone()),
+        };
+        let plan = plan_of(route.typed.members(audience).cloned().chain(self.named_members(name, audience).map(adapt)));
         self.route_mut().plans.set(audience, Some(plan.clone()));
         self.mark_warm(name, audience);
         plan
@@ -172,10 +179,12 @@ impl<H: 'static> Routes<H> {
     /// The plan for `name`, if it is ready and publishing any type under that name is in order.
     #[inline(always)]
     pub(crate) fn ready_named_plan(&self, name: &str) -> Option<&Plan<NamedCall<H>>> {
-        let hash = self.hash(name);
-        match self.exact.find(hash, |node| *node.stem == *name) {
+        let hash = self.exact.hash(name);
+        match self.exact.get_hashed(hash, name) {
             Some(node) => node.plan.as_ref(),
-            None => self.recent.get(hash as usize % RECENT_NAMES).filter(|recent| recent.name == name)?.plan.as_ref(),
+            None => {
+                self.recent.get(hash as usize % RECENT_NAMES).filter(|recent| same(&recent.name, name))?.plan.as_ref()
+            }
         }
     }
 
@@ -191,7 +200,7 @@ impl<H: 'static> Routes<H> {
         let plan = family.map_or(self.nobody.clone(), |stem| self.node_plan(stem, true));
         let blank = || Recent { name: String::with_capacity(name::MAX_BYTES), plan: None };
         self.recent.resize_with(RECENT_NAMES, blank);
-        let slot = self.hash(name) as usize % RECENT_NAMES;
+        let slot = self.exact.hash(name) as usize % RECENT_NAMES;
         name.clone_into(&mut self.recent[slot].name);
         self.recent[slot].plan = Some(plan.clone());
         Ok(plan)
@@ -203,26 +212,20 @@ impl<H: 'static> Routes<H> {
 
     pub(crate) fn node(&self, stem: &str) -> Option<&Node<H>> {
         let table = if name::is_family(stem) { &self.families } else { &self.exact };
-        table.find(self.hash(stem), |node| *node.stem == *stem)
+        table.get(stem)
     }
 
     pub(crate) fn node_mut(&mut self, stem: &str) -> &mut Node<H> {
-        let hasher = self.hasher.clone();
-        let rehash = |node: &Node<H>| hash_name(&hasher, &node.stem);
-        let entry = self.table_mut(stem).entry(hash_name(&hasher, stem), |node| *node.stem == *stem, rehash);
-        let (named, claims) = (Roster::default(), Vec::new());
-        let new = || Node { stem: stem.into(), plan: None, named, claims, reserved: false, published_plainly: false };
-        entry.or_insert_with(new).into_mut()
+        self.table_mut(stem).get_or_default(stem).1
     }
 
     /// Drops the plans of one name or family.
     pub(crate) fn forget(&mut self, stem: &str, audience: Audience) {
-        let hash = self.hash(stem);
         let table = if name::is_family(stem) { &mut self.families } else { &mut self.exact };
-        if let Some(node) = table.find_mut(hash, |node| *node.stem == *stem) {
+        if let Some((stem, node)) = table.get_mut(stem) {
             node.plan = None;
             node.claims.iter().for_each(|claim| (claim.forget)(&mut self.by_type, audience));
-            self.warm.remove(&(audience, node.stem.clone()));
+            self.warm.remove(&(audience, stem.clone()));
         }
     }
 
@@ -273,23 +276,13 @@ impl<H: 'static> Routes<H> {
     }
 
     fn mark_warm(&mut self, stem: &str, audience: Audience) {
-        let stem = self.node_mut(stem).stem.clone();
+        let stem = self.table_mut(stem).get_or_default(stem).0.clone();
         self.warm.insert((audience, stem));
     }
 
-    fn table_mut(&mut self, stem: &str) -> &mut HashTable<Node<H>> {
+    fn table_mut(&mut self, stem: &str) -> &mut NameMap<Node<H>> {
         if name::is_family(stem) { &mut self.families } else { &mut self.exact }
     }
-
-    #[inline(always)]
-    fn hash(&self, name: &str) -> u64 {
-        hash_name(&self.hasher, name)
-    }
-}
-
-#[inline(always)]
-fn hash_name(hasher: &RandomState, name: &str) -> u64 {
-    hasher.hash_one(name)
 }
 
 fn stem_of(wire: &Wire) -> &str {

@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
-
+use crate::name_map::NameMap;
 use crate::roster::Audience;
-use crate::turn::Depth;
-use crate::{Activity, Connection, Outcome, Role, Roster, Sight, Terms, Turn};
+use crate::{Activity, Connection, Level, Outcome, Plan, Role, Roster, Sight, Terms, Turn};
 
 /// How many fires may nest. Affixes that trigger each other are normal play, so the next is dropped with no fault.
-const MAX_DEPTH: u32 = 8;
+const MAX_DEPTH: u16 = 8;
 
 type SigCall<H> = Rc<dyn Fn(Turn<'_, H>, &SigContext<'_>)>;
 
@@ -46,13 +44,20 @@ impl<'a> From<&'a str> for SigContext<'a> {
 }
 
 pub(crate) struct SigTable<H> {
-    names: HashMap<Box<str>, Roster<SigCall<H>>>,
+    names: NameMap<Roster<SigCall<H>>>,
     dropped: u64,
 }
 
 impl<H> Default for SigTable<H> {
     fn default() -> Self {
-        Self { names: HashMap::default(), dropped: 0 }
+        Self { names: NameMap::default(), dropped: 0 }
+    }
+}
+
+impl<H> SigTable<H> {
+    #[cold]
+    fn make_plan(&mut self, name: &str) -> Plan<SigCall<H>> {
+        self.names.get_or_default(name).1.plan()
     }
 }
 
@@ -81,14 +86,12 @@ impl<H: 'static> Sig<'_, H> {
             terms,
             (Role::Sig, name.to_owned().into()),
             call.clone(),
-            |hub, wire| hub.sig.names.entry(name.into()).or_default().add(wire, call),
+            |hub, wire| hub.sig.names.get_or_default(name).1.add(wire, call),
             |hub, wire| {
-                if let Some(roster) = hub.sig.names.get_mut(wire.pattern()) {
+                hub.sig.names.retain_one(wire.pattern(), |roster| {
                     roster.remove(wire);
-                    if roster.is_empty() {
-                        hub.sig.names.remove(wire.pattern());
-                    }
-                }
+                    !roster.is_empty()
+                });
             },
         )
     }
@@ -103,22 +106,20 @@ impl<H: 'static> Sig<'_, H> {
     pub fn fire<'c>(&mut self, context: impl Into<SigContext<'c>>) {
         let context = context.into();
         let (hub, frame) = (&mut self.0.bus.hub, self.0.frame);
-        if frame.depth.sig >= MAX_DEPTH {
+        if frame.depth.sig() >= MAX_DEPTH {
             hub.sig.dropped += 1;
             return;
         }
         hub.show(|| Sight::Began { activity: Activity::Fire, topic: context.name, payload: None, by: frame.caller });
-        let Some(plan) = hub.sig.names.get_mut(context.name).map(Roster::plan) else { return };
-        let mut level = self.0.level(Depth { sig: frame.depth.sig + 1, ..frame.depth }, context.name);
-        for listener in plan.iter() {
-            _ = level.call(&listener.wire, |turn| (listener.call)(turn, &context));
-        }
+        let Some(roster) = hub.sig.names.get(context.name) else { return };
+        let plan = roster.ready_plan().unwrap_or_else(|| hub.sig.make_plan(context.name));
+        self.0.call_each(Level::above(frame, frame.depth.deeper_sig(), context.name), plan.iter(), &context);
     }
 
     /// Whether anybody listens to `name`.
     #[inline]
     pub fn has(&self, name: &str) -> bool {
-        self.0.bus.hub.sig.names.contains_key(name)
+        self.0.bus.hub.sig.names.get(name).is_some()
     }
 
     /// How many fires were dropped for depth since the last [`clear`](Self::clear).

@@ -84,9 +84,8 @@ impl<H: 'static> Turn<'_, H> {
     #[inline]
     pub fn emit<T>(&mut self, signal: &Signal<H, T>, value: &T) {
         let plan = signal.0.roster.borrow_mut().plan();
-        let Some(mut level) = self.enter(Activity::Emit, signal.0.name, None) else { return };
-        for listener in plan.iter() {
-            _ = level.call(&listener.wire, |turn| (listener.call)(turn, value));
+        if let Some(level) = self.enter(Activity::Emit, signal.0.name, None) {
+            self.call_each(level, plan.iter(), value);
         }
     }
 }

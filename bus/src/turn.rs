@@ -2,11 +2,30 @@
 
 use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, catch};
 
-/// How deep dispatch is nested. Sig counts apart, since it has its own cap.
+/// How deep dispatch is nested. Sig counts apart, in the high half, since it has its own cap.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Depth {
-    pub(crate) bus: u32,
-    pub(crate) sig: u32,
+pub(crate) struct Depth(u32);
+
+impl Depth {
+    #[inline(always)]
+    pub(crate) fn bus(self) -> u16 {
+        self.0 as u16
+    }
+
+    #[inline(always)]
+    pub(crate) fn sig(self) -> u16 {
+        (self.0 >> 16) as u16
+    }
+
+    #[inline(always)]
+    pub(crate) fn deeper(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    #[inline(always)]
+    pub(crate) fn deeper_sig(self) -> Self {
+        Self(self.0 + (1 << 16))
+    }
 }
 
 /// One running handler. Frames live on the call stack, so nothing needs undoing after a panic.
@@ -18,8 +37,7 @@ pub(crate) struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    pub(crate) const ROOT: &'static Frame<'static> =
-        &Frame { parent: None, depth: Depth { bus: 0, sig: 0 }, topic: "", caller: None };
+    pub(crate) const ROOT: &'static Frame<'static> = &Frame { parent: None, depth: Depth(0), topic: "", caller: None };
 }
 
 /// A borrow of the whole bus during one outermost call. Each listener is lent one.
@@ -67,7 +85,7 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     /// Whether one more level of dispatch would be refused.
     pub fn at_nesting_cap(&self) -> bool {
-        self.frame.depth.bus >= self.bus.hub.limits.nesting.into()
+        self.frame.depth.bus() >= self.bus.hub.limits.nesting.into()
     }
 
     /// Runs `work` in the name of `caller`, at the same depth. Nothing is caught.

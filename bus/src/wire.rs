@@ -128,6 +128,7 @@ pub(crate) type Rank = (bool, Reverse<Priority>, u64);
 
 /// One listener or guard, as `wiring()` lists it.
 #[derive(Debug)]
+#[repr(C)]
 pub struct Wire {
     pub(crate) caller: Caller,
     pub(crate) role: Role,

@@ -34,7 +34,7 @@ pub trait Hook: 'static {
 }
 
 /// What a guard returns to refuse. With a literal reason it allocates nothing.
-#[inline]
+#[cold]
 pub fn deny<T>(reason: impl Into<Cow<'static, str>>) -> ServiceResult<T> {
     Err(Denied::new(Refusal::Guard, reason).into())
 }

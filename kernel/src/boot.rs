@@ -77,6 +77,7 @@ impl KernelBuilder {
             key: QCellOwner::new(),
             phase: Phase::Booting,
             services: Vec::new(),
+            seats: anymap3::AnyMap::new(),
             sessions: Sessions::new(self.max_sessions),
             scopes: Scopes::default(),
         });
@@ -87,9 +88,9 @@ impl KernelBuilder {
         if let Some(observer) = self.observer {
             bus.hub().observe(observer);
         }
-        for (index, Registration { identity, needs, location, make_seat, .. }) in services.into_iter().enumerate() {
+        for Registration { identity, needs, location, make_seat, .. } in services {
             let owner = bus.hub().new_owner(Some(identity.name));
-            let seat = make_seat(&bus.host().key, owner, index);
+            let seat = make_seat(bus.host_mut(), owner);
             bus.host_mut().services.push(Slot {
                 identity,
                 needs,

@@ -4,12 +4,12 @@ use std::panic::Location;
 use std::rc::Rc;
 
 use playkernel_bus::{Limits, Owner};
-use qcell::QCellOwner;
 
+use crate::host::Host;
 use crate::service::{Identity, Lifecycle, Seat};
 use crate::{Needs, Service, Sight, Spec};
 
-type MakeSeat = Box<dyn FnOnce(&QCellOwner, Owner, usize) -> Rc<dyn Lifecycle>>;
+type MakeSeat = Box<dyn FnOnce(&mut Host, Owner) -> Rc<dyn Lifecycle>>;
 pub(crate) type Observer = Box<dyn FnMut(&Sight<'_>)>;
 
 pub(crate) struct Registration {
@@ -88,7 +88,12 @@ impl Registration {
             needs: needs.0,
             specs: S::specs,
             location: Location::caller(),
-            make_seat: Box::new(|key, owner, index| Rc::new(Seat { state: key.cell(service), owner, index })),
+            make_seat: Box::new(|host, owner| {
+                let seat =
+                    Rc::new(Seat { state: host.key.cell(service), owner, index: host.services.len(), name: S::name() });
+                host.seats.insert(seat.clone());
+                seat
+            }),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What the kernel keeps inside its bus, for handlers to borrow.
 
+use anymap3::AnyMap;
 use playkernel_bus::{Denied, Refusal};
 use playkernel_hooks::Hook;
 use playkernel_milestones::Milestones;
@@ -28,6 +29,8 @@ pub struct Host {
     pub(crate) phase: Phase,
     /// In boot order.
     pub(crate) services: Vec<Slot>,
+    /// Each service's seat, by its type.
+    pub(crate) seats: AnyMap,
     pub(crate) sessions: Sessions,
     pub(crate) scopes: Scopes,
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::host::Bus;
 use crate::{
-    Caller, Cx, Denied, EndReason, FaultKind, Hook, Io, JoinError, KernelBuilder, Milestone, Payload, PlayerId,
+    Caller, Cx, Denied, EndReason, Fault, FaultKind, Hook, Io, JoinError, KernelBuilder, Milestone, Payload, PlayerId,
     ScopeError, ScopeId, Scopes, Service, SessionId, Sessions, SigContext, Topic, Wire,
 };
 
@@ -42,7 +42,10 @@ impl Kernel {
     /// Runs the guards of `request`, and returns it, as they left it, only if all allowed it.
     #[inline(always)]
     pub fn ask<K: Hook>(&mut self, request: K) -> Result<K, Denied> {
-        self.bus.turn(|turn| crate::host::ask(turn, request))
+        self.bus.turn(
+            #[inline(always)]
+            |turn| crate::host::ask(turn, request),
+        )
     }
 
     /// Records a milestone and publishes it. Returns false for a repeat, or if its session is not live.
@@ -53,32 +56,39 @@ impl Kernel {
     /// Fires a [`Sig`](crate::Sig) name.
     #[inline(always)]
     pub fn fire<'c>(&mut self, context: impl Into<SigContext<'c>>) {
-        self.bus.turn(|turn| turn.sig().fire(context));
+        self.bus.turn(
+            #[inline(always)]
+            |turn| turn.sig().fire(context),
+        );
     }
 
     /// Runs `work` as the service `S`. Gives `None`, with a fault, if there is no such service.
     ///
     /// This is the caller's own code, so a panic in it is not a fault: it goes on once the turn has settled.
     #[track_caller]
+    #[inline]
     pub fn with<S: Service, R>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R) -> Option<R> {
-        let caller = Caller::new(Some(S::name()), Location::caller());
-        let seat = self.bus.host().seat::<S>();
+        let location = Location::caller();
+        let Some(seat) = self.bus.host().seat::<S>().cloned() else { return self.missing(S::name(), location) };
+        let caller = Caller::new(Some(seat.name), location);
         let result = self.bus.turn(|turn| {
-            turn.acting_as(&caller, "", |mut turn| {
-                let Some(seat) = &seat else {
-                    let message = "it is not registered, so `with` did nothing; add it with `.service(…)`";
-                    turn.outbox().fault(FaultKind::Misuse, "", message.to_owned());
-                    return None;
-                };
-                Some(catch_unwind(AssertUnwindSafe(|| work(&mut Cx::new(turn, seat)))))
-            })
+            turn.acting_as(&caller, "", |turn| catch_unwind(AssertUnwindSafe(|| work(&mut Cx::new(turn, &seat)))))
         });
-        result.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
+        Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
+    #[cold]
+    fn missing<R>(&mut self, service: &'static str, location: &'static Location<'static>) -> Option<R> {
+        let message = "it is not registered, so `with` did nothing; add it with `.service(…)`";
+        let fault = Fault::new(FaultKind::Misuse, Some(&Caller::new(Some(service), location)), "", message.to_owned());
+        self.bus.turn(|turn| turn.hub().raise(fault));
+        None
     }
 
     /// The state of a service.
     pub fn service<S: Service>(&self) -> Option<&S> {
-        self.bus.host().state()
+        let host = self.bus.host();
+        Some(host.key.ro(&host.seat()?.state))
     }
 
     /// Asks [`MayJoin`](crate::MayJoin), and starts a session. A second login ends the first.

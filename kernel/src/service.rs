@@ -1,6 +1,6 @@
 //! What a service is, and how the kernel holds one.
 
-use std::any::{Any, TypeId, type_name};
+use std::any::{TypeId, type_name};
 use std::panic::Location;
 use std::rc::Rc;
 
@@ -80,6 +80,7 @@ pub(crate) struct Seat<S> {
     pub(crate) owner: Owner,
     /// Its place in [`Host::services`].
     pub(crate) index: usize,
+    pub(crate) name: &'static str,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +91,7 @@ pub(crate) enum Step {
     Stop,
 }
 
-pub(crate) trait Lifecycle: Any {
+pub(crate) trait Lifecycle {
     fn run(self: Rc<Self>, turn: Turn<'_>, step: Step) -> ServiceResult;
 }
 
@@ -124,17 +125,9 @@ impl Slot {
 }
 
 impl Host {
-    pub(crate) fn slot<S: 'static>(&self) -> Option<&Slot> {
-        self.services.iter().find(|slot| slot.identity.type_id == TypeId::of::<S>())
-    }
-
-    pub(crate) fn seat<S: 'static>(&self) -> Option<Rc<Seat<S>>> {
-        (self.slot::<S>()?.seat.clone() as Rc<dyn Any>).downcast().ok()
-    }
-
-    pub(crate) fn state<S: 'static>(&self) -> Option<&S> {
-        let seat: &Seat<S> = (&*self.slot::<S>()?.seat as &dyn Any).downcast_ref()?;
-        Some(self.key.ro(&seat.state))
+    #[inline]
+    pub(crate) fn seat<S: 'static>(&self) -> Option<&Rc<Seat<S>>> {
+        self.seats.get()
     }
 }
 

@@ -32,7 +32,7 @@ pub fn on_milestone<H: AsMut<Milestones> + 'static, M: Milestone, R: Outcome>(
             continue;
         }
         let Some(mut level) = turn.enter(Activity::Replay, M::NAME, Some(&*fact)) else { break };
-        _ = level.call(&wire, |turn| turn.handle(|turn| listener(turn, &fact)));
+        _ = turn.call(&mut level, &wire, |turn| turn.handle(|turn| listener(turn, &fact)));
     }
     caught_up.set(true);
     connection

@@ -46,11 +46,13 @@ pub fn of(work: Work) -> Workload {
                 assert!(guards.iter().all(|guard| guard(totals, &mut request)) && request == 4);
             })
         }
-        Work::Post => run((adders(1), std::collections::VecDeque::new()), 1, |(list, queue), totals| {
-            queue.push_back(black_box(1));
-            while let Some(fact) = queue.pop_front() {
-                publish(list, totals, &fact);
-            }
-        }),
+        Work::Post(count) => {
+            run((adders(1), std::collections::VecDeque::new()), count, move |(list, queue), totals| {
+                (0..count).for_each(|_| queue.push_back(black_box(1)));
+                while let Some(fact) = queue.pop_front() {
+                    publish(list, totals, &fact);
+                }
+            })
+        }
     }
 }

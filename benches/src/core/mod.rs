@@ -14,7 +14,8 @@ enum Work {
     Publish(usize),
     Nested,
     Guards,
-    Post,
+    /// So many posts in one turn.
+    Post(u64),
 }
 
 pub fn group() -> Group {
@@ -36,7 +37,8 @@ pub fn group() -> Group {
         shared("publish to 8 subscribers", Target::HalfThePeers, Work::Publish(8)),
         shared("publish nested 4 deep", Target::HalfThePeers, Work::Nested),
         shared("ask 3 guards", Target::HalfThePeers, Work::Guards),
-        shared("post a fact and deliver it", Target::Times(0.5, "bevy_ecs"), Work::Post),
+        shared("post a fact and deliver it", Target::Times(0.5, "bevy_ecs"), Work::Post(1)),
+        shared("post 16 facts in a turn and deliver them", Target::Times(0.5, "bevy_ecs"), Work::Post(16)),
         near_floor("publish to a family", || ours::among_families(1)),
         near_floor("publish by name", || ours::named_among_topics(1)),
         near_floor("publish by name to a typed listener", ours::named_to_typed),
@@ -47,7 +49,8 @@ pub fn group() -> Group {
         among("one fact among 1,000 families", 1_000, ours::among_families),
         among("one name among 1,000 families", 1_000, ours::named_among_families),
         among("one fact among 1,000 scopes", 1_000, ours::among_scopes),
-        among("a fact and a resubscribe among 1,000 families", 1_000, ours::churning),
+        Race::new("resubscribe and publish among 1,000 families", Target::None, || ours::churning(1_000))
+            .against("among one", || ours::churning(1)),
         Race::new("emit a Signal", Target::None, ours::signal),
         Race::new("a refused ask", Target::None, ours::refused),
         Race::new("start a session, reach a milestone, end it", Target::None, ours::session),

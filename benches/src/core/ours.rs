@@ -65,14 +65,12 @@ pub fn run<R: 'static>(
     repeat(boot(wire), each, move |(kernel, wired)| operation(kernel, wired), |(kernel, _)| total(kernel))
 }
 
-#[inline(always)]
-fn hit<R>(kernel: &mut Kernel, _: &R) {
-    kernel.publish(&Hit(black_box(1)));
+fn hit<R>() -> impl Fn(&mut Kernel, &R) {
+    |kernel, _| kernel.publish(&Hit(black_box(1)))
 }
 
-#[inline(always)]
-fn hit_by_name<R>(kernel: &mut Kernel, _: &R) {
-    kernel.publish_named(black_box("Combat.Hit"), &black_box(1_u64));
+fn hit_by_name<R>() -> impl Fn(&mut Kernel, &R) {
+    |kernel, _| kernel.publish_named(black_box("Combat.Hit"), &black_box(1_u64))
 }
 
 pub fn adders(cx: &mut Cx<Tally>, count: usize) -> ServiceResult {
@@ -82,14 +80,14 @@ pub fn adders(cx: &mut Cx<Tally>, count: usize) -> ServiceResult {
 
 pub(super) fn of(work: Work) -> Workload {
     match work {
-        Work::Publish(count) => run(count as u64, |cx| adders(cx, count), hit),
-        Work::Nested => run(4, chain, hit),
+        Work::Publish(count) => run(count as u64, |cx| adders(cx, count), hit()),
+        Work::Nested => run(4, chain, hit()),
         Work::Guards => run(3, guards, |kernel, _| assert!(kernel.ask(MayHit(black_box(1))).is_ok_and(|it| it.0 == 4))),
-        Work::Post => run(
-            1,
+        Work::Post(count) => run(
+            count,
             |cx| adders(cx, 1),
-            |kernel, _| {
-                kernel.with(|cx: &mut Cx<Tally>| cx.post(Hit(black_box(1))));
+            move |kernel, _| {
+                kernel.with(|cx: &mut Cx<Tally>| (0..count).for_each(|_| cx.post(Hit(black_box(1)))));
             },
         ),
     }
@@ -141,19 +139,19 @@ fn crowd(cx: &mut Cx<Tally>, pattern: &str, count: usize) -> ServiceResult {
 }
 
 pub fn among_topics(count: usize) -> Workload {
-    run(2, |cx| crowd(cx, "Combat.Hit", count).and(adders(cx, 1)), hit)
+    run(2, |cx| crowd(cx, "Combat.Hit", count).and(adders(cx, 1)), hit())
 }
 
 pub fn named_among_topics(count: usize) -> Workload {
-    run(1, |cx| crowd(cx, "Combat.Hit", count), hit_by_name)
+    run(1, |cx| crowd(cx, "Combat.Hit", count), hit_by_name())
 }
 
 pub fn among_families(count: usize) -> Workload {
-    run(1, |cx| crowd(cx, "Combat.*", count), hit)
+    run(1, |cx| crowd(cx, "Combat.*", count), hit())
 }
 
 pub fn named_among_families(count: usize) -> Workload {
-    run(1, |cx| crowd(cx, "Combat.*", count), hit_by_name)
+    run(1, |cx| crowd(cx, "Combat.*", count), hit_by_name())
 }
 
 pub fn named_to_typed() -> Workload {
@@ -167,7 +165,7 @@ pub fn churning(count: usize) -> Workload {
         |cx| crowd(cx, "Combat.*", count),
         |kernel, _| {
             kernel.with(|cx: &mut Cx<Tally>| listen(cx, "Combat.*").map(|passing| cx.disconnect(passing)).unwrap());
-            hit(kernel, &());
+            hit()(kernel, &());
         },
     )
 }

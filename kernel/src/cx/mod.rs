@@ -120,7 +120,7 @@ impl<'a, S: 'static> Cx<'a, S> {
             return Err(NeedError::Undeclared { service: own.identity.name, needs: N::name() });
         }
         let seat = host.seat::<N>().filter(|seat| host.services[seat.index].running || seat.index == self.seat.index);
-        let seat = seat.ok_or_else(|| NeedError::NotRunning { needs: N::name() })?;
+        let seat = seat.cloned().ok_or_else(|| NeedError::NotRunning { needs: N::name() })?;
         Ok(work(&mut Cx::new(self.turn.reborrow(), &seat)))
     }
 

@@ -49,10 +49,11 @@ pub fn of(work: Work) -> Workload {
                 assert_eq!(request.0, 4);
             })
         }
-        Work::Post => {
+        Work::Post(count) => {
             adders(&mut world, totals, 1);
-            run(world, totals, 1, |world| {
-                world.commands().trigger(Fact::<0>(black_box(1)));
+            run(world, totals, count as usize, move |world| {
+                let mut commands = world.commands();
+                (0..count).for_each(|_| commands.trigger(Fact::<0>(black_box(1))));
                 world.flush();
             })
         }

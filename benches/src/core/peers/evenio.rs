@@ -50,6 +50,6 @@ pub fn of(work: Work) -> Workload {
             [guard::<0>, guard::<1>, guard::<2>].iter().for_each(|guard| guard(&mut world, totals));
             run(world, totals, 3, |world| world.send(Fact::<0>(black_box(1))))
         }
-        Work::Post => unreachable!("evenio is not in that race"),
+        Work::Post(_) => unreachable!("evenio is not in that race"),
     }
 }

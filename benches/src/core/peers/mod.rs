@@ -13,7 +13,7 @@ pub(super) fn join(race: Race, work: Work) -> Race {
     let race = race.against("bevy_ecs", move || bevy::of(work));
     match work {
         // The others have no queue that a caller can fill.
-        Work::Post => race,
+        Work::Post(_) => race,
         _ => race.against("evenio", move || evenio::of(work)).against("signals2", move || signals2::of(work)),
     }
 }

@@ -47,6 +47,6 @@ pub fn of(work: Work) -> Workload {
             let request = &super::totals()[0];
             run(signal, totals, 3, move |signal| assert!(signal.emit(request)))
         }
-        Work::Post => unreachable!("signals2 is not in that race"),
+        Work::Post(_) => unreachable!("signals2 is not in that race"),
     }
 }
