@@ -5,6 +5,7 @@
 mod core;
 mod measure;
 mod report;
+mod time;
 
 use std::time::{Duration, Instant};
 
@@ -58,7 +59,7 @@ pub struct Group {
 }
 
 pub fn groups() -> Vec<Group> {
-    vec![core::group()]
+    vec![core::group(), time::group()]
 }
 
 impl Race {

@@ -1,13 +1,13 @@
 //! Times the runners of a race in alternating rounds, so that a noisy machine treats them alike.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{Runner, Workload};
 
 /// Long enough that reading the clock does not count.
 const BATCH_TIME: Duration = Duration::from_micros(50);
 const ROUNDS: usize = 40;
-const BATCHES_PER_ROUND: usize = 25;
+const ROUND_TIME: Duration = Duration::from_micros(1500);
 
 /// Nanoseconds and allocations for one operation. The percentiles are over batches.
 pub struct Timing {
@@ -25,7 +25,13 @@ pub fn measure(runners: &[&Runner]) -> Vec<Timing> {
     allocation_counter::opt_out(|| {
         for _ in 0..ROUNDS {
             for ((workload, samples), &batch) in workloads.iter_mut().zip(&mut samples).zip(&batches) {
-                samples.extend((0..BATCHES_PER_ROUND).map(|_| workload(batch).as_secs_f64() * 1e9 / batch as f64));
+                let round = Instant::now();
+                loop {
+                    samples.push(workload(batch).as_secs_f64() * 1e9 / batch as f64);
+                    if round.elapsed() > ROUND_TIME {
+                        break;
+                    }
+                }
             }
         }
     });

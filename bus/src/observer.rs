@@ -21,6 +21,8 @@ pub enum Activity {
     Emit,
     /// A Sig name is fired.
     Fire,
+    /// A tick handler is run.
+    Tick,
 }
 
 /// One thing that the observer sees.

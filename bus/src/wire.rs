@@ -78,6 +78,10 @@ pub enum Role {
     Sig,
     /// Whatever is published remotely.
     Bridge,
+    /// Each tick.
+    Tick,
+    /// The result of an async task.
+    Task,
 }
 
 // A caller with no flag set takes the fast path.

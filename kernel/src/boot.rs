@@ -1,14 +1,23 @@
 //! From a builder to a running kernel.
 
-use playkernel_bus::{ServiceError, print_if_nothing_logs};
+use std::rc::Rc;
+use std::time::Instant;
+
+use anymap3::AnyMap;
+use playkernel_bus::{Limits, ServiceError, print_if_nothing_logs};
 use qcell::QCellOwner;
 
 use crate::builder::Registration;
 use crate::host::{Bus, Host, Phase, Turn};
 use crate::order::boot_order;
+use crate::outside::Outside;
 use crate::service::{Slot, Step, try_step};
-use crate::shutdown::{retire, stop_services};
-use crate::{Kernel, KernelBuilder, Scopes, ServiceRegistered, SessionStart, Sessions, ShutdownError, SpecFailure};
+use crate::settings::{Declared, Environment, SettingsError};
+use crate::shutdown::{destroy, retire, stop_services};
+use crate::time::Schedule;
+use crate::{
+    Config, Kernel, KernelBuilder, Scopes, ServiceRegistered, SessionStart, Sessions, ShutdownError, SpecFailure,
+};
 
 /// Why the kernel did not boot.
 #[derive(Debug, thiserror::Error)]
@@ -34,10 +43,13 @@ pub enum BootError {
         /// The whole loop, ending where it began.
         cycle: Vec<&'static str>,
     },
+    /// The settings are wrong.
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
     /// A spec did not hold.
     #[error(transparent)]
     Spec(#[from] SpecFailure),
-    /// A service's `init` or `start` returned an error or panicked.
+    /// A service's `init` or `start` returned an error, panicked or missed the deadline.
     #[error("`{service}` failed in `{step}`: {cause}{}", cleanup.as_ref().map_or(String::new(), |it| format!("; then {it}")))]
     Failed {
         /// The culprit.
@@ -55,33 +67,52 @@ impl KernelBuilder {
     /// Runs the specs, then every `init`, then every `start`. If one fails, what had begun is stopped again.
     pub fn boot(mut self) -> Result<Kernel, BootError> {
         let services = boot_order(std::mem::take(&mut self.services))?;
+        let declared = services.iter().flat_map(|service| service.needs.sections.iter().copied());
+        let declared: Vec<_> = [Declared::of::<Config>()].into_iter().chain(declared).collect();
+        if !self.scratch {
+            self.sources.environment.get_or_insert_with(|| Environment::new(std::env::vars_os()));
+        }
+        let sections = std::mem::take(&mut self.sources).read(&declared)?;
         if !self.scratch {
             warn_if_panics_abort();
             playkernel_specs::framework().iter().try_for_each(|(suite, specs)| playkernel_specs::run(suite, specs))?;
             services.iter().try_for_each(|service| playkernel_specs::run(service.identity.name, &(service.specs)()))?;
         }
-        let mut bus = self.assemble(services);
+        let mut bus = self.assemble(services, sections);
         match bus.turn(start_services) {
             Ok(()) => Ok(Kernel { bus }),
             Err((index, step, cause)) => {
                 let service = bus.host().services[index].identity.name;
-                let cleanup = stop_services(&mut bus).err();
-                bus.destroy();
+                bus.host().outside.inbox.abandon();
+                let cleanup = stop_services(&mut bus, Instant::now()).err();
+                destroy(&mut bus);
                 Err(BootError::Failed { service, step, cause, cleanup })
             }
         }
     }
 
-    fn assemble(self, services: Vec<Registration>) -> Bus {
+    fn assemble(self, services: Vec<Registration>, sections: AnyMap) -> Bus {
+        let config: Rc<Config> = sections.get().cloned().unwrap_or_default();
+        #[cfg_attr(not(feature = "runtime"), expect(unused_mut, reason = "only tasks are set up"))]
+        let mut outside = Outside::new(&config);
+        #[cfg(feature = "runtime")]
+        {
+            outside.tasks.runtime = self.runtime;
+            outside.tasks.held_back = self.clock.is_some();
+        }
         let mut bus = Bus::new(Host {
             key: QCellOwner::new(),
             phase: Phase::Booting,
             services: Vec::new(),
-            seats: anymap3::AnyMap::new(),
-            sessions: Sessions::new(self.max_sessions),
+            seats: AnyMap::new(),
+            sessions: Sessions::new(config.max_sessions),
             scopes: Scopes::default(),
+            schedule: Schedule::new(&config, services.len(), self.clock),
+            outside,
+            sections,
+            config: config.clone(),
         });
-        bus.hub().set_limits(self.limits);
+        bus.hub().set_limits(Limits { nesting: config.nesting_cap.get(), posts_per_turn: config.posts_per_turn.get() });
         if self.scratch {
             bus.hub().stop_logging_faults();
         }
@@ -93,7 +124,7 @@ impl KernelBuilder {
             let seat = make_seat(bus.host_mut(), owner);
             bus.host_mut().services.push(Slot {
                 identity,
-                needs,
+                needs: needs.services,
                 owner,
                 registered_at: location,
                 seat,
@@ -106,16 +137,18 @@ impl KernelBuilder {
 
 fn start_services(turn: &mut Turn<'_>) -> Result<(), (usize, &'static str, Box<ServiceError>)> {
     turn.reserve::<SessionStart>();
+    let deadline = (Instant::now(), turn.host().config.boot_deadline);
     let count = turn.host().services.len();
     for index in 0..count {
-        if let Err(cause) = try_step(turn, index, Step::Init) {
-            retire(turn, index);
+        if let Err(cause) = try_step(turn, index, Step::Init, deadline) {
+            if !turn.host().services[index].running {
+                retire(turn, index);
+            }
             return Err((index, "init", cause.into()));
         }
-        turn.host().services[index].running = true;
     }
     for index in 0..count {
-        try_step(turn, index, Step::Start).map_err(|cause| (index, "start", cause.into()))?;
+        try_step(turn, index, Step::Start, deadline).map_err(|cause| (index, "start", cause.into()))?;
     }
     turn.host().phase = Phase::Running;
     for index in 0..count {

@@ -1,12 +1,14 @@
-//! Collects services and limits before the boot.
+//! Collects services and settings before the boot.
 
 use std::panic::Location;
 use std::rc::Rc;
 
-use playkernel_bus::{Limits, Owner};
+use playkernel_bus::Owner;
 
 use crate::host::Host;
 use crate::service::{Identity, Lifecycle, Seat};
+use crate::settings::Sources;
+use crate::time::VirtualClock;
 use crate::{Needs, Service, Sight, Spec};
 
 type MakeSeat = Box<dyn FnOnce(&mut Host, Owner) -> Rc<dyn Lifecycle>>;
@@ -16,7 +18,7 @@ pub(crate) struct Registration {
     pub(crate) identity: Identity,
     /// The need that it meets: its own type, or the one that it stands in for.
     pub(crate) provides: Identity,
-    pub(crate) needs: Vec<Identity>,
+    pub(crate) needs: Needs,
     pub(crate) specs: fn() -> Vec<Spec>,
     pub(crate) location: &'static Location<'static>,
     pub(crate) make_seat: MakeSeat,
@@ -26,8 +28,11 @@ pub(crate) struct Registration {
 #[must_use = "nothing runs until `boot`"]
 pub struct KernelBuilder {
     pub(crate) services: Vec<Registration>,
-    pub(crate) limits: Limits,
-    pub(crate) max_sessions: usize,
+    pub(crate) sources: Sources,
+    #[cfg(feature = "runtime")]
+    pub(crate) runtime: Option<tokio::runtime::Handle>,
+    /// Set for a test kernel.
+    pub(crate) clock: Option<VirtualClock>,
     pub(crate) observer: Option<Observer>,
     /// A scratch kernel runs no specs and logs no faults.
     pub(crate) scratch: bool,
@@ -36,7 +41,15 @@ pub struct KernelBuilder {
 impl KernelBuilder {
     pub(crate) fn new() -> Self {
         let scratch = playkernel_specs::is_running();
-        Self { services: Vec::new(), limits: Limits::default(), max_sessions: 1_000_000, observer: None, scratch }
+        Self {
+            services: Vec::new(),
+            sources: Sources::default(),
+            #[cfg(feature = "runtime")]
+            runtime: None,
+            clock: None,
+            observer: None,
+            scratch,
+        }
     }
 
     /// Adds a service.
@@ -52,21 +65,10 @@ impl KernelBuilder {
         self
     }
 
-    /// How deep publishes, asks, Signals and replays may nest. The default is 64.
-    pub fn nesting_cap(mut self, depth: u8) -> Self {
-        self.limits.nesting = depth.max(1);
-        self
-    }
-
-    /// How many facts one turn may post. The default is a million.
-    pub fn posts_per_turn(mut self, posts: usize) -> Self {
-        self.limits.posts_per_turn = posts;
-        self
-    }
-
-    /// How many players may have a session at once. The default is a million.
-    pub fn max_sessions(mut self, sessions: usize) -> Self {
-        self.max_sessions = sessions;
+    /// Runs tasks on a tokio runtime that the host already has, and not on one of the kernel's own.
+    #[cfg(feature = "runtime")]
+    pub fn runtime(mut self, runtime: tokio::runtime::Handle) -> Self {
+        self.runtime = Some(runtime);
         self
     }
 
@@ -85,12 +87,16 @@ impl Registration {
         Self {
             identity: Identity::of::<S>(),
             provides,
-            needs: needs.0,
+            needs,
             specs: S::specs,
             location: Location::caller(),
             make_seat: Box::new(|host, owner| {
-                let seat =
-                    Rc::new(Seat { state: host.key.cell(service), owner, index: host.services.len(), name: S::name() });
+                let seat = Rc::new(Seat {
+                    state: host.key.cell(service),
+                    owner,
+                    index: host.services.len() as u32,
+                    name: S::name(),
+                });
                 host.seats.insert(seat.clone());
                 seat
             }),

@@ -1,13 +1,17 @@
 //! What the kernel keeps inside its bus, for handlers to borrow.
 
+use std::rc::Rc;
+
 use anymap3::AnyMap;
 use playkernel_bus::{Denied, Refusal};
 use playkernel_hooks::Hook;
 use playkernel_milestones::Milestones;
 use qcell::QCellOwner;
 
+use crate::outside::Outside;
 use crate::service::Slot;
-use crate::{Scopes, Sessions};
+use crate::time::Schedule;
+use crate::{Config, Scopes, Sessions};
 
 pub(crate) type Bus = playkernel_bus::Bus<Host>;
 pub(crate) type Turn<'a> = playkernel_bus::Turn<'a, Host>;
@@ -33,6 +37,11 @@ pub struct Host {
     pub(crate) seats: AnyMap,
     pub(crate) sessions: Sessions,
     pub(crate) scopes: Scopes,
+    pub(crate) schedule: Schedule,
+    pub(crate) outside: Outside,
+    /// Each section of the settings, by its type.
+    pub(crate) sections: AnyMap,
+    pub(crate) config: Rc<Config>,
 }
 
 impl AsMut<Milestones> for Host {
@@ -52,4 +61,10 @@ pub(crate) fn ask<K: Hook>(turn: &mut Turn<'_>, request: K) -> Result<K, Denied>
         _ => "the kernel has stopped",
     };
     Err(playkernel_hooks::refuse(turn.reborrow(), request, Denied::new(Refusal::NotRunning, reason)))
+}
+
+/// Ends the listeners, guards, timers, jobs and tasks of a session or scope.
+pub(crate) fn end_owner(turn: &mut Turn<'_>, owner: playkernel_bus::Owner) {
+    turn.hub().end_owner(owner);
+    crate::time::cancel_bound_timers(turn, owner);
 }

@@ -3,6 +3,7 @@
 use qcell::QCellOwner;
 
 use crate::host::{Host, Outbox, Phase, Turn};
+use crate::time::Schedule;
 use crate::{Connection, Milestone, Scopes, Sessions, Topic};
 
 /// Everything that a handler may do without running another handler.
@@ -19,33 +20,37 @@ pub struct Io<'a> {
 }
 
 /// Queues facts for the end of the turn.
-pub struct Out<'a>(pub(crate) Outbox<'a>);
+pub struct Out<'a> {
+    pub(crate) outbox: Outbox<'a>,
+    pub(crate) schedule: &'a mut Schedule,
+    pub(crate) service: Option<u32>,
+}
 
 impl<'a> Io<'a> {
     #[inline(always)]
     pub(crate) fn new(turn: &'a mut Turn<'_>) -> Self {
-        Self::with_key(turn).1
+        Self::with_key(turn, None).1
     }
 
     #[inline(always)]
-    pub(crate) fn with_key(turn: &'a mut Turn<'_>) -> (&'a mut QCellOwner, Self) {
-        let (Host { key, phase, sessions, scopes, .. }, outbox) = turn.split();
-        (key, Self { sessions, scopes, out: Out(outbox), phase })
+    pub(crate) fn with_key(turn: &'a mut Turn<'_>, service: Option<u32>) -> (&'a mut QCellOwner, Self) {
+        let (Host { key, phase, sessions, scopes, schedule, .. }, outbox) = turn.split();
+        (key, Self { sessions, scopes, out: Out { outbox, schedule, service }, phase })
     }
 
     /// Records a milestone now, and posts it. Returns false for a repeat, or if its session is not live.
     pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
-        playkernel_milestones::post_reach(&mut self.sessions.milestones, &mut self.out.0, milestone)
+        playkernel_milestones::post_reach(&mut self.sessions.milestones, &mut self.out.outbox, milestone)
     }
 
     /// Removes a listener or guard, from this moment. Returns false if it was already gone.
     pub fn disconnect(&mut self, connection: Connection) -> bool {
-        self.out.0.hub().disconnect(connection)
+        self.out.outbox.hub().disconnect(connection)
     }
 
     /// Where the fact being heard came from, or `None` if it was published on this server.
     pub fn origin(&self) -> Option<&crate::Origin> {
-        self.out.0.origin()
+        self.out.outbox.origin()
     }
 }
 
@@ -53,11 +58,11 @@ impl Out<'_> {
     /// Queues a fact. Every listener hears the present fact before any hears this one.
     #[inline]
     pub fn post<T: Topic>(&mut self, fact: T) {
-        self.0.post(fact);
+        self.outbox.post(fact);
     }
 
     /// Queues a fact for this server's listeners, and then for the net bridges.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
-        self.0.post_remote(fact);
+        self.outbox.post_remote(fact);
     }
 }

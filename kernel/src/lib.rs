@@ -41,27 +41,34 @@ extern crate self as playkernel;
 
 mod boot;
 mod builder;
+mod config;
 mod cx;
 mod data;
-#[cfg(feature = "files")]
 pub mod files;
 mod host;
 mod io;
 mod kernel;
 mod order;
+mod outside;
 mod scopes;
 mod service;
 mod sessions;
+pub mod settings;
 mod shutdown;
 pub mod testing;
+mod time;
 mod topics;
 
 pub use boot::BootError;
 pub use builder::KernelBuilder;
+pub use config::Config;
 pub use cx::{Binding, Cx, NeedError, Sig};
 pub use data::Data;
 pub use io::{Io, Out};
 pub use kernel::Kernel;
+#[cfg(feature = "runtime")]
+pub use outside::tasks::blocking;
+pub use outside::{AskError, Handle, HandleError, Unsent};
 pub use playkernel_bus::{
     Activity, Caller, Connection, Denied, Event, Fault, FaultKind, NameError, Origin, Outcome, ParseIdError, Payload,
     Priority, ReceiveError, Refusal, Role, ScopeId, ServiceError, ServiceResult, SigContext, Sight, Topic, Wire, name,
@@ -73,7 +80,9 @@ pub use playkernel_specs::{Spec, SpecFailure, ensure, ensure_eq, specs};
 pub use scopes::{ScopeError, Scopes};
 pub use service::{Needs, Service};
 pub use sessions::{JoinError, PlayerId, SessionError, Sessions};
+pub use settings::{Section, Settings};
 pub use shutdown::ShutdownError;
+pub use time::{Beat, Overload, Progress, Recovered, Tick, TimeDropped, Timer, Urgency};
 pub use topics::{Closing, EndReason, MayJoin, ServiceRegistered, SessionEnd, SessionStart, Stopped};
 pub use {
     playkernel_bus as bus, playkernel_hooks as hooks, playkernel_milestones as milestones, playkernel_specs as specs,
@@ -86,9 +95,9 @@ pub type Signal<T> = playkernel_bus::Signal<host::Host, T>;
 pub mod prelude {
     pub use crate::testing::TestKernel;
     pub use crate::{
-        Connection, Cx, Denied, EndReason, Event, Fault, Hook, Io, Kernel, MayJoin, Milestone, Needs, PlayerId,
-        Priority, ScopeId, Service, ServiceError, ServiceResult, SessionEnd, SessionId, SessionStart, SigContext,
-        Signal, Spec, Topic, deny,
+        Beat, Connection, Cx, Denied, EndReason, Event, Fault, Hook, Io, Kernel, MayJoin, Milestone, Needs, PlayerId,
+        Priority, Progress, ScopeId, Section, Service, ServiceError, ServiceResult, SessionEnd, SessionId,
+        SessionStart, Settings, SigContext, Signal, Spec, Tick, Timer, Topic, Urgency, deny,
     };
     pub use playkernel_specs::{ensure, ensure_eq, specs};
 }

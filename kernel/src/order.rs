@@ -38,7 +38,7 @@ fn resolve(services: &[Registration]) -> Result<Vec<Vec<usize>>, BootError> {
     }
     let needs_of = |service: &Registration| {
         let missing = |needs| BootError::MissingNeed { service: service.identity.name, needs };
-        service.needs.iter().map(|need| places.get(&need.type_id).copied().ok_or(missing(need.name))).collect()
+        service.needs.services.iter().map(|need| places.get(&need.type_id).copied().ok_or(missing(need.name))).collect()
     };
     services.iter().map(needs_of).collect()
 }

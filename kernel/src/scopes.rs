@@ -118,10 +118,10 @@ impl Io<'_> {
             return Err(ScopeError::Closing);
         }
         // Counted, or scopes that end by creating scopes would keep a turn from ending.
-        if !self.out.0.spend(ON_END) {
+        if !self.out.outbox.spend(ON_END) {
             return Err(ScopeError::TurnOverflow);
         }
-        let owner = self.out.0.hub().new_owner(None);
+        let owner = self.out.outbox.hub().new_owner(None);
         let (data, members, on_end) = (Data::default(), BTreeSet::new(), Signal::new(ON_END));
         self.scopes.live.insert(owner, Scope { data, members, on_end, ending: false });
         Ok(ScopeId::new(owner))
@@ -132,7 +132,7 @@ impl Io<'_> {
         let Some(live) = self.scopes.live.get_mut(scope.owner()).filter(|live| !live.ending) else { return false };
         live.ending = true;
         let on_end = live.on_end.clone();
-        self.out.0.defer(move |turn| {
+        self.out.outbox.defer(move |turn| {
             turn.emit(&on_end, &scope);
             turn.outbox().defer_first(move |turn| remove(turn, scope));
         });
@@ -141,7 +141,7 @@ impl Io<'_> {
 }
 
 fn remove(turn: &mut Turn<'_>, scope: ScopeId) {
-    turn.hub().end_owner(scope.owner());
+    crate::host::end_owner(turn, scope.owner());
     let Some(Scope { data, members, on_end, .. }) = turn.host().scopes.live.remove(scope.owner()) else { return };
     members.into_iter().for_each(|member| _ = turn.host().scopes.leave(scope, member));
     data.discard(turn, ON_END);

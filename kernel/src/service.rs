@@ -3,11 +3,13 @@
 use std::any::{TypeId, type_name};
 use std::panic::Location;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use playkernel_bus::{Caller, Owner, ServiceResult, catch};
 use qcell::QCell;
 
-use crate::host::{Host, Turn};
+use crate::host::{Bus, Host, Turn};
+use crate::settings::Declared;
 use crate::{Cx, SessionId, Spec};
 
 /// One part of a game. Services share only fact types, and meet on the Bus.
@@ -50,14 +52,17 @@ pub trait Service: Sized + 'static {
     }
 }
 
-/// The services that one service needs.
+/// The services and settings that one service needs.
 #[derive(Default)]
-pub struct Needs(pub(crate) Vec<Identity>);
+pub struct Needs {
+    pub(crate) services: Vec<Identity>,
+    pub(crate) sections: Vec<Declared>,
+}
 
 impl Needs {
     /// Needs `S`.
     pub fn service<S: Service>(&mut self) -> &mut Self {
-        self.0.push(Identity::of::<S>());
+        self.services.push(Identity::of::<S>());
         self
     }
 }
@@ -79,7 +84,7 @@ pub(crate) struct Seat<S> {
     pub(crate) state: QCell<S>,
     pub(crate) owner: Owner,
     /// Its place in [`Host::services`].
-    pub(crate) index: usize,
+    pub(crate) index: u32,
     pub(crate) name: &'static str,
 }
 
@@ -131,9 +136,54 @@ impl Host {
     }
 }
 
-/// Runs one step of one service, and gives its error or panic.
-pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step) -> ServiceResult {
+/// Who set a timer, or queued a job or task, and where.
+#[derive(Clone, Copy)]
+pub(crate) struct Author {
+    pub(crate) service: Option<u32>,
+    pub(crate) location: &'static Location<'static>,
+}
+
+impl Author {
+    #[inline]
+    pub(crate) fn caller(self, host: &Host) -> Caller {
+        Caller::new(self.service.map(|service| host.services[service as usize].identity.name), self.location)
+    }
+
+    /// Runs `work` as one turn, on this author's time and at its fault.
+    #[inline(always)]
+    pub(crate) fn run(self, bus: &mut Bus, label: &str, work: impl FnOnce(&mut Turn<'_>)) {
+        bus.host_mut().schedule.load.charge(self.service);
+        let caller = self.caller(bus.host());
+        bus.turn(|turn| turn.isolate(&caller, label, work));
+    }
+}
+
+/// Runs `work` with the `Cx` of `S`. Finding that here keeps it out of each waiting closure.
+#[inline(always)]
+pub(crate) fn as_service<S: 'static>(turn: &mut Turn<'_>, work: impl FnOnce(&mut Cx<'_, S>) -> ServiceResult) {
+    turn.reborrow().handle(|turn| {
+        let seat =
+            turn.host().seat::<S>().cloned().ok_or_else(|| format!("`{}` is not registered", type_name::<S>()))?;
+        work(&mut Cx::new(turn.reborrow(), &seat))
+    });
+}
+
+/// Runs one step of one service, waits for its must-finish tasks, and gives its error or panic.
+#[cfg_attr(not(feature = "runtime"), expect(unused_variables, reason = "there are no tasks to wait for"))]
+pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step, deadline: (Instant, Duration)) -> ServiceResult {
     let slot = &turn.host().services[index];
     let (caller, seat) = (slot.caller(), slot.seat.clone());
-    catch(|| turn.acting_as(&caller, "", |turn| seat.run(turn, step)))?
+    let result =
+        catch(|| turn.acting_as(&caller, "", |turn| seat.run(turn, step))).unwrap_or_else(|panic| Err(panic.into()));
+    // From here on it is owed a `stop`, even if what it waits for fails.
+    turn.host().services[index].running |= result.is_ok();
+    // A failed `stop` must not cost the saves that are under way.
+    #[cfg(feature = "runtime")]
+    if result.is_ok() || matches!(step, Step::Stop) {
+        return match (result, crate::outside::tasks::finish_held(turn, index, deadline)) {
+            (Err(first), Err(second)) => Err(format!("{first}; {second}").into()),
+            (first, second) => first.and(second),
+        };
+    }
+    result
 }

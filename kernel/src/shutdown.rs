@@ -1,14 +1,16 @@
 //! From a running kernel to a stopped one.
 
 use std::fmt;
+use std::time::Instant;
 
 use playkernel_bus::{Fault, FaultKind, ServiceError, Topic};
 
 use crate::host::{Bus, Phase, Turn};
 use crate::service::{Step, try_step};
+use crate::time::{discard_waiting, run_critical_jobs};
 use crate::{Closing, EndReason, Io, Kernel, Stopped};
 
-/// The services whose `stop` failed. Every other step of the shutdown still ran.
+/// The services whose `stop` failed, or whose must-finish work did. Every other step of the shutdown still ran.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct ShutdownError {
@@ -34,6 +36,11 @@ impl Kernel {
         if bus.host().phase != Phase::Running {
             return Ok(());
         }
+        let began = Instant::now();
+        // Calls that a handle has taken are owed their turn.
+        bus.host().outside.inbox.close();
+        crate::outside::serve(bus);
+        run_critical_jobs(bus);
         bus.host_mut().phase = Phase::Closing;
         bus.publish(&Closing {});
         // A turn each, so that a full server does not spend one turn's allowance of posts.
@@ -43,10 +50,11 @@ impl Kernel {
         for scope in bus.host().scopes.ids().collect::<Vec<_>>() {
             bus.turn(|turn| Io::new(turn).end_scope(scope));
         }
-        let result = stop_services(bus);
+        run_critical_jobs(bus);
+        let result = stop_services(bus, began);
         bus.host_mut().phase = Phase::Stopped;
         bus.publish(&Stopped {});
-        bus.destroy();
+        destroy(bus);
         result
     }
 }
@@ -58,11 +66,12 @@ impl Drop for Kernel {
     }
 }
 
-pub(crate) fn stop_services(bus: &mut Bus) -> Result<(), ShutdownError> {
+pub(crate) fn stop_services(bus: &mut Bus, began: Instant) -> Result<(), ShutdownError> {
+    let deadline = (began, bus.host().config.shutdown_deadline);
     let mut failures = Vec::new();
     for index in (0..bus.host().services.len()).rev() {
         if bus.host().services[index].running
-            && let Err(cause) = bus.turn(|turn| try_step(turn, index, Step::Stop))
+            && let Err(cause) = bus.turn(|turn| try_step(turn, index, Step::Stop, deadline))
         {
             let slot = &bus.host().services[index];
             let fault = Fault::new(FaultKind::Error, Some(&slot.caller()), "", format!("`stop` failed: {cause}"));
@@ -79,4 +88,11 @@ pub(crate) fn retire(turn: &mut Turn<'_>, index: usize) {
     slot.running = false;
     let owner = slot.owner;
     turn.hub().retire_owner(owner, &[Stopped::NAME, Fault::NAME]);
+    #[cfg(feature = "runtime")]
+    crate::outside::tasks::cancel_service(turn, index);
+}
+
+pub(crate) fn destroy(bus: &mut Bus) {
+    bus.turn(discard_waiting);
+    bus.destroy();
 }

@@ -5,8 +5,10 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::builder::Registration;
+pub use crate::time::VirtualClock;
 use crate::{
     Activity, BootError, Cx, Denied, Fault, Hook, Kernel, KernelBuilder, Service, ServiceResult, Sight, SpecFailure,
     Topic,
@@ -81,13 +83,14 @@ impl Record {
     }
 }
 
-/// A [`Kernel`] that runs no specs and records every fact, refusal and fault.
+/// A [`Kernel`] that runs no specs, follows a virtual clock, and records every fact, refusal and fault.
 ///
 /// Its checks return errors, so the same code serves in a spec and in a test. End with [`finish`](Self::finish):
 /// one that is dropped with an unexpected fault panics instead.
 pub struct TestKernel {
     kernel: Kernel,
     record: Rc<RefCell<Record>>,
+    clock: VirtualClock,
     faults_expected: u64,
 }
 
@@ -103,20 +106,52 @@ impl TestKernel {
         let record = Rc::<RefCell<Record>>::default();
         let recorder = record.clone();
         let mut builder = builder.service(Probe).observer(move |sight| recorder.borrow_mut().see(sight));
-        builder.scratch = true;
-        let unmet: Vec<_> = builder.services.iter().flat_map(|service| service.needs.clone()).collect();
+        let clock = VirtualClock::default();
+        (builder.scratch, builder.clock) = (true, Some(clock.clone()));
+        let unmet: Vec<_> = builder.services.iter().flat_map(|service| service.needs.services.clone()).collect();
         for need in unmet {
             if builder.services.iter().all(|service| service.provides != need) {
                 builder.services.push(Registration::new(Absent, need));
             }
         }
-        Ok(Self { kernel: builder.boot()?, record, faults_expected: 0 })
+        Ok(Self { kernel: builder.boot()?, record, clock, faults_expected: 0 })
     }
 
     /// Runs `work` as a service of the test's own, to play the part of the rest of the game.
     #[track_caller]
     pub fn probe<R>(&mut self, work: impl FnOnce(&mut Cx<'_, Probe>) -> R) -> R {
         self.kernel.with(work).expect("every test kernel has a probe")
+    }
+
+    /// Plays `time` of the game at the fixed step, as `run` would, without waiting for it.
+    pub fn advance(&mut self, time: Duration) {
+        self.clock.spend(self.kernel.now().saturating_sub(self.clock.now()));
+        let end = self.clock.now().saturating_add(time);
+        loop {
+            let now = self.clock.now();
+            let next = self.kernel.catch_up(now);
+            if now >= end || self.kernel.shutdown_requested() {
+                return;
+            }
+            self.clock.spend(next.map_or(end, |next| next.min(end)).saturating_sub(self.clock.now()));
+        }
+    }
+
+    /// The clock that ticks and budgets follow here.
+    pub fn clock(&self) -> VirtualClock {
+        self.clock.clone()
+    }
+
+    /// Waits for every async task, for 30 real seconds at most, and delivers the results in the order spawned.
+    ///
+    /// A test kernel delivers them nowhere else, so threads cannot change the order of play.
+    #[cfg(feature = "runtime")]
+    #[track_caller]
+    pub fn finish_tasks(&mut self) -> Result<(), Unmet> {
+        if crate::outside::tasks::finish_all(&mut self.kernel.bus, Duration::from_secs(30)) {
+            return Ok(());
+        }
+        unmet("a task was still under way after 30 seconds".to_owned())
     }
 
     /// How many times `T` was published.

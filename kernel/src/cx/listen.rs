@@ -21,6 +21,7 @@ macro_rules! split {
         }
     };
 }
+pub(crate) use split;
 
 impl<S: 'static> Cx<'_, S> {
     /// Listens to `T` with a method: `cx.on(Self::count_kill)`.

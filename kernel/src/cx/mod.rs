@@ -9,10 +9,11 @@ use std::rc::Rc;
 
 use playkernel_bus::{Owner, Terms};
 
+pub(crate) use listen::split;
 pub use sig::Sig;
 
 use crate::host::Turn;
-use crate::service::Seat;
+use crate::service::{Author, Seat};
 use crate::{Io, Priority, ScopeId, Service, SessionId};
 
 /// A service's view of the kernel. It derefs to the service's own state.
@@ -78,14 +79,14 @@ impl<'a, S: 'static> Cx<'a, S> {
     /// The state and the [`Io`], as a method handler has them.
     #[inline(always)]
     pub fn split(&mut self) -> (&mut S, Io<'_>) {
-        let (key, io) = Io::with_key(&mut self.turn);
+        let (key, io) = Io::with_key(&mut self.turn, Some(self.seat.index));
         (key.rw(&self.seat.state), io)
     }
 
     /// The [`Io`] alone.
     #[inline(always)]
     pub fn io(&mut self) -> Io<'_> {
-        Io::new(&mut self.turn)
+        Io::with_key(&mut self.turn, Some(self.seat.index)).1
     }
 
     /// Gives what is added next a priority: `cx.at(Priority::CORE).on(…)`.
@@ -115,11 +116,12 @@ impl<'a, S: 'static> Cx<'a, S> {
     /// Runs `work` as a service that this one [`needs`](Service::needs). Infrastructure builds its verbs on this.
     pub fn with<N: Service, R>(&mut self, work: impl FnOnce(&mut Cx<'_, N>) -> R) -> Result<R, NeedError> {
         let host = self.turn.host();
-        let (own, wanted) = (&host.services[self.seat.index], std::any::TypeId::of::<N>());
+        let (own, wanted) = (&host.services[self.seat.index as usize], std::any::TypeId::of::<N>());
         if own.identity.type_id != wanted && !own.needs.iter().any(|need| need.type_id == wanted) {
             return Err(NeedError::Undeclared { service: own.identity.name, needs: N::name() });
         }
-        let seat = host.seat::<N>().filter(|seat| host.services[seat.index].running || seat.index == self.seat.index);
+        let seat =
+            host.seat::<N>().filter(|seat| host.services[seat.index as usize].running || seat.index == self.seat.index);
         let seat = seat.cloned().ok_or_else(|| NeedError::NotRunning { needs: N::name() })?;
         Ok(work(&mut Cx::new(self.turn.reborrow(), &seat)))
     }
@@ -128,6 +130,17 @@ impl<'a, S: 'static> Cx<'a, S> {
     fn reborrow(&mut self) -> Cx<'_, S> {
         let Self { seat, priority, once, session, scope, .. } = *self;
         Cx { turn: self.turn.reborrow(), seat, priority, once, session, scope }
+    }
+
+    #[inline(always)]
+    pub(crate) fn bindings(&self) -> [Option<Owner>; 2] {
+        [self.session, self.scope.map(ScopeId::owner)]
+    }
+
+    #[track_caller]
+    #[inline(always)]
+    pub(crate) fn author(&self) -> Author {
+        Author { service: Some(self.seat.index), location: std::panic::Location::caller() }
     }
 
     #[inline]

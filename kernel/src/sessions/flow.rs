@@ -43,13 +43,13 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId) -> Result<SessionId, 
     if let Some(old) = replaces {
         io.end_session_with(old, EndReason::Replaced);
     }
-    let session = SessionId::new(io.out.0.hub().new_owner(None));
+    let session = SessionId::new(io.out.outbox.hub().new_owner(None));
     io.sessions.live.insert(session.owner(), Session { player: player.clone(), data: Data::default(), ending: false });
     io.sessions.by_player.insert(player.clone(), session);
     io.sessions.milestones.open(session);
     io.scopes.admit(session);
     if let Some(start) = io.sessions.milestones.record(SessionStart { session, player }) {
-        io.out.0.defer(|turn| playkernel_milestones::announce(turn, start));
+        io.out.outbox.defer(|turn| playkernel_milestones::announce(turn, start));
     }
     Ok(session)
 }
@@ -82,7 +82,7 @@ impl Io<'_> {
         let end = SessionEnd { session, player: live.player.clone(), reason };
         self.sessions.by_player.remove(&end.player);
         // Each step is deferred apart, so that the facts it posts still find the session.
-        self.out.0.defer(move |turn| {
+        self.out.outbox.defer(move |turn| {
             turn.host().sessions.milestones.stop_replaying(session);
             turn.publish(&end);
             let services = turn.host().services.len();
@@ -104,7 +104,7 @@ fn release_next(turn: &mut Turn<'_>, session: SessionId, remaining: usize) {
 }
 
 fn remove(turn: &mut Turn<'_>, session: SessionId) {
-    turn.hub().end_owner(session.owner());
+    crate::host::end_owner(turn, session.owner());
     turn.host().scopes.dismiss(session);
     for (name, milestone) in turn.host().sessions.milestones.close(session) {
         turn.hub().discard(milestone, None, name);

@@ -2,7 +2,9 @@
 
 mod bus;
 mod faults;
+mod handle;
 mod hooks;
+mod jobs;
 mod lifecycle;
 mod milestones;
 mod model;
@@ -10,8 +12,13 @@ mod remote;
 mod runaway;
 mod scopes;
 mod sessions;
+mod settings;
 mod sig;
 mod signal;
 mod support;
+mod tasks;
 mod test_kernel;
+mod ticks;
+mod timer_model;
+mod timers;
 mod wiring;

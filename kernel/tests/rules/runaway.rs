@@ -13,7 +13,7 @@ fn count_down(cx: &mut Cx<Log>) -> ServiceResult {
 
 #[test]
 fn nesting_may_reach_the_cap_but_not_pass_it() -> ServiceResult {
-    for (builder, cap) in [(Kernel::builder(), 64), (Kernel::builder().nesting_cap(5), 5)] {
+    for (builder, cap) in [(Kernel::builder(), 64), (configured("nesting_cap: 5"), 5)] {
         let mut game = game_from(builder, count_down);
         game.publish(&Hit(cap));
         assert_eq!((game.count::<Hit>(), game.fault_count()), (cap as usize, 0));
@@ -74,7 +74,7 @@ fn a_runaway_of_fresh_copies_ends_too() -> ServiceResult {
 
 #[test]
 fn with_no_repeat_only_the_deepest_listener_is_muted() -> ServiceResult {
-    let mut game = game_from(Kernel::builder().nesting_cap(3), |cx| {
+    let mut game = game_from(configured("nesting_cap: 3"), |cx| {
         for step in 0..3 {
             cx.subscribe_named(&format!("Step{step}"), move |cx, _| {
                 cx.note(step);
@@ -112,7 +112,7 @@ fn hooks_share_the_cap_and_a_muted_guard_refuses() -> ServiceResult {
 
 #[test]
 fn an_ask_at_the_cap_is_refused_even_with_no_guards() -> ServiceResult {
-    let mut game = game_from(Kernel::builder().nesting_cap(1), |cx| {
+    let mut game = game_from(configured("nesting_cap: 1"), |cx| {
         cx.subscribe(|cx, _: &Hit| assert_eq!(cx.ask(MayBuy(1)).unwrap_err().kind(), Refusal::Runaway));
         Ok(())
     });
@@ -130,7 +130,7 @@ fn width_is_never_a_runaway() {
 
 #[test]
 fn posts_past_the_limit_are_refused_with_one_fault_and_those_queued_arrive() -> ServiceResult {
-    let mut game = game_from(Kernel::builder().posts_per_turn(10), |_| Ok(()));
+    let mut game = game_from(configured("posts_per_turn: 10"), |_| Ok(()));
     act(&mut game, |cx| (0..10).for_each(|n| cx.post(Sale(n))));
     assert_eq!((game.count::<Sale>(), game.fault_count()), (10, 0));
     act(&mut game, |cx| (0..50).for_each(|n| cx.post(Sale(n))));
@@ -155,7 +155,7 @@ fn an_endless_chain_of_posts_ends_at_a_million() -> ServiceResult {
 
 #[test]
 fn sessions_that_restart_each_other_end_with_the_turns_allowance() -> ServiceResult {
-    let mut game = game_from(Kernel::builder().posts_per_turn(100), |cx| {
+    let mut game = game_from(configured("posts_per_turn: 100"), |cx| {
         cx.subscribe(|cx, start: &SessionStart| _ = cx.start_session(&start.player));
         Ok(())
     });

@@ -30,7 +30,7 @@ fn a_stale_or_foreign_id_finds_nothing_and_an_id_is_a_string() -> ServiceResult 
 
 #[test]
 fn a_refused_join_publishes_nothing_and_takes_no_room() -> ServiceResult {
-    let mut game = game_from(Kernel::builder().max_sessions(2), |cx| {
+    let mut game = game_from(configured("max_sessions: 2"), |cx| {
         cx.guard(|_, join: &mut MayJoin| match join.player.as_str() {
             "banned" => deny("banned"),
             "error" => Err("bad".into()),

@@ -1,5 +1,7 @@
 //! A service that writes down what it hears, and a few facts.
 
+pub use std::time::Duration;
+
 pub use playkernel::prelude::*;
 pub use serde::Serialize;
 
@@ -57,6 +59,15 @@ pub fn game_from(builder: playkernel::KernelBuilder, wire: impl FnOnce(&mut Cx<L
     let mut game = TestKernel::boot(builder.service(Log::default())).unwrap();
     act(&mut game, wire).unwrap();
     game
+}
+
+/// A builder with these keys in its `kernel` section.
+pub fn configured(keys: &str) -> playkernel::KernelBuilder {
+    Kernel::builder().settings(Settings::from_text("test.ron", format!("(kernel: ({keys}))")))
+}
+
+pub const fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
 }
 
 pub fn act<R>(game: &mut Kernel, work: impl FnOnce(&mut Cx<Log>) -> R) -> R {

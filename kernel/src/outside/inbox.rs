@@ -1,0 +1,158 @@
+//! The one queue between other threads and the kernel's.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
+
+use playkernel_bus::catch;
+
+use super::HandleError;
+use crate::host::Bus;
+use crate::{Fault, FaultKind};
+
+type Values = anymap3::Map<dyn Any + Send>;
+
+/// What another thread asks of the kernel.
+pub(super) trait Call: Send + 'static {
+    fn run(self, bus: &mut Bus);
+}
+
+/// Calls wait unboxed, in one queue for each type. `order` keeps the order across types.
+#[derive(Default)]
+pub(super) struct Calls {
+    values: Values,
+    order: Vec<fn(&mut Values, &mut Bus)>,
+}
+
+impl Calls {
+    pub(super) fn run(&mut self, bus: &mut Bus) {
+        for run in self.order.drain(..) {
+            bus.host_mut().schedule.load.charge(None);
+            if let Err(panic) = catch(|| run(&mut self.values, bus)) {
+                bus.turn(|turn| turn.hub().raise(Fault::new(FaultKind::Panic, None, "handle", panic)));
+            }
+        }
+    }
+}
+
+fn run_next<C: Call>(values: &mut Values, bus: &mut Bus) {
+    if let Some(call) = values.get_mut::<VecDeque<C>>().and_then(VecDeque::pop_front) {
+        call.run(bus);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    calls: Calls,
+    /// Bounded by the limit on tasks, and not by the capacity: a result is never refused.
+    #[cfg(feature = "runtime")]
+    pub(super) finished: Vec<super::tasks::Finished>,
+    closed: bool,
+    asleep: bool,
+}
+
+pub(crate) struct Inbox {
+    state: Mutex<State>,
+    woken: Condvar,
+    /// Lets a tick with nothing to serve skip the lock.
+    news: AtomicBool,
+    shutdown: AtomicBool,
+    capacity: usize,
+    pub(super) kernel_thread: ThreadId,
+}
+
+impl Inbox {
+    pub(super) fn new(capacity: usize) -> Self {
+        let (news, shutdown, kernel_thread) = (AtomicBool::new(false), AtomicBool::new(false), thread::current().id());
+        Self { state: Mutex::default(), woken: Condvar::new(), news, shutdown, capacity, kernel_thread }
+    }
+
+    #[inline]
+    pub(super) fn send<C: Call>(&self, call: C) -> Result<(), (C, HandleError)> {
+        let mut state = self.lock();
+        if state.closed {
+            return Err((call, HandleError::Stopped));
+        } else if state.calls.order.len() >= self.capacity {
+            return Err((call, HandleError::Full));
+        }
+        match state.calls.values.get_mut::<VecDeque<C>>() {
+            Some(queue) => queue.push_back(call),
+            None => _ = state.calls.values.insert(VecDeque::from([call])),
+        }
+        state.calls.order.push(run_next::<C>);
+        self.announce(state);
+        Ok(())
+    }
+
+    pub(crate) fn request_shutdown(&self) {
+        let state = self.lock();
+        self.shutdown.store(true, Ordering::Relaxed);
+        self.announce(state);
+    }
+
+    pub(crate) fn shutdown_requested(&self) -> bool {
+        self.shutdown.load(Ordering::Relaxed)
+    }
+
+    /// Refuses further calls. Those already taken are still served.
+    pub(crate) fn close(&self) {
+        let mut state = self.lock();
+        state.closed = true;
+        self.announce(state);
+    }
+
+    /// Whether anything may have come. The lock orders the contents, so this needs no ordering of its own.
+    #[inline]
+    pub(super) fn take_news(&self) -> bool {
+        self.news.load(Ordering::Relaxed) && self.news.swap(false, Ordering::Relaxed)
+    }
+
+    pub(super) fn swap_calls(&self, empty: &mut Calls) {
+        std::mem::swap(&mut self.lock().calls, empty);
+    }
+
+    /// Drops the calls that will never run, so that nobody waits on them.
+    pub(crate) fn abandon(&self) {
+        self.close();
+        let mut calls = Calls::default();
+        self.swap_calls(&mut calls);
+        _ = catch(|| drop(calls));
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        // No user code runs under this lock.
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    pub(super) fn announce(&self, mut state: MutexGuard<'_, State>) {
+        if !self.news.load(Ordering::Relaxed) {
+            self.news.store(true, Ordering::Relaxed);
+        }
+        if std::mem::take(&mut state.asleep) {
+            drop(state);
+            self.woken.notify_one();
+        }
+    }
+
+    /// Sleeps until `ready` holds, for `timeout` at most.
+    pub(super) fn sleep(&self, timeout: std::time::Duration, ready: impl Fn(&State) -> bool) {
+        let not_ready = |state: &mut State| {
+            state.asleep = !ready(state);
+            state.asleep
+        };
+        self.woken
+            .wait_timeout_while(self.lock(), timeout, not_ready)
+            .unwrap_or_else(PoisonError::into_inner)
+            .0
+            .asleep = false;
+    }
+
+    /// Sleeps until there is something to serve, for `timeout` at most.
+    pub(crate) fn wait_for_news(&self, timeout: std::time::Duration) {
+        self.sleep(timeout, |_| self.news.load(Ordering::Relaxed));
+    }
+}

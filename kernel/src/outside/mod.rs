@@ -1,0 +1,49 @@
+//! Work that comes from other threads: calls through a [`Handle`], and the results of async tasks.
+
+mod handle;
+mod inbox;
+#[cfg(feature = "runtime")]
+mod run;
+#[cfg(feature = "runtime")]
+pub(crate) mod tasks;
+
+use std::sync::Arc;
+
+pub use handle::{AskError, Handle, HandleError, Unsent};
+
+use crate::config::Config;
+use crate::host::Bus;
+
+pub(crate) struct Outside {
+    pub(crate) inbox: Arc<inbox::Inbox>,
+    /// Swapped with the inbox's, so that neither side allocates once both are warm.
+    spare: Option<Box<inbox::Calls>>,
+    #[cfg(feature = "runtime")]
+    pub(crate) tasks: tasks::Tasks,
+}
+
+impl Outside {
+    pub(crate) fn new(config: &Config) -> Self {
+        Self {
+            inbox: Arc::new(inbox::Inbox::new(config.handle_capacity)),
+            spare: None,
+            #[cfg(feature = "runtime")]
+            tasks: tasks::Tasks::new(config.max_tasks),
+        }
+    }
+}
+
+/// Runs what has come so far. What comes meanwhile waits, so a flood cannot keep a tick from ending.
+#[inline]
+pub(crate) fn serve(bus: &mut Bus) {
+    if !bus.host().outside.inbox.take_news() {
+        return;
+    }
+    let outside = &mut bus.host_mut().outside;
+    let mut calls = outside.spare.take().unwrap_or_default();
+    outside.inbox.swap_calls(&mut calls);
+    calls.run(bus);
+    bus.host_mut().outside.spare = Some(calls);
+    #[cfg(feature = "runtime")]
+    tasks::deliver_finished(bus);
+}

@@ -1,0 +1,280 @@
+//! Async and blocking work on tokio, with the result brought back to the kernel's thread.
+
+use std::any::Any;
+use std::collections::{BTreeMap, VecDeque};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use playkernel_bus::{Hub, catch};
+use tokio::runtime::{self, Runtime};
+use tokio::task::AbortHandle;
+
+use crate::host::{Bus, Host, Turn};
+use crate::service::Author;
+use crate::{Connection, Cx, Fault, FaultKind, Outcome, Role, ServiceError, ServiceResult};
+
+const LABEL: &str = "task";
+
+/// A task's output, or the message of its panic.
+type Output = Result<Box<dyn Any + Send>, String>;
+pub(super) type Finished = (u64, Output);
+type Then = Box<dyn FnOnce(Turn<'_>, Box<dyn Any + Send>) -> ServiceResult>;
+
+struct Task {
+    then: Then,
+    author: Author,
+    connection: Connection,
+    abort: AbortHandle,
+    /// What to call it, if the boot and the shutdown wait for it.
+    must_finish: Option<String>,
+    output: Option<Output>,
+}
+
+/// The tasks under way, oldest first. It lives in the hub, where disconnecting can reach it.
+#[derive(Default)]
+struct UnderWay(BTreeMap<u64, Task>);
+
+pub(crate) struct Tasks {
+    /// Our own runtime, made on first use unless the host lent one.
+    own: Option<Runtime>,
+    pub(crate) runtime: Option<runtime::Handle>,
+    /// Tasks whose output has come, in that order.
+    ready: VecDeque<u64>,
+    /// In a test, results wait to be asked for, so that threads cannot change the order of play.
+    pub(crate) held_back: bool,
+    last_id: u64,
+    limit: usize,
+}
+
+impl Tasks {
+    pub(super) fn new(limit: usize) -> Self {
+        Self { own: None, runtime: None, ready: VecDeque::new(), held_back: false, last_id: 0, limit }
+    }
+
+    fn runtime(&mut self) -> std::io::Result<runtime::Handle> {
+        if let Some(runtime) = &self.runtime {
+            return Ok(runtime.clone());
+        }
+        let own = runtime::Builder::new_multi_thread().thread_name("playkernel-task").enable_all().build()?;
+        Ok(self.runtime.insert(self.own.insert(own).handle().clone()).clone())
+    }
+}
+
+impl Drop for Tasks {
+    fn drop(&mut self) {
+        // A plain drop would wait for blocking work, which cannot be cancelled.
+        self.own.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+fn under_way(hub: &mut Hub<Host>) -> &mut BTreeMap<u64, Task> {
+    &mut hub.extension_or_default::<UnderWay>().0
+}
+
+impl<S: 'static> Cx<'_, S> {
+    /// Runs `future` on tokio, then `then` on the kernel's thread. Disconnect it to cancel it; it also ends with its owner.
+    #[track_caller]
+    pub fn spawn<T: Send + 'static, R: Outcome>(
+        &mut self,
+        future: impl Future<Output = T> + Send + 'static,
+        then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Connection {
+        self.start_task(None, future, then)
+    }
+
+    /// The same, for work that blocks. Once it has begun it cannot be stopped: cancelling discards its result.
+    #[track_caller]
+    pub fn spawn_blocking<T: Send + 'static, R: Outcome>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Connection {
+        self.spawn(blocking(work), then)
+    }
+
+    /// Like [`spawn`](Self::spawn), but the kernel waits for it after this service's `init`, `start` and `stop`.
+    ///
+    /// While it is waited for, an error from `then` fails that step. So does the deadline, which names it as `what`.
+    #[track_caller]
+    pub fn must_finish<T: Send + 'static, R: Outcome>(
+        &mut self,
+        what: impl Into<String>,
+        future: impl Future<Output = T> + Send + 'static,
+        then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Connection {
+        self.start_task(Some(what.into()), future, then)
+    }
+
+    #[track_caller]
+    fn start_task<T: Send + 'static, R: Outcome>(
+        &mut self,
+        must_finish: Option<String>,
+        future: impl Future<Output = T> + Send + 'static,
+        then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Connection {
+        let (terms, author, seat) = (self.terms(), self.author(), self.seat.clone());
+        let Some((id, runtime)) = admit(&mut self.turn) else { return Connection::default() };
+        let inbox = self.turn.host().outside.inbox.clone();
+        let then: Then = Box::new(move |turn, output| {
+            then(&mut Cx::new(turn, &seat), *output.downcast().expect("a task gets its own output")).into_result()
+        });
+        let work = async move {
+            let mut future = pin!(future);
+            let caught = poll_fn(|context| match catch(|| future.as_mut().poll(context)) {
+                Ok(poll) => poll.map(|output| Ok(Box::new(output) as _)),
+                Err(panic) => Poll::Ready(Err(panic)),
+            });
+            let output = caught.await;
+            let mut state = inbox.lock();
+            state.finished.push((id, output));
+            inbox.announce(state);
+        };
+        self.turn.hub().register(
+            terms,
+            (Role::Task, must_finish.clone().map_or(LABEL.into(), Into::into)),
+            Rc::new(()),
+            |hub, wire| {
+                let (connection, abort) = (wire.connection(), runtime.spawn(work).abort_handle());
+                under_way(hub).insert(id, Task { then, author, connection, abort, must_finish, output: None });
+            },
+            move |hub, wire| {
+                let task = under_way(hub).remove(&id).inspect(|task| task.abort.abort());
+                hub.discard(task, Some(wire.caller()), LABEL);
+            },
+        )
+    }
+}
+
+/// Blocking work as a future. If that is dropped before the work has begun, the work never begins.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let mut set = tokio::task::JoinSet::new();
+    set.spawn_blocking(work);
+    match set.join_next().await.expect("the set holds one task").map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(output) => output,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and will drop this future too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+fn admit(turn: &mut Turn<'_>) -> Option<(u64, runtime::Handle)> {
+    let count = under_way(turn.hub()).len();
+    let tasks = &mut turn.host().outside.tasks;
+    tasks.last_id += 1;
+    let (kind, message) = match (count < tasks.limit).then(|| tasks.runtime()) {
+        Some(Ok(runtime)) => return Some((tasks.last_id, runtime)),
+        Some(Err(error)) => {
+            (FaultKind::Error, format!("the async runtime could not start, so the task did not: {error}"))
+        }
+        None => {
+            (FaultKind::Overflow, format!("{count} tasks are under way, so this one is refused; raise `max_tasks`"))
+        }
+    };
+    turn.outbox().fault(kind, LABEL, message);
+    None
+}
+
+/// Moves outputs from the inbox to their tasks.
+fn collect(turn: &mut Turn<'_>) {
+    let finished = std::mem::take(&mut turn.host().outside.inbox.lock().finished);
+    for (id, output) in finished {
+        match under_way(turn.hub()).get_mut(&id) {
+            Some(task) => task.output = Some(output),
+            None => turn.hub().discard(output, None, LABEL),
+        }
+        let tasks = &mut turn.host().outside.tasks;
+        tasks.ready.extend(Some(id).filter(|_| !tasks.held_back));
+    }
+}
+
+/// Gives a finished task's output to its service. Returns the fault, if it failed.
+fn deliver(turn: &mut Turn<'_>, id: u64) -> Result<(), Fault> {
+    let Some(Task { then, author, connection, output: Some(output), must_finish, .. }) =
+        under_way(turn.hub()).remove(&id)
+    else {
+        return Ok(());
+    };
+    turn.hub().disconnect(connection);
+    turn.host().schedule.load.charge(author.service);
+    let (caller, what) = (author.caller(turn.host()), must_finish.as_deref().unwrap_or(LABEL));
+    let (kind, message) =
+        match catch(|| output.map(|output| turn.acting_as(&caller, what, |turn| then(turn, output)))).flatten() {
+            Ok(result) => match result.map_err(ServiceError::into_denied) {
+                Err(Err(error)) => (FaultKind::Error, error.to_string()),
+                Ok(()) | Err(Ok(_)) => return Ok(()),
+            },
+            Err(panic) => (FaultKind::Panic, panic),
+        };
+    Err(Fault::new(kind, Some(&caller), what, message))
+}
+
+fn deliver_as_turn(bus: &mut Bus, id: u64) {
+    bus.turn(|turn| deliver(turn, id).unwrap_or_else(|fault| turn.hub().raise(fault)));
+}
+
+pub(super) fn deliver_finished(bus: &mut Bus) {
+    bus.turn(collect);
+    while let Some(id) = bus.host_mut().outside.tasks.ready.pop_front() {
+        deliver_as_turn(bus, id);
+    }
+}
+
+/// Waits until one task has its output, or is gone. Returns false at the deadline.
+fn wait_for(turn: &mut Turn<'_>, id: u64, (since, limit): (Instant, Duration)) -> bool {
+    loop {
+        collect(turn);
+        if under_way(turn.hub()).get(&id).is_none_or(|task| task.output.is_some()) {
+            return true;
+        }
+        let Some(left) = limit.checked_sub(since.elapsed()) else { return false };
+        turn.host().outside.inbox.sleep(left, |state| !state.finished.is_empty());
+    }
+}
+
+/// Waits for a service's must-finish tasks, and those that they start, delivering them oldest first.
+/// Those that miss the deadline are cancelled.
+pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: (Instant, Duration)) -> ServiceResult {
+    let is_held = |task: &Task| task.must_finish.is_some() && task.author.service == Some(service as u32);
+    let (mut from, mut late, mut problems) = (0, Vec::new(), Vec::new());
+    // Past the deadline, only tasks that already exist are looked at, so a chain of them cannot go on for ever.
+    let mut last = u64::MAX;
+    while let Some((&id, task)) = under_way(turn.hub()).range(from..).find(|(_, task)| is_held(task)) {
+        let (what, connection) = (task.must_finish.clone().unwrap_or_default(), task.connection);
+        from = id + 1;
+        if deadline.0.elapsed() > deadline.1 {
+            last = last.min(turn.host().outside.tasks.last_id);
+        }
+        if id > last || !wait_for(turn, id, deadline) {
+            turn.hub().disconnect(connection);
+            late.push(what);
+        } else if let Err(fault) = deliver(turn, id) {
+            problems.push(format!("{what}: {}", fault.message));
+        }
+    }
+    turn.host().schedule.load.pause();
+    if !late.is_empty() {
+        problems.push(format!("the deadline of {:?} passed with this unfinished: {}", deadline.1, late.join(", ")));
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("; ").into()) }
+}
+
+/// Waits for every task, and those that they start, delivering them oldest first. Returns false at the deadline.
+pub(crate) fn finish_all(bus: &mut Bus, limit: Duration) -> bool {
+    let since = Instant::now();
+    while let Some(&id) = under_way(bus.hub()).keys().next() {
+        if since.elapsed() > limit || !bus.turn(|turn| wait_for(turn, id, (since, limit))) {
+            return false;
+        }
+        deliver_as_turn(bus, id);
+    }
+    true
+}
+
+/// Cancels the tasks of a service that has stopped.
+pub(crate) fn cancel_service(turn: &mut Turn<'_>, service: usize) {
+    let own = under_way(turn.hub()).values().filter(|task| task.author.service == Some(service as u32));
+    own.map(|task| task.connection).collect::<Vec<_>>().into_iter().for_each(|it| _ = turn.hub().disconnect(it));
+}

@@ -1,0 +1,82 @@
+//! Overrides from the environment, so that secrets stay out of the file.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use super::SettingsError;
+
+const PREFIX: &str = "PLAYKERNEL_";
+
+/// The `PLAYKERNEL_<SECTION>_<KEY>` variables.
+pub struct Environment {
+    unused: BTreeMap<String, OsString>,
+    offered: Vec<String>,
+    pub(super) section: &'static str,
+}
+
+impl Environment {
+    pub(crate) fn new(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
+        let named = variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        Self { unused: named.filter(|(name, _)| name.starts_with(PREFIX)).collect(), offered: Vec::new(), section: "" }
+    }
+
+    /// Replaces `field` if the variable for `key` is set.
+    pub fn set<T: FromStr<Err: fmt::Display>>(&mut self, key: &str, field: &mut T) -> Result<(), SettingsError> {
+        let name = format!("{PREFIX}{}_{key}", self.section).to_uppercase();
+        self.offered.push(name.clone());
+        let Some(value) = self.unused.remove(&name) else { return Ok(()) };
+        // An empty one is nearly always a secret that failed to arrive, and the file's value may be a test's.
+        let parsed = match value.to_str().map(|text| text.trim_end_matches(['\r', '\n'])) {
+            None => Err("is not UTF-8".to_owned()),
+            Some("") => Err("is empty; give it a value, or unset it".to_owned()),
+            Some(text) => text.parse().map_err(|error| format!("has a bad value: {error}")),
+        };
+        parsed.map(|value| *field = value).map_err(|cause| SettingsError::Variable { name, cause })
+    }
+
+    /// A misspelt variable would leave a default in force. Those of other programs' sections are let be.
+    pub(super) fn refuse_unused(self, sections: &[&str]) -> Result<(), SettingsError> {
+        let is_ours = |name: &String| {
+            sections.iter().any(|section| name.starts_with(&format!("{PREFIX}{section}_").to_uppercase()))
+        };
+        let cause = format!("overrides nothing; those that can be set are: [{}]", self.offered.join(", "));
+        self.unused.into_keys().find(is_ours).map_or(Ok(()), |name| Err(SettingsError::Variable { name, cause }))
+    }
+}
+
+/// Text that is never printed.
+#[derive(Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    /// The text, or `None` if it was not set.
+    pub fn reveal(&self) -> Option<&str> {
+        Some(&*self.0).filter(|text| !text.is_empty())
+    }
+}
+
+impl From<&str> for Secret {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl FromStr for Secret {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(text.into())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(…)")
+    }
+}

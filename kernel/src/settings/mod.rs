@@ -1,0 +1,159 @@
+//! Settings: one RON file with a section for each service, and the environment for secrets.
+
+mod environment;
+mod parse;
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+
+pub use environment::{Environment, Secret};
+
+use crate::files::{FileError, read_text};
+use crate::{Cx, KernelBuilder, Needs};
+
+/// One section of the settings file. Give the type `#[serde(default)]`, so that any key may be left out.
+pub trait Section: DeserializeOwned + Default + 'static {
+    /// Its key in the file, in `snake_case`.
+    const NAME: &'static str;
+
+    /// Names the fields that the environment may override: `environment.set("url", &mut self.url)`.
+    fn overrides(&mut self, _environment: &mut Environment) -> Result<(), SettingsError> {
+        Ok(())
+    }
+}
+
+/// Why the settings could not be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SettingsError {
+    /// The file is unreadable or wrong.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// An environment variable is wrong. Its value is not shown, since it may be a secret.
+    #[error("the environment variable {name} {cause}")]
+    Variable {
+        /// Its name.
+        name: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A service asked for a section that none declared.
+    #[error("the settings section `{0}` was not declared; add `needs.settings::<…>()` to the service's `needs`")]
+    Undeclared(&'static str),
+}
+
+/// The text of a settings file. It is checked at the boot, when the sections are known.
+#[derive(Clone)]
+pub struct Settings {
+    path: PathBuf,
+    text: String,
+}
+
+impl Settings {
+    /// Reads a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        Ok(Self::from_text(&path, read_text(&path)?))
+    }
+
+    /// Takes text that is already in hand. `path` is only for errors.
+    pub fn from_text(path: impl AsRef<Path>, text: impl Into<String>) -> Self {
+        Self { path: path.as_ref().to_owned(), text: text.into() }
+    }
+}
+
+/// Where sections come from. Each later source wins: the default, the code, the file, the environment.
+#[derive(Default)]
+pub(crate) struct Sources {
+    file: Option<Settings>,
+    in_code: HashMap<TypeId, Box<dyn Any>>,
+    pub(crate) environment: Option<Environment>,
+}
+
+/// A section that a service has declared.
+#[derive(Clone, Copy)]
+pub(crate) struct Declared {
+    name: &'static str,
+    read: fn(&mut Sources, &[&str], &mut anymap3::AnyMap) -> Result<(), SettingsError>,
+}
+
+impl Declared {
+    pub(crate) fn of<T: Section>() -> Self {
+        Self { name: T::NAME, read: read_section::<T> }
+    }
+}
+
+impl Sources {
+    /// Reads every declared section, each as an `Rc` under its type.
+    pub(crate) fn read(mut self, declared: &[Declared]) -> Result<anymap3::AnyMap, SettingsError> {
+        let (names, mut sections): (Vec<_>, _) = (declared.iter().map(|it| it.name).collect(), anymap3::AnyMap::new());
+        declared.iter().try_for_each(|section| (section.read)(&mut self, &names, &mut sections))?;
+        self.environment.map_or(Ok(()), |environment| environment.refuse_unused(&names)).map(|()| sections)
+    }
+}
+
+fn read_section<T: Section>(
+    sources: &mut Sources,
+    known: &[&str],
+    sections: &mut anymap3::AnyMap,
+) -> Result<(), SettingsError> {
+    if sections.contains::<Rc<T>>() {
+        return Ok(());
+    }
+    let in_file = sources.file.as_ref().map(|file| parse::section::<T>(file, known)).transpose()?.flatten();
+    let in_code = sources.in_code.remove(&TypeId::of::<T>()).and_then(|section| section.downcast().ok());
+    let mut section = in_file.or(in_code.map(|section| *section)).unwrap_or_default();
+    if let Some(environment) = &mut sources.environment {
+        environment.section = T::NAME;
+        section.overrides(environment)?;
+    }
+    sections.insert(Rc::new(section));
+    Ok(())
+}
+
+impl KernelBuilder {
+    /// Takes the settings file. An unknown section, an unknown key or a bad value stops the boot.
+    pub fn settings(mut self, settings: Settings) -> Self {
+        self.sources.file = Some(settings);
+        self
+    }
+
+    /// Gives one section in code. If the file has that section too, the file's is used whole instead.
+    pub fn section<T: Section>(mut self, section: T) -> Self {
+        self.sources.in_code.insert(TypeId::of::<T>(), Box::new(section));
+        self
+    }
+
+    /// Uses these variables in place of the process's. Test kernels read none unless given some.
+    pub fn environment(mut self, variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into().into(), value.into().into()));
+        self.sources.environment = Some(Environment::new(variables));
+        self
+    }
+}
+
+impl Needs {
+    /// Declares a section of the settings, so that it is checked before anything runs.
+    pub fn settings<T: Section>(&mut self) -> &mut Self {
+        self.sections.push(Declared::of::<T>());
+        self
+    }
+}
+
+impl<S: 'static> Cx<'_, S> {
+    /// A section that was declared with [`Needs::settings`].
+    pub fn settings<T: Section>(&self) -> Result<Rc<T>, SettingsError> {
+        self.turn.host_ref().sections.get().cloned().ok_or(SettingsError::Undeclared(T::NAME))
+    }
+}
+
+/// Reads a `Duration` from a number of seconds, for `#[serde(deserialize_with = "playkernel::settings::seconds")]`.
+pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    Duration::try_from_secs_f64(f64::deserialize(deserializer)?)
+        .map_err(|_| D::Error::custom("expected seconds, from 0 up"))
+}

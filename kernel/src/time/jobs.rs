@@ -1,0 +1,183 @@
+//! Work that may wait for a tick with time to spare.
+
+use std::collections::VecDeque;
+
+use anymap3::AnyMap;
+use playkernel_bus::Owner;
+
+use super::Nanos;
+use crate::host::{Bus, Turn};
+use crate::service::{Author, as_service};
+use crate::{Cx, FaultKind, Outcome, ServiceResult};
+
+const LABEL: &str = "job";
+/// A job that starts as the budget runs out still has this long, so a long job always makes progress.
+const SHORTEST_SLICE: Nanos = 100_000;
+
+/// How long a job may wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    /// It runs in the next tick, whatever the budget.
+    Critical,
+    /// It runs while the budget lasts, and at least one runs each tick.
+    Normal,
+    /// It has a tenth of the time left for jobs, and whatever normal jobs leave. At least one runs each tick.
+    Background,
+}
+
+/// How far a long job has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It is finished.
+    Done,
+    /// Call it again in a later tick.
+    More,
+}
+
+/// The closure waits unboxed, in a queue for its type and urgency.
+struct Job {
+    /// Takes the closure from that queue, and runs it or only drops it.
+    take: fn(&mut Turn<'_>, Urgency, Author, bool),
+    author: Author,
+}
+
+pub(super) struct Jobs {
+    queues: [VecDeque<Job>; 3],
+    closures: AnyMap,
+    /// When the running job should stop, on the stopwatch.
+    slice_end: Option<Nanos>,
+    limit: usize,
+}
+
+impl Jobs {
+    pub(super) fn new(limit: usize) -> Self {
+        Self { queues: Default::default(), closures: AnyMap::new(), slice_end: None, limit }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.queues.iter().all(VecDeque::is_empty)
+    }
+
+    #[inline(always)]
+    fn push<F: FnMut(&mut Turn<'_>) -> Progress + 'static>(&mut self, urgency: Urgency, author: Author, call: F) {
+        self.closures::<F>(urgency).push_back(call);
+        self.queues[urgency as usize].push_back(Job { take: take::<F>, author });
+    }
+
+    #[inline(always)]
+    fn closures<F: 'static>(&mut self, urgency: Urgency) -> &mut VecDeque<F> {
+        &mut self.closures.entry::<[VecDeque<F>; 3]>().or_default()[urgency as usize]
+    }
+}
+
+fn take<F: FnMut(&mut Turn<'_>) -> Progress + 'static>(
+    turn: &mut Turn<'_>,
+    urgency: Urgency,
+    author: Author,
+    run: bool,
+) {
+    let Some(mut call) = turn.host().schedule.jobs.closures::<F>(urgency).pop_front() else { return };
+    if run && call(turn) == Progress::More {
+        turn.host().schedule.jobs.push(urgency, author, call);
+    }
+}
+
+impl<S: 'static> Cx<'_, S> {
+    /// Queues `work` for a tick. Jobs of one urgency run in the order queued.
+    #[track_caller]
+    #[inline]
+    pub fn job<R: Outcome>(&mut self, urgency: Urgency, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
+        let mut work = Some(work);
+        self.long_job(urgency, move |cx| {
+            work.take().map_or(Ok(()), |work| work(cx).into_result()).map(|()| Progress::Done)
+        });
+    }
+
+    /// Queues work that is called at most once a tick until it is done or fails. It should work while [`has_time`](Self::has_time).
+    #[track_caller]
+    #[inline]
+    pub fn long_job(
+        &mut self,
+        urgency: Urgency,
+        mut work: impl FnMut(&mut Cx<'_, S>) -> ServiceResult<Progress> + 'static,
+    ) {
+        let call = move |turn: &mut Turn<'_>| {
+            let mut progress = Progress::Done;
+            as_service(turn, |cx| work(cx).map(|made| progress = made));
+            progress
+        };
+        let (author, owners) = (self.author(), self.bindings());
+        let jobs = &mut self.turn.host().schedule.jobs;
+        if jobs.queues[urgency as usize].len() < jobs.limit {
+            return match owners {
+                [None, None] => jobs.push(urgency, author, call),
+                _ => jobs.push(urgency, author, while_live(owners, call)),
+            };
+        }
+        let message =
+            format!("{} {urgency:?} jobs wait, so this one is refused; queue fewer, or raise `max_jobs`", jobs.limit);
+        self.turn.outbox().fault(FaultKind::Overflow, LABEL, message);
+    }
+
+    /// Whether the running job may go on in this tick. Outside a job it is always true.
+    pub fn has_time(&self) -> bool {
+        let schedule = &self.turn.host_ref().schedule;
+        schedule.jobs.slice_end.is_none_or(|end| schedule.load.read() < end)
+    }
+}
+
+fn while_live(
+    owners: [Option<Owner>; 2],
+    mut call: impl FnMut(&mut Turn<'_>) -> Progress,
+) -> impl FnMut(&mut Turn<'_>) -> Progress {
+    move |turn| {
+        if owners.iter().flatten().all(|&owner| turn.hub().is_live(owner)) { call(turn) } else { Progress::Done }
+    }
+}
+
+/// Runs the jobs that were waiting when it began. Returns whether a normal one had to go on waiting.
+pub(super) fn run(bus: &mut Bus, deadline: Nanos) -> bool {
+    let [critical, normal, background] = bus.host().schedule.jobs.queues.each_ref().map(VecDeque::len);
+    run_queue(bus, Urgency::Critical, critical, deadline, critical);
+    let spare = deadline.saturating_sub(bus.host_mut().schedule.load.lap());
+    let reserved = if background > 0 { spare / 10 } else { 0 };
+    let normal = run_queue(bus, Urgency::Normal, normal, deadline - reserved, 1);
+    run_queue(bus, Urgency::Background, background, deadline, 1);
+    run_queue(bus, Urgency::Normal, normal, deadline, 0) > 0
+}
+
+/// Runs the critical jobs once more, at the shutdown.
+pub(crate) fn run_critical_jobs(bus: &mut Bus) {
+    let waiting = bus.host().schedule.jobs.queues[Urgency::Critical as usize].len();
+    run_queue(bus, Urgency::Critical, waiting, Nanos::MAX, waiting);
+}
+
+/// Runs `at_least` jobs, and more of the first `waiting` until the deadline. Returns how many of those are left.
+fn run_queue(bus: &mut Bus, urgency: Urgency, waiting: usize, deadline: Nanos, at_least: usize) -> usize {
+    let mut ran = 0;
+    while ran < waiting {
+        let schedule = &mut bus.host_mut().schedule;
+        let now = schedule.load.lap();
+        if ran >= at_least && now >= deadline {
+            break;
+        }
+        let Some(job) = schedule.jobs.queues[urgency as usize].pop_front() else { break };
+        schedule.jobs.slice_end = Some(deadline.max(now.saturating_add(SHORTEST_SLICE)));
+        schedule.load.charge_from_last_lap(job.author.service);
+        job.author.run(bus, LABEL, |turn| (job.take)(turn, urgency, job.author, true));
+        ran += 1;
+    }
+    bus.host_mut().schedule.jobs.slice_end = None;
+    waiting - ran
+}
+
+pub(super) fn discard_all(turn: &mut Turn<'_>) {
+    let queues = std::mem::take(&mut turn.host().schedule.jobs.queues);
+    for (urgency, queue) in [Urgency::Critical, Urgency::Normal, Urgency::Background].into_iter().zip(queues) {
+        for Job { take, author } in queue {
+            let caller = author.caller(turn.host());
+            turn.isolate(&caller, LABEL, |turn| take(turn, urgency, author, false));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Who used the time, and whether the server is keeping up.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::stopwatch::Stopwatch;
+use super::{Nanos, nanos};
+use crate::Topic;
+use crate::config::Config;
+use crate::host::Bus;
+
+const WINDOW: Nanos = 1_000_000_000;
+/// How many windows running it takes to become overloaded, and to recover.
+const WINDOWS_TO_CHANGE: u32 = 3;
+/// What time spent on calls through a handle is listed under.
+const OUTSIDE: &str = "(handle)";
+
+/// The budget was missed in three one-second windows running. It is not published again until after [`Recovered`].
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.Overload")]
+#[non_exhaustive]
+pub struct Overload {
+    /// What one tick may take.
+    pub budget: Duration,
+    /// The longest tick of the last window.
+    pub longest_tick: Duration,
+    /// Who used the last window's time, most first. A turn counts against the service that began it.
+    pub services: Vec<(&'static str, Duration)>,
+}
+
+/// After an [`Overload`], the budget was kept in three windows running.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.Recovered")]
+#[non_exhaustive]
+pub struct Recovered {
+    /// How long ago the overload was published.
+    pub after: Duration,
+}
+
+#[derive(Default)]
+struct Window {
+    start: Nanos,
+    ticks: u64,
+    missed: u64,
+    busy: Nanos,
+    longest: Nanos,
+}
+
+pub(crate) struct Load {
+    stopwatch: Stopwatch,
+    pub(super) budget: Nanos,
+    last_lap: Nanos,
+    /// Whose time is running.
+    account: Option<usize>,
+    /// This window's time by service. The last place is for work from outside.
+    used: Vec<Nanos>,
+    window: Window,
+    streak: u32,
+    overloaded_since: Option<Nanos>,
+}
+
+impl Load {
+    pub(super) fn new(config: &Config, services: usize, stopwatch: Stopwatch) -> Self {
+        let (budget, used, window) = (nanos(config.budget()), vec![0; services + 1], Window::default());
+        Self { stopwatch, budget, last_lap: 0, account: None, used, window, streak: 0, overloaded_since: None }
+    }
+
+    #[inline]
+    pub(super) fn read(&self) -> Nanos {
+        self.stopwatch.read()
+    }
+
+    /// Reads the stopwatch, and closes the running account.
+    #[inline]
+    pub(crate) fn lap(&mut self) -> Nanos {
+        let now = self.read();
+        if let Some(account) = self.account.take() {
+            self.used[account] += now - self.last_lap;
+        }
+        self.last_lap = now;
+        now
+    }
+
+    /// Counts the time from now on against a service. It reads no clock while the service stays the same.
+    #[inline]
+    pub(crate) fn charge(&mut self, service: Option<u32>) {
+        if self.account != Some(self.account_of(service)) {
+            self.lap();
+            self.charge_from_last_lap(service);
+        }
+    }
+
+    #[inline]
+    pub(super) fn charge_from_last_lap(&mut self, service: Option<u32>) {
+        self.account = Some(self.account_of(service));
+    }
+
+    /// Stops counting, and gives the time.
+    #[inline]
+    pub(crate) fn pause(&mut self) -> Nanos {
+        if self.account.is_some() { self.lap() } else { self.last_lap }
+    }
+
+    pub(super) fn is_overloaded(&self) -> bool {
+        self.overloaded_since.is_some()
+    }
+
+    /// Counts ticks that were slept through as ticks within budget.
+    pub(super) fn rest(&mut self, ticks: u64) {
+        self.window.ticks += ticks;
+    }
+
+    #[inline]
+    fn account_of(&self, service: Option<u32>) -> usize {
+        service.map_or(self.used.len() - 1, |service| service as usize)
+    }
+}
+
+/// Records one tick. `behind` is whether normal jobs were left waiting.
+#[inline]
+pub(super) fn record_tick(bus: &mut Bus, length: Nanos, behind: bool) {
+    let schedule = &mut bus.host_mut().schedule;
+    let Load { window, budget, .. } = &mut schedule.load;
+    window.ticks += 1;
+    // Jobs that fill the budget overrun it a little by design.
+    window.missed += u64::from(behind || length > budget.saturating_add(*budget / 10));
+    window.busy += length;
+    window.longest = window.longest.max(length);
+    if schedule.now / WINDOW > window.start / WINDOW {
+        close_window(bus);
+    }
+}
+
+#[cold]
+fn close_window(bus: &mut Bus) {
+    let host = bus.host_mut();
+    let (now, load) = (host.schedule.now, &mut host.schedule.load);
+    let window = std::mem::replace(&mut load.window, Window { start: now, ..Window::default() });
+    let over_on_average = window.busy / window.ticks > load.budget.saturating_add(load.budget / 10);
+    // The bar to recover is higher than the bar to overload, so a load near either does not flap.
+    let changing = match load.overloaded_since {
+        None => over_on_average || window.missed * 10 >= window.ticks,
+        Some(_) => !over_on_average && window.missed * 20 < window.ticks,
+    };
+    load.streak = if changing { load.streak + 1 } else { 0 };
+    if load.streak == WINDOWS_TO_CHANGE {
+        load.streak = 0;
+        if let Some(since) = load.overloaded_since.take() {
+            tracing::info!("the kernel keeps its budget again");
+            bus.publish(&Recovered { after: Duration::from_nanos(now - since) });
+        } else {
+            load.overloaded_since = Some(now);
+            let names = host.services.iter().map(|slot| slot.identity.name).chain([OUTSIDE]);
+            let users = names.zip(&load.used).filter(|(_, used)| **used > 0);
+            let mut services: Vec<_> = users.map(|(name, &used)| (name, Duration::from_nanos(used))).collect();
+            services.sort_by_key(|&(_, used)| Reverse(used));
+            let [budget, longest_tick] = [load.budget, window.longest].map(Duration::from_nanos);
+            tracing::warn!(?budget, ?longest_tick, ?services, "the kernel is overloaded");
+            bus.publish(&Overload { budget, longest_tick, services });
+        }
+    }
+    bus.host_mut().schedule.load.used.fill(0);
+    if now / (10 * WINDOW) > window.start / (10 * WINDOW) {
+        bus.turn(|turn| turn.hub().summarise_faults());
+    }
+}

@@ -1,0 +1,209 @@
+//! Work for later: once, or on a grid.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::panic::Location;
+use std::time::Duration;
+
+use playkernel_bus::{Owner, OwnerMap};
+
+use super::shelves::{Again, Run, Shelves};
+use super::wheel::{Item, Wheel};
+use super::{Nanos, Timer, nanos};
+use crate::host::{Bus, Turn};
+use crate::service::{Author, as_service};
+use crate::{Cx, FaultKind, Io, Out, Outcome, Topic};
+
+pub(super) const LABEL: &str = "timer";
+
+/// One run of a repeating timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Beat {
+    /// Its place on the timer's grid. The tick that runs it may be later.
+    pub due: Duration,
+    /// How many runs before this one were skipped, because the timer fell more than `max_catch_up` behind.
+    pub skipped: u64,
+}
+
+struct Repeating<F> {
+    /// Taken out while it runs.
+    call: Option<F>,
+    period: Nanos,
+}
+
+pub(super) struct Timers {
+    shelves: Shelves,
+    /// Cancelling leaves the item here, to be passed over or swept.
+    wheel: Wheel<Timer>,
+    /// The timers of each session and scope, and some that are over.
+    bound: OwnerMap<Vec<Timer>>,
+    due: Vec<Item<Timer>>,
+    last_age: u64,
+    limit: usize,
+}
+
+impl Timers {
+    pub(super) fn new(limit: usize) -> Self {
+        Self {
+            shelves: Shelves::default(),
+            wheel: Wheel::new(),
+            bound: OwnerMap::default(),
+            due: Vec::new(),
+            last_age: 0,
+            limit,
+        }
+    }
+
+    /// A time that is not after the first timer's.
+    #[inline]
+    pub(super) fn earliest(&self) -> Option<Nanos> {
+        self.wheel.earliest().filter(|_| self.shelves.len() > 0)
+    }
+
+    #[inline]
+    fn schedule(&mut self, timer: Timer, due: Nanos) {
+        if self.wheel.len() > 4 * self.shelves.len() + 1024 {
+            self.wheel.retain(|timer| self.shelves.holds(timer));
+        }
+        self.last_age += 1;
+        self.wheel.insert(Item { due, age: self.last_age, key: timer });
+    }
+
+    fn bind(&mut self, owner: Owner, timer: Timer) {
+        let Some(timers) = self.bound.get_mut(owner) else { return self.bound.insert(owner, vec![timer]) };
+        if timers.len() == timers.capacity() {
+            timers.retain(|&timer| self.shelves.holds(timer));
+            timers.reserve(timers.len());
+        }
+        timers.push(timer);
+    }
+}
+
+impl Out<'_> {
+    /// Publishes `fact` in the first tick that is at least `delay` from now.
+    #[track_caller]
+    pub fn post_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
+        self.set_timer(delay, [None; 2], once(move |turn| _ = turn.publish(&fact)))
+    }
+
+    #[track_caller]
+    #[inline(always)]
+    fn set_timer<W: 'static>(&mut self, delay: Duration, owners: [Option<Owner>; 2], (work, run): (W, Run)) -> Timer {
+        let timers = &mut self.schedule.timers;
+        if !owners.iter().flatten().all(|&owner| self.outbox.hub().is_live(owner)) {
+            return Timer::default();
+        }
+        if timers.shelves.len() >= timers.limit {
+            let message =
+                format!("{} timers are set, so this one is refused; cancel some, or raise `max_timers`", timers.limit);
+            self.outbox.fault(FaultKind::Overflow, LABEL, message);
+            return Timer::default();
+        }
+        let timer = timers.shelves.insert(work, Author { service: self.service, location: Location::caller() }, run);
+        timers.schedule(timer, self.schedule.now.saturating_add(nanos(delay)));
+        owners.into_iter().flatten().for_each(|owner| timers.bind(owner, timer));
+        timer
+    }
+}
+
+impl Io<'_> {
+    /// Cancels a timer, from this moment. Returns false if it has already run or been cancelled.
+    #[inline]
+    pub fn cancel(&mut self, timer: Timer) -> bool {
+        self.out.schedule.timers.shelves.discard(timer, self.out.outbox.hub())
+    }
+}
+
+impl<S: 'static> Cx<'_, S> {
+    /// Runs `work` once, in the first tick that is at least `delay` from now.
+    #[track_caller]
+    #[inline]
+    pub fn after<R: Outcome>(&mut self, delay: Duration, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) -> Timer {
+        let owners = self.bindings();
+        self.io().out.set_timer(delay, owners, once(|turn| as_service(turn, |cx| work(cx).into_result())))
+    }
+
+    /// Runs `work` each `period` from now, on that grid however late each run is. A zero period means each tick.
+    #[track_caller]
+    pub fn every<R: Outcome>(
+        &mut self,
+        period: Duration,
+        mut work: impl FnMut(&mut Cx<'_, S>, &Beat) -> R + 'static,
+    ) -> Timer {
+        let owners = self.bindings();
+        let work = repeating(nanos(period), move |turn, beat| as_service(turn, |cx| work(cx, beat).into_result()));
+        self.io().out.set_timer(period, owners, work)
+    }
+
+    /// Cancels a timer, from this moment. Returns false if it has already run or been cancelled.
+    #[inline]
+    pub fn cancel(&mut self, timer: Timer) -> bool {
+        self.io().cancel(timer)
+    }
+}
+
+#[inline(always)]
+fn once<F: FnOnce(&mut Turn<'_>) + 'static>(call: F) -> (F, Run) {
+    (call, |bus, timer, _| {
+        let shelves = &mut bus.host_mut().schedule.timers.shelves;
+        let call = shelves.take::<F>(timer)?;
+        shelves.author(timer).run(bus, LABEL, call);
+        None
+    })
+}
+
+fn repeating<F: FnMut(&mut Turn<'_>, &Beat) + 'static>(period: Nanos, call: F) -> (Repeating<F>, Run) {
+    (Repeating { call: Some(call), period }, |bus, timer, due| {
+        let schedule = &mut bus.host_mut().schedule;
+        let work = schedule.timers.shelves.get_mut::<Repeating<F>>(timer)?;
+        let (mut call, period) = (work.call.take()?, work.period);
+        let skipped = (schedule.now - due)
+            .checked_div(period)
+            .map_or(0, |late| late.saturating_sub(schedule.grid.max_catch_up - 1));
+        let due = if period == 0 { schedule.now } else { due + skipped * period };
+        let beat = Beat { due: Duration::from_nanos(due), skipped };
+        schedule.timers.shelves.author(timer).run(bus, LABEL, |turn| call(turn, &beat));
+
+        let Some(work) = bus.host_mut().schedule.timers.shelves.get_mut::<Repeating<F>>(timer) else {
+            bus.turn(|turn| turn.hub().discard(call, None, LABEL));
+            return None;
+        };
+        work.call = Some(call);
+        if period == 0 { Some(Again::NextTick) } else { due.checked_add(period).map(Again::At) }
+    })
+}
+
+/// Runs the timers that are due, earliest first and then oldest first. Any that they set wait for the next tick.
+pub(super) fn run_due(bus: &mut Bus) {
+    let schedule = &mut bus.host_mut().schedule;
+    let (now, timers) = (schedule.now, &mut schedule.timers);
+    let mut due = std::mem::take(&mut timers.due);
+    timers.wheel.take_due(now, &mut due);
+    // Looking at them all first also brings their slots into the cache together.
+    due.retain(|item| timers.shelves.holds(item.key));
+
+    let (mut items, mut catching_up) = (due.drain(..).peekable(), BinaryHeap::new());
+    loop {
+        let next = items.next_if(|item| catching_up.peek().is_none_or(|Reverse(other)| item < other));
+        let Some(item) = next.or_else(|| catching_up.pop().map(|Reverse(item)| item)) else { break };
+        match bus.host().schedule.timers.shelves.runner(item.key)(bus, item.key, item.due) {
+            None => {}
+            Some(Again::At(due)) if due <= now => catching_up.push(Reverse(Item { due, ..item })),
+            Some(Again::At(due)) => bus.host_mut().schedule.timers.wheel.insert(Item { due, ..item }),
+            Some(Again::NextTick) => bus.host_mut().schedule.timers.wheel.insert(Item { due: now, ..item }),
+        }
+    }
+    drop(items);
+    bus.host_mut().schedule.timers.due = due;
+}
+
+/// Cancels the timers of a session or scope that is ending.
+pub(crate) fn cancel_bound_timers(turn: &mut Turn<'_>, owner: Owner) {
+    let timers = turn.host().schedule.timers.bound.remove(owner).unwrap_or_default();
+    timers.into_iter().for_each(|timer| _ = Io::new(turn).cancel(timer));
+}
+
+pub(super) fn discard_all(turn: &mut Turn<'_>) {
+    turn.host().schedule.timers.shelves.all().into_iter().for_each(|timer| _ = Io::new(turn).cancel(timer));
+}
