@@ -36,6 +36,8 @@ pub enum Target {
 pub struct Race {
     pub name: String,
     pub target: Target,
+    /// The fewest operations that one call may be asked for.
+    pub least: u64,
     pub ours: Runner,
     pub rivals: Vec<Runner>,
 }
@@ -67,6 +69,7 @@ impl Race {
         Self {
             name: name.into(),
             target,
+            least: 1,
             ours: Runner { name: "playkernel", prepare: Box::new(ours) },
             rivals: Vec::new(),
         }

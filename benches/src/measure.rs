@@ -17,10 +17,10 @@ pub struct Timing {
     pub allocations: f64,
 }
 
-pub fn measure(runners: &[&Runner]) -> Vec<Timing> {
+pub fn measure(runners: &[&Runner], least: u64) -> Vec<Timing> {
     let mut workloads: Vec<_> = runners.iter().map(|runner| (runner.prepare)()).collect();
     let mut samples = vec![Vec::new(); runners.len()];
-    let batches: Vec<_> = workloads.iter_mut().map(batch_size).collect();
+    let batches: Vec<_> = workloads.iter_mut().map(|workload| batch_size(workload, least)).collect();
     // Counting would slow the rivals that allocate.
     allocation_counter::opt_out(|| {
         for _ in 0..ROUNDS {
@@ -43,9 +43,9 @@ pub fn measure(runners: &[&Runner]) -> Vec<Timing> {
     samples.into_iter().enumerate().map(timing).collect()
 }
 
-fn batch_size(workload: &mut Workload) -> u64 {
+fn batch_size(workload: &mut Workload, least: u64) -> u64 {
     let long_enough = |&batch: &u64| (0..3).map(|_| workload(batch)).min() >= Some(BATCH_TIME);
-    (0..30).map(|power| 1 << power).find(long_enough).expect("an operation takes some time")
+    (0..30).map(|power| least << power).find(long_enough).expect("an operation takes some time")
 }
 
 pub fn percentile(samples: &mut [f64], share: f64) -> f64 {

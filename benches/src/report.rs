@@ -36,7 +36,7 @@ pub fn report(mode: Mode) -> ExitCode {
     for group in chosen {
         for race in group.races.iter().filter(|race| race.name.contains(&part)) {
             let rivals = race.rivals.iter().filter(|_| mode == Mode::WithPeers);
-            let timings = measure(&[&race.ours].into_iter().chain(rivals).collect::<Vec<_>>());
+            let timings = measure(&[&race.ours].into_iter().chain(rivals).collect::<Vec<_>>(), race.least);
             let (ours, rivals) = (&timings[0], &timings[1..]);
             let verdict =
                 limit(race, rivals).map(|(most, why)| judge(ours.p50 <= most, &format!("≤ {most:.1} ns, {why}")));

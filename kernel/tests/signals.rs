@@ -26,9 +26,10 @@ impl Service for Server {
 
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
         println!("stop");
-        Ok(if cx.hangs {
+        if cx.hangs {
             hang()
-        })
+        }
+        Ok(())
     }
 }
 
@@ -81,7 +82,8 @@ fn shuts_down_in_order(signal: Signal) -> Result<(), Failed> {
     let mut server = Process::start("stops")?;
     server.send(signal)?;
     assert_eq!(server.read_past("the end"), ["Kernel.Closing", "Kernel.SessionEnd", "stop", "Kernel.Stopped"]);
-    Ok(assert_eq!(server.ending()?, (Some(0), None)))
+    assert_eq!(server.ending()?, (Some(0), None));
+    Ok(())
 }
 
 fn a_second_signal_exits(role: &str, stuck_after: &str) -> Result<(), Failed> {
@@ -89,7 +91,8 @@ fn a_second_signal_exits(role: &str, stuck_after: &str) -> Result<(), Failed> {
     server.send(Signal::TERM)?;
     server.read_past(stuck_after);
     server.send(Signal::INT)?;
-    Ok(assert_eq!(server.ending()?, (Some(130), None)))
+    assert_eq!(server.ending()?, (Some(130), None));
+    Ok(())
 }
 
 fn main() -> ServiceResult {

@@ -23,10 +23,12 @@ const STEP: Duration = Duration::from_millis(16);
 
 pub fn group() -> Group {
     let quarter = Target::Times(0.25, "DelayQueue");
+    let life =
+        |name, ending| Race { least: LIVE_TIMERS as u64, ..Race::new(name, quarter, move || whole_life(ending)) };
     let races = vec![
         Race::new("queue and run a job", Target::Times(1.0 / 3.0, "tokio spawn_local"), jobs),
-        Race::new("a timer's life: set 100,000, cancel them", quarter, || whole_life(Ending::Cancel)),
-        Race::new("a timer's life: set 100,000, fire them", quarter, || whole_life(Ending::Fire)),
+        life("a timer's life: set 100,000, cancel them", Ending::Cancel),
+        life("a timer's life: set 100,000, fire them", Ending::Fire),
         Race::new("replace a random timer among 100,000", quarter, cancelled_timers),
         Race::new("replace each timer that fires among 100,000", quarter, fired_timers),
     ];

@@ -4,6 +4,7 @@ mod jobs;
 mod load;
 mod pace;
 mod shelves;
+mod slab;
 mod stopwatch;
 mod tick;
 mod timers;

@@ -7,9 +7,9 @@ use std::panic::Location;
 
 use foldhash::HashMap;
 use playkernel_bus::Hub;
-use slotmap::{DefaultKey, SlotMap};
 
 use super::Nanos;
+use super::slab::{Key, Slab};
 use crate::host::{Bus, Host};
 use crate::service::Author;
 
@@ -17,7 +17,7 @@ use crate::service::Author;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timer {
     shelf: u32,
-    slot: DefaultKey,
+    slot: Key,
 }
 
 /// Runs a timer that came due at the given time, and gives the next run of one that repeats.
@@ -29,24 +29,26 @@ pub(super) enum Again {
 }
 
 trait Slots: Any {
-    fn holds(&self, slot: DefaultKey) -> bool;
-    fn discard(&mut self, slot: DefaultKey, hub: &mut Hub<Host>) -> bool;
-    fn slots(&self) -> Vec<DefaultKey>;
+    fn holds(&self, slot: Key) -> bool;
+    fn discard(&mut self, slot: Key, hub: &mut Hub<Host>) -> bool;
+    fn slots(&self) -> Vec<Key>;
 }
 
-impl<W: 'static> Slots for SlotMap<DefaultKey, W> {
-    fn holds(&self, slot: DefaultKey) -> bool {
-        self.contains_key(slot)
+impl<W: 'static> Slots for Slab<W> {
+    fn holds(&self, slot: Key) -> bool {
+        Slab::holds(self, slot)
     }
 
-    fn discard(&mut self, slot: DefaultKey, hub: &mut Hub<Host>) -> bool {
+    fn discard(&mut self, slot: Key, hub: &mut Hub<Host>) -> bool {
         self.remove(slot).map(|work| hub.discard(work, None, super::timers::LABEL)).is_some()
     }
 
-    fn slots(&self) -> Vec<DefaultKey> {
+    fn slots(&self) -> Vec<Key> {
         self.keys().collect()
     }
 }
+
+type Place = (TypeId, *const Location<'static>, Option<u32>);
 
 struct Shelf {
     slots: Box<dyn Slots>,
@@ -57,7 +59,9 @@ struct Shelf {
 #[derive(Default)]
 pub(super) struct Shelves {
     shelves: Vec<Shelf>,
-    places: HashMap<(TypeId, *const Location<'static>, Option<u32>), u32>,
+    places: HashMap<Place, u32>,
+    /// Timers tend to be set in runs from one place.
+    latest: Option<(Place, u32)>,
     len: usize,
 }
 
@@ -70,11 +74,10 @@ impl Shelves {
     #[inline(always)]
     pub(super) fn insert<W: 'static>(&mut self, work: W, author: Author, run: Run) -> Timer {
         let place = (TypeId::of::<W>(), &raw const *author.location, author.service);
-        let shelf = self.places.get(&place).copied().unwrap_or_else(|| {
-            std::hint::cold_path();
-            self.shelves.push(Shelf { slots: Box::new(SlotMap::<DefaultKey, W>::new()), author, run });
-            *self.places.entry(place).or_insert(self.shelves.len() as u32 - 1)
-        });
+        let shelf = match self.latest {
+            Some((latest, shelf)) if latest == place => shelf,
+            _ => self.find::<W>(place, author, run),
+        };
         self.len += 1;
         Timer { shelf, slot: self.slots(shelf).insert(work) }
     }
@@ -116,8 +119,17 @@ impl Shelves {
         (0..).zip(&self.shelves).flat_map(on).collect()
     }
 
+    #[inline(never)]
+    fn find<W: 'static>(&mut self, place: Place, author: Author, run: Run) -> u32 {
+        let shelf = *self.places.entry(place).or_insert_with(|| {
+            self.shelves.push(Shelf { slots: Box::new(Slab::<W>::new()), author, run });
+            self.shelves.len() as u32 - 1
+        });
+        self.latest.insert((place, shelf)).1
+    }
+
     #[inline(always)]
-    fn slots<W: 'static>(&mut self, shelf: u32) -> &mut SlotMap<DefaultKey, W> {
+    fn slots<W: 'static>(&mut self, shelf: u32) -> &mut Slab<W> {
         (&mut *self.shelves[shelf as usize].slots as &mut dyn Any).downcast_mut().expect("a shelf holds one type")
     }
 }

@@ -40,7 +40,11 @@ fn posted_facts_follow_their_cause_in_order_across_types() {
 #[test]
 fn a_chain_of_5000_posts_needs_no_depth() {
     let mut game = game(|cx| {
-        cx.on(|_, io, hit: &Hit| (hit.0 < 5000).then(|| io.out.post(Hit(hit.0 + 1))).unwrap_or_default());
+        cx.on(|_, io, hit: &Hit| {
+            if hit.0 < 5000 {
+                io.out.post(Hit(hit.0 + 1))
+            }
+        });
         Ok(())
     });
     game.publish(&Hit(1));
@@ -94,7 +98,7 @@ fn another_type_under_a_typed_name_is_a_fault_that_names_both() -> ServiceResult
     #[topic("Combat.Hit")]
     struct Impostor;
 
-    let mut game = game(|cx| Ok(_ = cx.subscribe_named("Combat.Hit", names)?));
+    let mut game = game(|cx| Ok(cx.subscribe_named("Combat.Hit", names)?));
     // Warm both routes first: with no typed listener, nobody misses anything.
     game.publish_named("Combat.Hit", &1_u8);
     game.publish(&Impostor);
@@ -113,7 +117,7 @@ fn another_type_under_a_typed_name_is_a_fault_that_names_both() -> ServiceResult
 
 #[test]
 fn a_family_hears_its_members_and_nothing_else() {
-    let mut game = game(|cx| Ok(_ = cx.subscribe_named("Combat.*", names)?));
+    let mut game = game(|cx| Ok(cx.subscribe_named("Combat.*", names)?));
     for name in ["Combat", "CombatX.Hit", "Combat.Hit", "Combat.Hit.Critical", "Old.Combat.Hit", "combat.Hit"] {
         game.publish_named(name, &());
     }
@@ -122,7 +126,7 @@ fn a_family_hears_its_members_and_nothing_else() {
 
 #[test]
 fn bad_patterns_are_errors_and_bad_names_are_faults() {
-    let mut game = game(|cx| Ok(_ = cx.subscribe_named("Combat.*", names)?));
+    let mut game = game(|cx| Ok(cx.subscribe_named("Combat.*", names)?));
     let long = format!("Combat.{}", "x".repeat(249));
     let bad = [
         "Combat.*.Hit",
@@ -194,7 +198,7 @@ fn a_listener_added_during_a_publish_first_hears_the_next() {
         cx.note(hit.0);
         cx.subscribe(breed);
     }
-    let mut game = game(|cx| Ok(_ = cx.subscribe(breed)));
+    let mut game = game(|cx| Ok(cx.subscribe(breed)));
     act(&mut game, |cx| [1, 2].map(|amount| cx.publish(&Hit(amount))));
     assert_eq!(heard(&mut game), "1 2 2");
 }
@@ -234,7 +238,13 @@ fn a_service_can_be_re_entered_through_another() {
         });
         Ok(())
     });
-    game.probe(|cx| cx.subscribe(|cx, sale: &Sale| (sale.0 == 1).then(|| cx.publish(&Hit(2))).unwrap_or_default()));
+    game.probe(|cx| {
+        cx.subscribe(|cx, sale: &Sale| {
+            if sale.0 == 1 {
+                cx.publish(&Hit(2))
+            }
+        })
+    });
     game.publish(&Hit(1));
     assert_eq!(heard(&mut game), "in1 in2 out2 out1");
 }

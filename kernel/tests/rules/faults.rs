@@ -16,7 +16,8 @@ fn an_error_or_a_panic_is_a_fault_and_the_others_still_run() -> ServiceResult {
         cx.subscribe(|_, _: &Hit| panic!("worse"));
         cx.subscribe(|_, _: &Hit| deny("passed on"));
         cx.subscribe::<Hit, _>(says("ran"));
-        Ok(note_faults(cx))
+        note_faults(cx);
+        Ok(())
     });
     game.publish(&Hit(1));
     assert_eq!(heard(&mut game), "ran 1×bad 1×panicked: worse");
@@ -47,7 +48,8 @@ fn a_turn_settles_posts_then_sessions_then_faults() -> ServiceResult {
 fn repeats_are_summarised_and_the_reports_add_up() -> ServiceResult {
     let mut game = game(|cx| {
         cx.subscribe(|_, _: &Hit| Err("bad".into()));
-        Ok(note_faults(cx))
+        note_faults(cx);
+        Ok(())
     });
     (0..250).for_each(|n| game.publish(&Hit(n)));
     game.shutdown()?;
@@ -58,7 +60,7 @@ fn repeats_are_summarised_and_the_reports_add_up() -> ServiceResult {
 
 #[test]
 fn messages_that_always_differ_do_not_flood() {
-    let mut game = game(|cx| Ok(_ = cx.subscribe(|_, hit: &Hit| Err(hit.0.to_string().into()))));
+    let mut game = game(|cx| Ok(cx.subscribe(|_, hit: &Hit| Err(hit.0.to_string().into()))));
     (0..1000).for_each(|n| game.publish(&Hit(n)));
     assert_eq!((game.count::<Fault>(), game.take_faults().len()), (18, 1000));
 }
@@ -105,7 +107,8 @@ fn a_panic_in_a_drop_is_a_fault_wherever_the_value_was_held() -> ServiceResult {
     for (index, place) in places.into_iter().enumerate() {
         let mut game = game(|cx| {
             let (session, scope) = (cx.start_session("a")?, cx.create_scope()?);
-            Ok(place(cx, session, scope))
+            place(cx, session, scope);
+            Ok(())
         });
         game.publish(&Hit(1));
         game.shutdown()?;
@@ -117,14 +120,14 @@ fn a_panic_in_a_drop_is_a_fault_wherever_the_value_was_held() -> ServiceResult {
 
 #[test]
 fn a_thrown_value_that_panics_when_dropped_is_contained() -> ServiceResult {
-    let mut game = game(|cx| Ok(_ = cx.subscribe(|_, _: &Hit| std::panic::panic_any(Bomb))));
+    let mut game = game(|cx| Ok(cx.subscribe(|_, _: &Hit| std::panic::panic_any(Bomb))));
     game.publish(&Hit(1));
     game.expect_fault("panicked").map(drop).map_err(Into::into)
 }
 
 #[test]
 fn a_panic_in_with_reaches_its_caller_after_the_turn_settles() {
-    let mut game = game(|cx| Ok(_ = cx.subscribe::<Sale, _>(says("sold"))));
+    let mut game = game(|cx| Ok(cx.subscribe::<Sale, _>(says("sold"))));
     let result = playkernel::bus::catch(|| {
         act(&mut game, |cx| {
             cx.post(Sale(1));

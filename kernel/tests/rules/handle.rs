@@ -31,12 +31,13 @@ fn calls_from_several_threads_all_arrive_in_each_threads_order_and_wake_an_idle_
     assert_eq!(senders.join().unwrap(), Ok(7));
     let mut arrived: Vec<u32> = kernel.service::<Log>().unwrap().0.iter().map(|n| n.parse().unwrap()).collect();
     arrived.sort_by_key(|n| n / 2000);
-    Ok(assert_eq!(arrived, Vec::from_iter(0..8000)))
+    assert_eq!(arrived, Vec::from_iter(0..8000));
+    Ok(())
 }
 
 #[test]
 fn a_handle_says_when_it_is_full_or_stopped_and_what_it_took_is_not_lost() -> ServiceResult {
-    let mut game = game_from(configured("handle_capacity: 2"), |cx| Ok(_ = cx.on(|log, _, hit: &Hit| log.note(hit.0))));
+    let mut game = game_from(configured("handle_capacity: 2"), |cx| Ok(cx.on(|log, _, hit: &Hit| log.note(hit.0))));
     let handle = game.handle();
     let send = |n| handle.publish(Hit(n)).map_err(|unsent| (unsent.fact.0, unsent.why));
     assert_eq!([1, 2, 3].map(send), [Ok(()), Ok(()), Err((3, HandleError::Full))]);
@@ -46,16 +47,18 @@ fn a_handle_says_when_it_is_full_or_stopped_and_what_it_took_is_not_lost() -> Se
     assert_eq!(send(4), Ok(()));
     game.shutdown()?;
     assert_eq!(send(5), Err((5, HandleError::Stopped)));
-    Ok(assert_eq!(heard(&mut game), "1 2 4"))
+    assert_eq!(heard(&mut game), "1 2 4");
+    Ok(())
 }
 
 #[test]
 fn a_handler_that_feeds_the_handle_cannot_make_a_tick_endless() -> ServiceResult {
-    let mut game = game(|cx| Ok(_ = cx.subscribe(|cx, _: &Hit| _ = cx.handle().publish(Hit(1)))));
+    let mut game = game(|cx| Ok(cx.subscribe(|cx, _: &Hit| _ = cx.handle().publish(Hit(1)))));
     game.handle().publish(Hit(1))?;
     game.tick(ms(1));
     game.tick(ms(2));
-    Ok(assert_eq!(game.count::<Hit>(), 2))
+    assert_eq!(game.count::<Hit>(), 2);
+    Ok(())
 }
 
 #[test]
@@ -69,7 +72,8 @@ fn a_task_can_ask_and_the_kernels_own_thread_cannot_wait_for_itself() -> Service
         });
     });
     kernel.run()?;
-    Ok(assert_eq!(heard(&mut kernel), "Log refused `Shop.MayBuy`: closed"))
+    assert_eq!(heard(&mut kernel), "Log refused `Shop.MayBuy`: closed");
+    Ok(())
 }
 
 #[test]

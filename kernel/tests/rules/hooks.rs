@@ -23,8 +23,14 @@ fn guards_run_by_priority_then_age_through_changes() {
 #[test]
 fn the_asker_gets_the_request_as_the_guards_left_it() {
     let mut game = game(|cx| {
-        cx.on_ask(|_, _, buy: &mut MayBuy| Ok(buy.0 += 1));
-        cx.guard(|_, buy: &mut MayBuy| Ok(buy.0 *= 10));
+        cx.on_ask(|_, _, buy: &mut MayBuy| {
+            buy.0 += 1;
+            Ok(())
+        });
+        cx.guard(|_, buy: &mut MayBuy| {
+            buy.0 *= 10;
+            Ok(())
+        });
         Ok(())
     });
     assert_eq!(game.ask(MayBuy(1)).unwrap().0, 20);
@@ -37,7 +43,8 @@ fn the_first_refusal_is_final_names_its_service_and_the_effect_never_runs() {
         cx.guard_at::<MayBuy>(-1, allows("last"));
         cx.subscribe(|cx, sale: &Sale| {
             cx.ask(MayBuy(sale.0))?;
-            Ok(cx.note("gold taken"))
+            cx.note("gold taken");
+            Ok(())
         });
         Ok(())
     });
@@ -64,7 +71,7 @@ fn a_guard_that_fails_or_panics_refuses_and_is_a_fault() -> ServiceResult {
 
 #[test]
 fn a_guard_may_pass_on_another_hooks_refusal() {
-    let mut game = game(|cx| Ok(_ = cx.guard(|cx, _: &mut MayBuy| Ok(_ = cx.ask(MayBan)?))));
+    let mut game = game(|cx| Ok(cx.guard(|cx, _: &mut MayBuy| Ok(_ = cx.ask(MayBan)?))));
     let denied = game.ask(MayBuy(1)).unwrap_err();
     assert_eq!((denied.hook(), denied.service(), denied.kind()), ("Shop.MayBuy", Some("Log"), Refusal::Unguarded));
 }
@@ -109,11 +116,11 @@ fn a_point_refuses_once_its_guards_service_has_stopped() -> ServiceResult {
             Ok(_ = cx.subscribe(|cx, _: &playkernel::Closing| Self::try_buying(cx)))
         }
         fn stop(cx: &mut Cx<Self>) -> ServiceResult {
-            Ok(Self::try_buying(cx))
+            Self::try_buying(cx);
+            Ok(())
         }
     }
-    let mut game =
-        game_from(Kernel::builder().service(Shop(Vec::new())), |cx| Ok(_ = cx.guard::<MayBuy>(allows("asked"))));
+    let mut game = game_from(Kernel::builder().service(Shop(Vec::new())), |cx| Ok(cx.guard::<MayBuy>(allows("asked"))));
     game.shutdown()?;
     assert_eq!(game.service::<Shop>().unwrap().0, [Ok(()), Err(Refusal::NotRunning)]);
     assert_eq!(game.ask(MayBuy(1)).unwrap_err().kind(), Refusal::NotRunning);
@@ -126,7 +133,7 @@ fn two_types_with_one_hook_name_both_refuse() {
     #[hook("Shop.MayBuy")]
     struct Twin;
 
-    let mut game = game(|cx| Ok(_ = cx.guard::<MayBuy>(allows("asked"))));
+    let mut game = game(|cx| Ok(cx.guard::<MayBuy>(allows("asked"))));
     assert_eq!(game.ask(Twin).unwrap_err().kind(), Refusal::NameClash);
     assert_eq!(game.ask(MayBuy(1)).unwrap_err().kind(), Refusal::NameClash);
     assert_eq!(game.take_faults().len(), 2);

@@ -80,7 +80,8 @@ fn a_job_that_queues_itself_runs_once_a_tick() {
         });
     }
     let mut game = game(|cx| {
-        Ok([Urgency::Critical, Urgency::Normal, Urgency::Background].into_iter().for_each(|it| again(cx, it)))
+        [Urgency::Critical, Urgency::Normal, Urgency::Background].into_iter().for_each(|it| again(cx, it));
+        Ok(())
     });
     assert_eq!([(); 2].map(|()| one_tick(&mut game)), ["xxx", "xxx"]);
 }
@@ -92,7 +93,8 @@ fn a_job_ends_with_its_owner_or_its_failure_and_the_queue_has_a_limit() -> Servi
         cx.during(session).job(Urgency::Normal, |cx| cx.note("ghost"));
         cx.end_session(session);
         cx.long_job(Urgency::Normal, |_| Err("bad".into()));
-        Ok((0..2).for_each(|n| cx.job(Urgency::Normal, move |cx| cx.note(n))))
+        (0..2).for_each(|n| cx.job(Urgency::Normal, move |cx| cx.note(n)));
+        Ok(())
     });
     assert_eq!([(); 2].map(|()| one_tick(&mut game)), ["0", ""]);
     game.expect_fault("max_jobs")?;
@@ -109,7 +111,8 @@ fn critical_jobs_still_run_at_the_shutdown() -> ServiceResult {
         Ok(_ = cx.subscribe(|cx, _: &SessionEnd| cx.job(Urgency::Critical, |cx| cx.note("farewell"))))
     });
     game.shutdown()?;
-    Ok(assert_eq!(heard(&mut game), "queued farewell"))
+    assert_eq!(heard(&mut game), "queued farewell");
+    Ok(())
 }
 
 /// A game in which each tick costs `Log` 1 ms, and `Probe` whatever the cell holds.

@@ -68,7 +68,8 @@ fn services_boot_by_their_needs_then_by_registration_and_stop_in_reverse() -> Se
     let expected = "init A, init Store, init Inventory, init B, start A, start Store, start Inventory, start B";
     assert_eq!(script.take(), expected);
     drop(kernel);
-    Ok(assert_eq!(script.take(), "stop B, stop Inventory, stop Store, stop A"))
+    assert_eq!(script.take(), "stop B, stop Inventory, stop Store, stop A");
+    Ok(())
 }
 
 #[test]
@@ -127,10 +128,8 @@ fn a_service_can_write_to_what_it_needs_while_stopping_and_to_nothing_else() -> 
             needs.service::<Log>();
         }
         fn start(cx: &mut Cx<Self>) -> ServiceResult {
-            Ok(assert!(matches!(
-                cx.with(|_: &mut Cx<A>| ()),
-                Err(NeedError::Undeclared { service: "Saver", needs: "A" })
-            )))
+            assert!(matches!(cx.with(|_: &mut Cx<A>| ()), Err(NeedError::Undeclared { service: "Saver", needs: "A" })));
+            Ok(())
         }
         fn stop(cx: &mut Cx<Self>) -> ServiceResult {
             Ok(cx.with(|store: &mut Cx<Log>| store.note("saved"))?)
@@ -138,7 +137,8 @@ fn a_service_can_write_to_what_it_needs_while_stopping_and_to_nothing_else() -> 
     }
     let mut game = game_from(Kernel::builder().service(Saver).service(A(Script::default())), |_| Ok(()));
     game.shutdown()?;
-    Ok(assert_eq!(heard(&mut game), "saved"))
+    assert_eq!(heard(&mut game), "saved");
+    Ok(())
 }
 
 #[test]
@@ -161,7 +161,8 @@ fn sessions_and_asks_are_refused_until_the_last_start_returns() -> ServiceResult
     }
     let mut kernel = Kernel::builder().service(Eager).service(Late(0)).boot()?;
     assert!(kernel.sessions().of_player("Eager").is_some() && kernel.sessions().of_player("Late").is_some());
-    Ok(assert_eq!(kernel.service::<Late>().unwrap().0, 1, "a fact posted in `start` waits for every listener"))
+    assert_eq!(kernel.service::<Late>().unwrap().0, 1, "a fact posted in `start` waits for every listener");
+    Ok(())
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn a_once_listener_and_a_panic_behave_in_a_replay_as_they_do_live() {
 
 #[test]
 fn at_the_nesting_cap_it_is_posted_even_when_the_turn_can_post_no_more() -> ServiceResult {
-    let mut game = game_from(configured("nesting_cap: 1, posts_per_turn: 1"), |cx| Ok(_ = cx.on_milestone(greet)));
+    let mut game = game_from(configured("nesting_cap: 1, posts_per_turn: 1"), |cx| Ok(cx.on_milestone(greet)));
     let a = game.start_session("a")?;
     act(&mut game, |cx| {
         cx.subscribe(move |cx, _: &Hit| {

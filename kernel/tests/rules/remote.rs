@@ -5,7 +5,7 @@ use crate::support::*;
 
 #[test]
 fn a_remote_publish_is_local_first_and_then_goes_to_each_attached_bridge() -> ServiceResult {
-    let mut game = game(|cx| Ok(_ = cx.subscribe::<Hit, _>(says("local"))));
+    let mut game = game(|cx| Ok(cx.subscribe::<Hit, _>(says("local"))));
     game.publish_remote(&Hit(1));
     assert_eq!(heard(&mut game), "local");
 
@@ -26,7 +26,7 @@ fn a_remote_publish_is_local_first_and_then_goes_to_each_attached_bridge() -> Se
 fn destroying_the_bus_drops_its_bridges_and_later_facts_are_faults() -> ServiceResult {
     let held = std::rc::Rc::new(());
     let inside = held.clone();
-    let mut game = game(|cx| Ok(_ = cx.attach_bridge(move |_, _| drop(inside.clone()))));
+    let mut game = game(|cx| Ok(cx.attach_bridge(move |_, _| drop(inside.clone()))));
     game.shutdown()?;
     assert_eq!((std::rc::Rc::strong_count(&held), game.wiring().len()), (1, 0));
     game.publish_remote(&Hit(1));

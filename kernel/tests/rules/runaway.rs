@@ -62,7 +62,7 @@ fn a_runaway_of_fresh_copies_ends_too() -> ServiceResult {
     fn breed_by_replay(cx: &mut Cx<Log>, _: &SessionStart) {
         cx.on_milestone(breed_by_replay);
     }
-    let mut game = game(|cx| Ok(_ = cx.once().subscribe(breed)));
+    let mut game = game(|cx| Ok(cx.once().subscribe(breed)));
     game.publish(&Hit(1));
     game.expect_fault("Combat.Hit → Combat.Hit")?;
     game.start_session("a")?;
@@ -93,9 +93,10 @@ fn with_no_repeat_only_the_deepest_listener_is_muted() -> ServiceResult {
 fn hooks_share_the_cap_and_a_muted_guard_refuses() -> ServiceResult {
     let mut game = game(|cx| {
         cx.guard(|cx, buy: &mut MayBuy| {
-            Ok(if buy.0 > 0 {
+            if buy.0 > 0 {
                 cx.publish(&Hit(1))
-            })
+            }
+            Ok(())
         });
         cx.subscribe(|cx, _: &Hit| cx.ask(MayBuy(1)).map(drop).map_err(Into::into));
         Ok(())
@@ -123,7 +124,7 @@ fn an_ask_at_the_cap_is_refused_even_with_no_guards() -> ServiceResult {
 
 #[test]
 fn width_is_never_a_runaway() {
-    let mut game = game(|cx| Ok(_ = cx.subscribe(|cx, _: &Hit| (0..100_000).for_each(|n| cx.publish(&Sale(n))))));
+    let mut game = game(|cx| Ok(cx.subscribe(|cx, _: &Hit| (0..100_000).for_each(|n| cx.publish(&Sale(n))))));
     game.publish(&Hit(1));
     assert_eq!(game.count::<Sale>(), 100_000);
 }

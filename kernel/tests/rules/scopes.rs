@@ -26,7 +26,8 @@ fn a_scoped_fact_reaches_its_scope_and_the_global_listeners_in_one_order() -> Se
     }
     game.end_scope(red);
     game.publish(&Goal(Some(red)));
-    Ok(assert_eq!(heard(&mut game), "old new"))
+    assert_eq!(heard(&mut game), "old new");
+    Ok(())
 }
 
 #[test]
@@ -43,11 +44,15 @@ fn hooks_and_replays_keep_to_their_scope() -> ServiceResult {
     game.reach(Spawned(a, red));
     game.reach(Spawned(b, blue));
     act(&mut game, |cx| {
-        cx.during(blue).on_reached(|log, io, spawned: &Spawned| Ok(log.note(io.sessions.player(spawned.0)?)));
+        cx.during(blue).on_reached(|log, io, spawned: &Spawned| {
+            log.note(io.sessions.player(spawned.0)?);
+            Ok(())
+        });
         cx.during(red).guard(|_, _: &mut MayScore| deny("paused"));
     });
     assert!(game.ask(MayScore(red)).is_err() && game.ask(MayScore(blue)).is_ok());
-    Ok(assert_eq!(heard(&mut game), "b"))
+    assert_eq!(heard(&mut game), "b");
+    Ok(())
 }
 
 #[test]
@@ -66,7 +71,8 @@ fn on_end_comes_once_while_the_data_and_members_are_there() -> ServiceResult {
         act(&mut game, |cx| {
             cx.connect(&on_end, |cx, &scope| {
                 let state = (*cx.scopes().get::<u32>(scope)?, cx.scopes().members(scope)?.len());
-                Ok(cx.note(format!("{state:?}")))
+                cx.note(format!("{state:?}"));
+                Ok(())
             })
         });
     }
@@ -74,5 +80,6 @@ fn on_end_comes_once_while_the_data_and_members_are_there() -> ServiceResult {
     assert_eq!(game.scopes().of_session(a)?.iter().collect::<Vec<_>>(), [&blue]);
     assert!(game.scopes().get::<u32>(red).is_err() && game.wiring().len() == 1);
     game.shutdown()?;
-    Ok(assert_eq!(heard(&mut game), "(3, 1) (0, 0)"))
+    assert_eq!(heard(&mut game), "(3, 1) (0, 0)");
+    Ok(())
 }

@@ -104,8 +104,14 @@ fn the_end_is_heard_then_its_posts_then_each_release_and_then_the_data_goes() ->
     let a = game.start_session("a")?;
     game.session_data::<Gold>(a).unwrap().0 = 5;
     act(&mut game, |cx| {
-        cx.during(a).on(|_, io, end: &SessionEnd| Ok(io.out.post(Sale(io.sessions.get::<Gold>(end.session)?.0))));
-        cx.during(a).on(move |_, io, sale: &Sale| Ok(io.sessions.get::<Gold>(a)?.0 += sale.0));
+        cx.during(a).on(|_, io, end: &SessionEnd| {
+            io.out.post(Sale(io.sessions.get::<Gold>(end.session)?.0));
+            Ok(())
+        });
+        cx.during(a).on(move |_, io, sale: &Sale| {
+            io.sessions.get::<Gold>(a)?.0 += sale.0;
+            Ok(())
+        });
     });
     game.end_session_with(a, EndReason::Kicked("idle".into()));
     assert_eq!(heard(&mut game), "210 110");
@@ -120,7 +126,8 @@ fn a_listener_bound_to_an_ended_session_is_never_added() -> ServiceResult {
     game.end_session(a);
     act(&mut game, |cx| cx.during(a).subscribe::<Hit, _>(says("ghost")));
     game.publish(&Hit(1));
-    Ok(assert_eq!((heard(&mut game).as_str(), game.wiring().len()), ("", 0)))
+    assert_eq!((heard(&mut game).as_str(), game.wiring().len()), ("", 0));
+    Ok(())
 }
 
 #[test]
@@ -136,5 +143,6 @@ fn a_handler_can_hold_two_values_and_list_the_sessions() -> ServiceResult {
     assert_eq!(sessions.data(a)?.find::<String>().unwrap(), "rich");
     assert_eq!(sessions.pair::<Gold, Gold>(a, a).err(), Some(SessionError::SameValue(a)));
     game.end_session(b);
-    Ok(assert_eq!(game.sessions().pair::<Gold, Gold>(a, b).err(), Some(SessionError::NoSuchSession(b))))
+    assert_eq!(game.sessions().pair::<Gold, Gold>(a, b).err(), Some(SessionError::NoSuchSession(b)));
+    Ok(())
 }

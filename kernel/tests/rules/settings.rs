@@ -74,7 +74,8 @@ fn a_section_comes_from_the_default_the_code_the_file_and_the_environment_in_tur
     let secret =
         read(with_file(FILE)?.environment([("PLAYKERNEL_SHOP_KEY", "hunter2\n"), ("PLAYKERNEL_OTHER_X", "")]))?;
     assert_eq!(secret.key.reveal(), Some("hunter2"));
-    Ok(assert!(!format!("{secret:?}").contains("hunter2")))
+    assert!(!format!("{secret:?}").contains("hunter2"));
+    Ok(())
 }
 
 #[test]
@@ -96,7 +97,8 @@ fn a_mistake_in_the_file_stops_the_boot_with_its_line_and_cause() -> ServiceResu
         assert!(error.contains(&format!(":{line}:")) && error.contains(cause), "{to}: {error}");
     }
     let error = with_file(b"(\n shop: (key: \"caf\xe9\"))").err().ok_or("it was read")?.to_string();
-    Ok(assert!(error.contains(":2:18: this is not UTF-8"), "{error}"))
+    assert!(error.contains(":2:18: this is not UTF-8"), "{error}");
+    Ok(())
 }
 
 #[test]

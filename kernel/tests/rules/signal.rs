@@ -19,7 +19,7 @@ fn a_signal_orders_isolates_and_keeps_to_itself() -> ServiceResult {
 #[test]
 fn dropping_a_signal_disconnects_its_listeners() {
     let door = Signal::<u32>::default();
-    let mut game = game(|cx| Ok(_ = cx.connect(&door, says("door"))));
+    let mut game = game(|cx| Ok(cx.connect(&door, says("door"))));
     assert_eq!(game.wiring().len(), 1);
     drop(door);
     assert_eq!(game.wiring().len(), 0);

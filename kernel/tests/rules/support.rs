@@ -51,11 +51,14 @@ impl Drop for Bomb {
     }
 }
 
-pub fn game(wire: impl FnOnce(&mut Cx<Log>) -> ServiceResult) -> TestKernel {
+pub fn game<R>(wire: impl FnOnce(&mut Cx<Log>) -> ServiceResult<R>) -> TestKernel {
     game_from(Kernel::builder(), wire)
 }
 
-pub fn game_from(builder: playkernel::KernelBuilder, wire: impl FnOnce(&mut Cx<Log>) -> ServiceResult) -> TestKernel {
+pub fn game_from<R>(
+    builder: playkernel::KernelBuilder,
+    wire: impl FnOnce(&mut Cx<Log>) -> ServiceResult<R>,
+) -> TestKernel {
     let mut game = TestKernel::boot(builder.service(Log::default())).unwrap();
     act(&mut game, wire).unwrap();
     game

@@ -78,7 +78,7 @@ fn a_task_is_cancelled_by_hand_or_with_its_session_scope_or_service() -> Service
 fn running_blocking_work_has_its_result_discarded_and_does_not_hold_up_the_exit() -> ServiceResult {
     let ((began, has_begun), (release, stuck)) = (mpsc::channel(), mpsc::channel::<()>());
     let mut game =
-        game(|cx| Ok(_ = cx.spawn_blocking(move || began.send(()).map(|()| stuck.recv()), |_, _| panic!("delivered"))));
+        game(|cx| Ok(cx.spawn_blocking(move || began.send(()).map(|()| stuck.recv()), |_, _| panic!("delivered"))));
     has_begun.recv_timeout(PATIENCE)?;
     game.shutdown()?;
     game.finish()?;
@@ -92,7 +92,8 @@ fn tasks_may_fill_their_limit_but_not_pass_it() -> ServiceResult {
     });
     game.expect_fault("max_tasks")?;
     game.finish_tasks()?;
-    Ok(assert_eq!(heard(&mut game), "0 1"))
+    assert_eq!(heard(&mut game), "0 1");
+    Ok(())
 }
 
 #[test]
@@ -102,7 +103,8 @@ fn tasks_can_run_on_a_runtime_that_the_host_lends() -> ServiceResult {
         Ok(_ = cx.spawn(async { std::thread::current().name().map(String::from) }, |cx, name| cx.0.extend(name)))
     });
     game.finish_tasks()?;
-    Ok(assert_eq!(heard(&mut game), "lent"))
+    assert_eq!(heard(&mut game), "lent");
+    Ok(())
 }
 
 /// Connects in `start`, and saves 100 players in `stop`. Whatever `stuck` names never ends.
@@ -130,10 +132,12 @@ impl Service for Store {
         needs.service::<Log>();
     }
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        Ok(Self::work(cx, "connecting".into(), ms(5)))
+        Self::work(cx, "connecting".into(), ms(5));
+        Ok(())
     }
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
-        Ok((0..100).for_each(|player| Self::work(cx, format!("p{player}"), ms(player % 7))))
+        (0..100).for_each(|player| Self::work(cx, format!("p{player}"), ms(player % 7)));
+        Ok(())
     }
 }
 
@@ -143,7 +147,8 @@ impl Service for User {
         needs.service::<Store>();
     }
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        Ok(assert!(cx.with(|store: &mut Cx<Store>| store.connected)?))
+        assert!(cx.with(|store: &mut Cx<Store>| store.connected)?);
+        Ok(())
     }
 }
 
@@ -156,7 +161,8 @@ fn the_boot_waits_for_a_service_to_be_ready_and_the_shutdown_for_every_save() ->
     let mut kernel = boot("", &[], false)?;
     assert_eq!(heard(&mut kernel), "connecting");
     kernel.shutdown()?;
-    Ok(assert_eq!(kernel.service::<Log>().unwrap().0.len(), 100))
+    assert_eq!(kernel.service::<Log>().unwrap().0.len(), 100);
+    Ok(())
 }
 
 #[test]
@@ -177,5 +183,6 @@ fn a_shutdown_that_misses_its_deadline_lists_what_is_unsaved() -> ServiceResult 
     let mut kernel = boot("shutdown_deadline: 2", &["p3", "p77"], false)?;
     let error = kernel.shutdown().unwrap_err().to_string();
     assert!(error.starts_with("`Store` failed to stop") && error.ends_with("unfinished: p3, p77"), "{error}");
-    Ok(assert_eq!(kernel.service::<Log>().unwrap().0.len(), 1 + 98))
+    assert_eq!(kernel.service::<Log>().unwrap().0.len(), 1 + 98);
+    Ok(())
 }

@@ -12,7 +12,8 @@ impl<const CASE: usize> Service for Checked<CASE> {
         vec![specs![boots_itself, is_wrong, panics, hides_a_fault][CASE]]
     }
     fn start(_: &mut Cx<Self>) -> ServiceResult {
-        Ok(assert_eq!(CASE, 0, "a service with a broken spec never starts"))
+        assert_eq!(CASE, 0, "a service with a broken spec never starts");
+        Ok(())
     }
 }
 
@@ -64,7 +65,8 @@ impl Service for Shop {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.subscribe(|cx, hit: &Hit| {
             let buy = cx.ask(MayBuy(hit.0))?;
-            Ok(cx.post(Sale(buy.0)))
+            cx.post(Sale(buy.0));
+            Ok(())
         });
         Ok(())
     }
@@ -97,7 +99,12 @@ fn a_stand_in_meets_a_need_and_plays_its_part() -> ServiceResult {
 
 #[test]
 fn an_unexpected_fault_fails_the_test_however_it_ends() {
-    let faulty = || game(|cx| Ok(cx.publish_named("bad name", &())));
+    let faulty = || {
+        game(|cx| {
+            cx.publish_named("bad name", &());
+            Ok(())
+        })
+    };
     assert!(faulty().finish().unwrap_err().to_string().contains("bad name"));
     assert!(catch(|| drop(faulty())).unwrap_err().contains("bad name"));
 }

@@ -29,17 +29,19 @@ fn a_tick_handler_ends_with_its_owner_and_its_panic_spares_the_rest() -> Service
     game.tick(ms(1));
     game.end_session(session);
     game.tick(ms(2));
-    Ok(assert_eq!((heard(&mut game).as_str(), game.take_faults().len()), ("ran ran", 1)))
+    assert_eq!((heard(&mut game).as_str(), game.take_faults().len()), ("ran ran", 1));
+    Ok(())
 }
 
 #[test]
 fn an_hour_at_60_hz_is_216000_ticks_on_the_grid() {
     let mut game = game(|cx| {
-        Ok(_ = cx.each_tick(|cx, tick| {
+        cx.each_tick(|cx, tick| {
             if tick.number % 216_000 == 0 {
                 cx.note(format!("{:?}", tick.now))
             }
-        }))
+        });
+        Ok(())
     });
     game.advance(Duration::from_secs(3600));
     assert_eq!(heard(&mut game), "3600s");
@@ -65,24 +67,26 @@ fn after_a_jump_of_an_hour_catch_up_is_capped_and_the_rest_is_reported() -> Serv
     assert_eq!(game.catch_up(ms(250)), Some(ms(300)));
     assert_eq!(heard(&mut game), "50 100 150 200 250", "five late ticks are made up");
     assert_eq!(game.catch_up(ms(3_600_260)), Some(ms(3_600_300)));
-    Ok(assert_eq!(heard(&mut game), "-71995:3599.75s 50 100 150 200 250"))
+    assert_eq!(heard(&mut game), "-71995:3599.75s 50 100 150 200 250");
+    Ok(())
 }
 
 #[test]
 fn ticks_that_cost_more_than_their_step_still_serve_input_and_the_shutdown() -> ServiceResult {
-    let mut game =
-        game_from(configured("tick_rate: 20"), |cx| Ok(_ = cx.subscribe(|cx, _: &Hit| cx.request_shutdown())));
+    let mut game = game_from(configured("tick_rate: 20"), |cx| Ok(cx.subscribe(|cx, _: &Hit| cx.request_shutdown())));
     let (clock, handle) = (game.clock(), game.handle());
     act(&mut game, |cx| {
         cx.each_tick(move |_, tick| {
             clock.spend(ms(80));
-            Ok(if tick.number == 100 {
+            if tick.number == 100 {
                 handle.publish(Hit(1))?
-            })
+            }
+            Ok(())
         });
         cx.each_tick(|cx, tick| cx.0 = vec![tick.number.to_string()]);
     });
     game.advance(Duration::from_secs(3600));
     assert!(game.shutdown_requested() && game.count::<TimeDropped>() > 0);
-    Ok(assert_eq!(heard(&mut game), "101"))
+    assert_eq!(heard(&mut game), "101");
+    Ok(())
 }

@@ -59,7 +59,8 @@ struct Real {
 
 impl Service for Real {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        Ok(cx.scopes = (0..3).map(|_| cx.create_scope()).collect::<Result<_, _>>()?)
+        cx.scopes = (0..3).map(|_| cx.create_scope()).collect::<Result<_, _>>()?;
+        Ok(())
     }
 }
 

@@ -32,7 +32,7 @@ fn a_costly_repeating_timer_stays_on_its_grid() {
 #[test]
 fn a_repeating_timer_makes_up_a_few_late_runs_and_is_told_of_the_rest() {
     let mut game =
-        game(|cx| Ok(_ = cx.every(ms(10), |cx, beat| cx.note(format!("{}-{}", beat.due.as_millis(), beat.skipped)))));
+        game(|cx| Ok(cx.every(ms(10), |cx, beat| cx.note(format!("{}-{}", beat.due.as_millis(), beat.skipped)))));
     game.tick(ms(25));
     game.tick(ms(1000));
     assert_eq!(heard(&mut game), "10-0 20-0 960-93 970-0 980-0 990-0 1000-0");
@@ -51,7 +51,8 @@ fn a_sessions_timer_fires_for_neither_it_nor_the_next_session() -> ServiceResult
     game.start_session("a")?;
     act(&mut game, |cx| cx.during(session).after(ms(1), |cx| cx.note("stale")));
     game.advance(ms(10_000));
-    Ok(assert_eq!(heard(&mut game), ""))
+    assert_eq!(heard(&mut game), "");
+    Ok(())
 }
 
 #[test]
@@ -71,7 +72,7 @@ fn a_zero_period_or_a_timer_that_sets_itself_runs_once_a_tick() {
 #[test]
 fn a_failing_timer_is_a_fault_and_goes_on_repeating() -> ServiceResult {
     let line = line!() + 1;
-    let mut game = game(|cx| Ok(_ = cx.every(ms(1), |_, _| panic!("bad"))));
+    let mut game = game(|cx| Ok(cx.every(ms(1), |_, _| panic!("bad"))));
     game.tick(ms(2));
     let faults = game.take_faults();
     assert_eq!((faults.len(), faults[1].service, faults[1].location.map(|at| at.line())), (2, Some("Log"), Some(line)));
@@ -112,10 +113,12 @@ fn a_panic_in_the_drop_of_a_timer_or_job_is_a_fault() -> ServiceResult {
         cx.cancel(cancelled);
         cx.after(ms(1), holding_a_bomb());
         cx.after(ms(9), holding_a_bomb());
-        Ok(cx.job(Urgency::Normal, holding_a_bomb()))
+        cx.job(Urgency::Normal, holding_a_bomb());
+        Ok(())
     });
     game.tick(ms(1));
     act(&mut game, |cx| cx.job(Urgency::Normal, holding_a_bomb()));
     game.shutdown()?;
-    Ok(assert_eq!(game.take_faults().len(), 5))
+    assert_eq!(game.take_faults().len(), 5);
+    Ok(())
 }

@@ -52,7 +52,8 @@ fn the_observer_sees_each_publish_handler_and_verdict() -> ServiceResult {
     act(&mut kernel, |cx| cx.stop_observing());
     kernel.publish(&Hit(1));
     let expected = r#"Publish Combat.Hit None ( post Shop.Sale Ask Shop.MayBuy Some("Log") ( ) Some("no") ) Publish Shop.Sale None"#;
-    Ok(assert_eq!(seen.borrow().join(" "), expected))
+    assert_eq!(seen.borrow().join(" "), expected);
+    Ok(())
 }
 
 #[test]
@@ -60,5 +61,6 @@ fn an_observer_that_panics_is_removed_and_play_goes_on() -> ServiceResult {
     let mut kernel = Kernel::builder().service(Log::default()).observer(|_| panic!("bad")).boot()?;
     act(&mut kernel, |cx| cx.subscribe::<Hit, _>(says("heard")));
     kernel.publish(&Hit(1));
-    Ok(assert_eq!((heard(&mut kernel).as_str(), kernel.fault_count()), ("heard", 1)))
+    assert_eq!((heard(&mut kernel).as_str(), kernel.fault_count()), ("heard", 1));
+    Ok(())
 }

@@ -1,0 +1,18 @@
+//! Runs the manual's examples as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "../../README.md",
+    talking: "../talking.md",
+    services: "../services.md",
+    time: "../time.md",
+    settings: "../settings.md",
+    testing: "../testing.md",
+}
