@@ -3,6 +3,7 @@
 //! A [`Race`] is one repeated operation, done by us and by each rival. A [`Trial`] is a whole job with one figure.
 
 mod core;
+mod data;
 mod measure;
 mod report;
 mod time;
@@ -61,7 +62,7 @@ pub struct Group {
 }
 
 pub fn groups() -> Vec<Group> {
-    vec![core::group(), time::group()]
+    vec![core::group(), time::group(), data::group()]
 }
 
 impl Race {

@@ -61,8 +61,8 @@ pub(crate) fn invalid(path: &Path, error: &ron::error::SpannedError) -> FileErro
     FileError::Invalid { path: path.into(), line, column, cause: error.code.to_string() }
 }
 
-/// UTF-8, or UTF-16 with a byte-order mark. Every line ends in `\n`, also inside strings.
-pub(crate) fn read_text(path: impl AsRef<Path>) -> Result<String, FileError> {
+/// Reads UTF-8, or UTF-16 with a byte-order mark. Every line ends in `\n`, also inside strings.
+pub fn read_text(path: impl AsRef<Path>) -> Result<String, FileError> {
     let (path, mut bytes) = (path.as_ref().to_owned(), Vec::new());
     if let Err(cause) = File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
         return Err(FileError::Unreadable { path, cause });

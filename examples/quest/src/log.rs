@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
+use std::time::{Duration, Instant};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use playkernel::JoinError;
 use playkernel::prelude::*;
+use playkernel_data::{DataDriver, ProfileLoaded};
 use serde::{Deserialize, Deserializer};
 
 use crate::facts::{Frag, Pickup};
@@ -36,6 +38,8 @@ pub enum Cause {
     NotPlaying(String),
     #[error(transparent)]
     Refused(#[from] JoinError),
+    #[error("the profile of {0:?} did not load, so nothing from here on was counted")]
+    NotLoaded(String),
 }
 
 #[derive(Deserialize)]
@@ -74,12 +78,16 @@ pub fn play(kernel: &mut Kernel, file: &str, log: impl Read) -> Result<u64, LogE
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
     let mut reader = BufReader::with_capacity(64 << 10, text);
     let (mut bytes, mut events) = (Vec::new(), 0);
+    let started = Instant::now();
     for line in 1.. {
         let error = |cause| LogError { file: file.to_owned(), line, cause };
         let Some(text) = read_line(&mut reader, &mut bytes).map_err(error)? else { break };
         if !text.trim().is_empty() {
-            play_line(kernel, text).map_err(error)?;
+            play_line(kernel, text, started).map_err(error)?;
             events += 1;
+            if events % 4096 == 0 {
+                kernel.tick(started.elapsed());
+            }
         }
     }
     Ok(events)
@@ -97,13 +105,13 @@ fn read_line<'a>(reader: &mut impl BufRead, bytes: &'a mut Vec<u8>) -> Result<Op
     Ok(Some(str::from_utf8(bytes).map_err(|_| Cause::NotUtf8)?.trim_start_matches('\u{feff}').trim_ascii_end()))
 }
 
-fn play_line(kernel: &mut Kernel, text: &str) -> Result<(), Cause> {
+fn play_line(kernel: &mut Kernel, text: &str, started: Instant) -> Result<(), Cause> {
     let line: Line = serde_json::from_str(text)
         .map_err(|error| Cause::NotAnEvent(error.to_string().replace(" at line 1 column", " at column")))?;
     let mut session_of =
         |player: Text| kernel.sessions().of_player(&player.0).ok_or_else(|| Cause::NotPlaying(player.0.into_owned()));
     match line.event {
-        Kind::Join => _ = kernel.start_session(&*needed("player", line.player)?.0)?,
+        Kind::Join => join(kernel, &needed("player", line.player)?.0, started)?,
         Kind::Leave => {
             let session = session_of(needed("player", line.player)?)?;
             kernel.end_session(session);
@@ -117,6 +125,19 @@ fn play_line(kernel: &mut Kernel, text: &str) -> Result<(), Cause> {
             let player = session_of(needed("player", line.player)?)?;
             kernel.publish(&Pickup { player, item: needed("item", line.item)?.0.into() });
         }
+    }
+    Ok(())
+}
+
+/// A live game would wait for `ProfileLoaded` before it lets a player act. A log has to be held back instead.
+fn join(kernel: &mut Kernel, player: &str, started: Instant) -> Result<(), Cause> {
+    let session = kernel.start_session(player)?;
+    while kernel.service::<DataDriver>().is_some() && kernel.sessions().milestone::<ProfileLoaded>(session).is_none() {
+        if !kernel.sessions().contains(session) {
+            return Err(Cause::NotLoaded(player.to_owned()));
+        }
+        kernel.wait_for_work(Duration::from_millis(10));
+        kernel.tick(started.elapsed());
     }
     Ok(())
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use playkernel::Sessions;
 use playkernel::prelude::*;
-use serde::Serialize;
+use playkernel_data::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::facts::{Death, Kill, QuestDone};
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub sessions: u64,
     pub kills: u64,
@@ -15,7 +17,11 @@ pub struct Totals {
     pub quests: u64,
 }
 
-/// The totals of players whose sessions have ended. A live session carries its player's along.
+impl Part for Totals {
+    const NAME: &'static str = "totals";
+}
+
+/// The totals of this run's ended sessions. A live session carries its player's along.
 #[derive(Default)]
 pub struct StandingsService {
     pub totals: BTreeMap<PlayerId, Totals>,
@@ -34,18 +40,36 @@ impl StandingsService {
     }
 }
 
-fn add_one(io: &mut Io, session: SessionId, field: fn(&mut Totals) -> &mut u64) -> ServiceResult {
-    *field(io.sessions.get(session)?) += 1;
-    Ok(())
-}
-
 impl Service for StandingsService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on_reached(Self::check_in);
         cx.on(Self::check_out);
-        cx.on(|_, io, kill: &Kill| add_one(io, kill.killer, |totals| &mut totals.kills));
-        cx.on(|_, io, death: &Death| add_one(io, death.0, |totals| &mut totals.deaths));
-        cx.on(|_, io, done: &QuestDone| add_one(io, done.player, |totals| &mut totals.quests));
+        count(cx, |sessions, session| Ok(sessions.get(session)?));
         Ok(())
     }
+}
+
+/// The same totals, in each player's saved profile.
+pub struct CareerService;
+
+impl Service for CareerService {
+    fn needs(needs: &mut Needs) {
+        needs.service::<DataDriver>();
+    }
+
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.declare::<Totals>()?;
+        cx.on_reached(|_, io, loaded: &ProfileLoaded| {
+            io.sessions.part_mut::<Totals>(loaded.session)?.sessions += 1;
+            Ok(())
+        });
+        count(cx, |sessions, session| Ok(sessions.part_mut(session)?));
+        Ok(())
+    }
+}
+
+fn count<S: Service>(cx: &mut Cx<S>, totals: fn(&mut Sessions, SessionId) -> ServiceResult<&mut Totals>) {
+    cx.on(move |_, io, kill: &Kill| totals(io.sessions, kill.killer).map(|totals| totals.kills += 1));
+    cx.on(move |_, io, death: &Death| totals(io.sessions, death.0).map(|totals| totals.deaths += 1));
+    cx.on(move |_, io, done: &QuestDone| totals(io.sessions, done.player).map(|totals| totals.quests += 1));
 }

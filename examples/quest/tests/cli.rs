@@ -85,3 +85,22 @@ fn the_services_specs_hold() -> Result<(), playkernel::SpecFailure> {
     playkernel::testing::run_specs::<quest::combat::CombatService>()?;
     playkernel::testing::run_specs::<quest::quests::QuestService>()
 }
+
+#[test]
+fn with_a_save_file_the_same_log_twice_gives_twice_the_totals_and_a_bad_log_adds_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let play = |log: &str| {
+        std::fs::write(folder.path().join("log"), log).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_quest"));
+        let output = command.current_dir(&folder).args(["--json", "--save", "save.sqlite", "log"]).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).ok()
+    };
+    assert_eq!(play(LOG), Some(expected()));
+    assert_eq!(play(&format!("{LOG}nonsense")), None);
+    let mut doubled = expected();
+    let totals =
+        doubled.as_object_mut().unwrap().values_mut().flat_map(|player| player.as_object_mut().unwrap().values_mut());
+    totals.for_each(|total| *total = json!(2 * total.as_u64().unwrap()));
+    assert_eq!(play(LOG), Some(doubled.clone()));
+    assert_eq!(play(""), Some(doubled), "players who are not in the log are reported too");
+}

@@ -5,9 +5,10 @@ use std::rc::Rc;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 
+use crate::service::as_service;
 use crate::{
-    Cx, Denied, EndReason, Hook, JoinError, Milestone, Origin, Payload, PlayerId, ReceiveError, ScopeError, ScopeId,
-    Scopes, SessionId, Sessions, Sight, Signal, Topic, Wire,
+    Cx, Denied, EndReason, FaultKind, Hook, JoinError, Milestone, Origin, Outcome, Payload, PlayerId, ReceiveError,
+    ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Sight, Signal, Topic, Wire,
 };
 
 impl<S: 'static> Cx<'_, S> {
@@ -37,6 +38,25 @@ impl<S: 'static> Cx<'_, S> {
     #[inline]
     pub fn post<T: Topic>(&mut self, fact: T) {
         self.io().out.post(fact);
+    }
+
+    /// Runs `work` later in this turn, once the facts and session changes now waiting have been heard.
+    ///
+    /// It counts as a post.
+    #[track_caller]
+    pub fn defer<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
+        let (author, mut outbox) = (self.author(), self.turn.outbox());
+        if outbox.spend("defer") {
+            outbox.defer(move |turn| {
+                let caller = author.caller(turn.host());
+                turn.isolate(&caller, "defer", |turn| as_service(turn, |cx| work(cx).into_result()));
+            });
+        }
+    }
+
+    /// Raises a fault and carries on, for a failure that should not end the handler. `topic` says what it was doing.
+    pub fn report(&mut self, topic: &str, error: impl Into<ServiceError>) {
+        self.turn.outbox().fault(FaultKind::Error, topic, error.into().to_string());
     }
 
     /// Runs the guards of `request`, and returns it, as they left it, only if all allowed it.

@@ -1,0 +1,97 @@
+//! The `data` group: saving, the cost to the tick, joining, and moving between servers.
+
+mod one_by_one;
+mod server;
+
+use std::time::{Duration, Instant};
+
+use playkernel_data::prelude::*;
+
+use server::{Bag, Database, Server};
+
+use crate::measure::percentile;
+use crate::{Figure, Group, Trial, timed};
+
+const PLAYERS: usize = 10_000;
+
+pub fn group() -> Group {
+    macro_rules! on_each_store {
+        ($($name:literal, $target:literal, $run:ident;)*) => {
+            vec![$(
+                Trial { name: concat!($name, ", SQLite"), target: $target, run: || $run(&Database::sqlite()) },
+                Trial { name: concat!($name, ", PostgreSQL"), target: $target, run: || $run(&Database::postgres()) },
+            )*]
+        };
+    }
+    let trials = on_each_store! {
+        "save 10,000 profiles", "15× one transaction each", save;
+        "10,000 change each second", "2 ms a tick at p99, and stored within 1 s", churn;
+        "1,000 join at once", "150 ms", join;
+        "move between servers", "2 s from a live one, 30 s from a dead one", handover;
+    };
+    Group { name: "data", races: Vec::new(), trials }
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+fn save(database: &Database) -> Figure {
+    let mut server = Server::with_players(database, PLAYERS);
+    let round = |_| {
+        (0..PLAYERS).for_each(|player| server.change(player));
+        let ours = timed(|| server.save_all());
+        database.check(&mut server);
+        [ours, one_by_one::save(database, &mut server)].map(milliseconds)
+    };
+    let rounds: Vec<_> = (0..5).map(round).collect();
+    let [ours, theirs] = [0, 1].map(|at| percentile(&mut Vec::from_iter(rounds.iter().map(|round| round[at])), 0.5));
+    Figure {
+        measured: format!("{ours:.0} ms, against {theirs:.0}: {:.1}×", theirs / ours), met: theirs / ours >= 15.0
+    }
+}
+
+/// Ten seconds at 60 Hz. All the kernel's work in a tick counts, the changes themselves included.
+fn churn(database: &Database) -> Figure {
+    let (mut server, step) = (Server::with_players(database, PLAYERS), Duration::from_secs(1) / 60);
+    let (began, mut lengths) = (Instant::now(), Vec::new());
+    let watcher = database.watch();
+    for tick in 0..600 {
+        std::thread::sleep((step * tick as u32).saturating_sub(began.elapsed()));
+        let length = timed(|| {
+            (tick % 60..PLAYERS).step_by(60).for_each(|player| server.change(player));
+            server.tick();
+        });
+        lengths.push(milliseconds(length));
+    }
+    let (p50, p99, lag) = (percentile(&mut lengths, 0.5), percentile(&mut lengths, 0.99), milliseconds(watcher()));
+    let measured = format!("{p50:.2} ms a tick at p50, {p99:.2} at p99; stored within {lag:.0} ms");
+    Figure { measured, met: p99 <= 2.0 && lag <= 1000.0 }
+}
+
+fn join(database: &Database) -> Figure {
+    drop(Server::with_players(database, PLAYERS));
+    let mut server = Server::with_players(database, 0);
+    let mut times: Vec<_> = (0..5).map(|round| milliseconds(timed(|| server.join((round..5000).step_by(5))))).collect();
+    let stored =
+        server.sessions.iter().all(|&session| server.kernel.sessions().part::<Bag>(session).unwrap().changes == 1);
+    assert!(stored, "a profile came back without its contents");
+    let (p50, worst) = (percentile(&mut times, 0.5), percentile(&mut times, 1.0));
+    Figure { measured: format!("{p50:.0} ms; the worst of five took {worst:.0}"), met: worst <= 150.0 }
+}
+
+fn handover(database: &Database) -> Figure {
+    let (mut old, mut new) = (Server::with_players(database, 2), Server::with_players(database, 0));
+    old.change(0);
+    let live = timed(|| {
+        let session = new.kernel.start_session("p0").unwrap();
+        while new.kernel.sessions().milestone::<ProfileLoaded>(session).is_none() {
+            [&mut old, &mut new].into_iter().for_each(Server::wait_and_tick);
+        }
+        assert_eq!(new.kernel.sessions().part::<Bag>(session).unwrap().changes, 2);
+    });
+    // From here on `old` is not ticked, so it renews nothing.
+    let dead = timed(|| new.join([1]));
+    let measured = format!("{live:.2?} from a live server, {dead:.1?} from a dead one");
+    Figure { measured, met: live.as_secs_f64() <= 2.0 && dead.as_secs_f64() <= 30.0 }
+}

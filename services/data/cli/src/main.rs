@@ -1,0 +1,85 @@
+//! `playkernel-data`: looks after saved profiles. It is safe to run beside live servers.
+#![forbid(unsafe_code)]
+
+mod export;
+mod show;
+
+use std::io::{BufWriter, Write, stdout};
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use playkernel::ServiceResult;
+use playkernel_data::DataSettings;
+use playkernel_data::admin::{Admin, Record};
+
+/// Lists, shows, exports, imports and erases saved profiles.
+#[derive(Parser)]
+struct Arguments {
+    /// The SQLite file [default: profiles.sqlite]
+    #[arg(long, global = true, env = "PLAYKERNEL_DATA_FILE", conflicts_with = "url")]
+    file: Option<PathBuf>,
+    /// A PostgreSQL URL, in place of a file
+    #[arg(long, global = true, env = "PLAYKERNEL_DATA_URL", hide_env_values = true)]
+    url: Option<String>,
+    /// A PEM file of authorities to trust for PostgreSQL's certificate
+    #[arg(long, global = true)]
+    ca_file: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print every player's id, one to a line
+    List,
+    /// Print a player's parts and letters as readable JSON
+    Show { player: String },
+    /// Print all that is stored for a player, in an exact form that `import` reads
+    Export { player: String },
+    /// Store an exported player. This ends any session that they have
+    Import {
+        export: PathBuf,
+        /// Overwrite what is stored for that player
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Delete a player's profile and letters. This ends any session that they have
+    Erase { player: String },
+}
+
+fn main() -> ServiceResult {
+    let Arguments { file, url, ca_file, command } = Arguments::parse();
+    let defaults = DataSettings::default();
+    let settings = DataSettings {
+        file: file.unwrap_or(defaults.file),
+        url: url.as_deref().unwrap_or("").into(),
+        ca_file,
+        ..defaults
+    };
+    if settings.url.reveal().is_none() && !settings.file.exists() && !matches!(command, Command::Import { .. }) {
+        return Err(
+            format!("{} does not exist; name the database with --file or --url", settings.file.display()).into()
+        );
+    }
+    let (admin, mut out) = (Admin::open(&settings)?, BufWriter::new(stdout().lock()));
+    let stored = |player: &str| -> ServiceResult<Record> {
+        Ok(admin.read(player)?.ok_or(format!("nothing is stored for {player:?}"))?)
+    };
+    match command {
+        Command::List => admin.players().try_for_each(|player| ServiceResult::Ok(writeln!(out, "{}", player?)?))?,
+        Command::Show { player } => writeln!(out, "{:#}", show::readable(&stored(&player)?)?)?,
+        Command::Export { player } => writeln!(out, "{}", export::write(&player, stored(&player)?)?)?,
+        Command::Import { export, replace } => {
+            let (player, record) = export::read(&export)?;
+            admin.write(player, record, replace)?;
+        }
+        Command::Erase { player } => {
+            // A damaged profile can be erased too. A mistyped name must not pass for an erased one.
+            if let Ok(None) = admin.read(&*player) {
+                return Err(format!("nothing is stored for {player:?}").into());
+            }
+            admin.erase(player)?;
+        }
+    }
+    Ok(out.flush()?)
+}

@@ -1,0 +1,69 @@
+//! Player profiles that survive crashes, on SQLite or PostgreSQL.
+//!
+//! Add a [`DataDriver`] to the kernel. A service declares its [`Part`] of the profile, waits for [`ProfileLoaded`],
+//! and then borrows the part from the session. A change is stored within a second.
+//!
+//! ```
+//! use playkernel::prelude::*;
+//! use playkernel_data::prelude::*;
+//!
+//! #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+//! struct Visits(u32);
+//! impl Part for Visits {
+//!     const NAME: &'static str = "visits";
+//! }
+//!
+//! struct Doorman;
+//! impl Service for Doorman {
+//!     fn needs(needs: &mut Needs) {
+//!         needs.service::<DataDriver>();
+//!     }
+//!     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+//!         cx.declare::<Visits>()?;
+//!         cx.on_reached(|_, io, loaded: &ProfileLoaded| {
+//!             io.sessions.part_mut::<Visits>(loaded.session)?.0 += 1;
+//!             Ok(())
+//!         });
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let mut game = TestKernel::boot(Kernel::builder().service(DataDriver::in_memory()).service(Doorman))?;
+//! game.start_session("red")?;
+//! let again = game.start_session("red")?;
+//! assert_eq!(game.sessions().part::<Visits>(again)?.0, 2);
+//! # Ok::<(), ServiceError>(())
+//! ```
+#![forbid(unsafe_code)]
+
+pub mod admin;
+mod batch;
+mod driver;
+mod error;
+mod facts;
+mod format;
+mod part;
+mod profile;
+mod rescue;
+mod round;
+mod settings;
+mod store;
+mod transaction;
+mod verbs;
+
+pub use driver::DataDriver;
+pub use error::{DataError, LoadError, StoreError};
+pub use facts::{ProfileLoaded, Restored, Unavailable};
+pub use format::{MAX_LETTER_BYTES, MAX_PROFILE_BYTES};
+pub use part::{Letter, Migration, Part};
+pub use profile::Profiles;
+pub use rmpv::Value;
+pub use settings::DataSettings;
+pub use store::MemoryStore;
+pub use transaction::Transaction;
+pub use verbs::{Mail, Saves};
+
+/// The names that a service with saved data uses.
+pub mod prelude {
+    pub use crate::{DataDriver, Letter, Mail, Part, ProfileLoaded, Profiles, Saves, Transaction};
+}

@@ -1,0 +1,54 @@
+//! The `data` section of the settings.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use playkernel::Section;
+use playkernel::settings::{Environment, Secret, SettingsError, seconds};
+use serde::Deserialize;
+
+/// Where profiles are kept, and how long things may take.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct DataSettings {
+    /// The SQLite file. The default is `profiles.sqlite`, in the working folder.
+    pub file: PathBuf,
+    /// A PostgreSQL URL, to use in place of the file. `PLAYKERNEL_DATA_URL` overrides it.
+    pub url: Secret,
+    /// A PEM file of authorities to trust for PostgreSQL's certificate, in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// Where a shutdown leaves what it could not store. The default is `unsaved-profiles`.
+    pub unsaved_folder: PathBuf,
+    /// How long a silent server keeps its players. The default is 20 seconds, and the least is 1.
+    #[serde(deserialize_with = "seconds")]
+    pub lease: Duration,
+    /// How long play goes on with the database down. The default is 60 seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub outage_limit: Duration,
+    /// How long the shutdown tries the database. The default is 10 seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub shutdown_patience: Duration,
+}
+
+impl Default for DataSettings {
+    fn default() -> Self {
+        Self {
+            file: "profiles.sqlite".into(),
+            url: Secret::default(),
+            ca_file: None,
+            unsaved_folder: "unsaved-profiles".into(),
+            lease: Duration::from_secs(20),
+            outage_limit: Duration::from_secs(60),
+            shutdown_patience: Duration::from_secs(10),
+        }
+    }
+}
+
+impl Section for DataSettings {
+    const NAME: &'static str = "data";
+
+    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
+        environment.set("url", &mut self.url)?;
+        environment.set("file", &mut self.file)
+    }
+}

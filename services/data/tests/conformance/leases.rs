@@ -1,0 +1,140 @@
+use playkernel_data::admin::Record;
+
+use crate::support::*;
+
+crate::cases![
+    a_dead_servers_player_gets_in_with_every_confirmed_write,
+    a_stalled_server_that_wakes_cannot_write_and_ends_the_session,
+    a_stalled_server_ends_the_session_even_with_nothing_to_write,
+    a_trade_with_a_profile_that_was_taken_is_undone_for_all_who_rest_on_it,
+    a_row_that_cannot_be_decoded_ends_the_session_and_is_left_alone,
+    play_goes_on_while_saves_fail_and_they_catch_up_afterwards,
+    an_outage_past_its_limit_ends_the_sessions_and_loses_nothing,
+    a_database_from_a_newer_release_stops_the_boot,
+    erasing_or_importing_takes_the_player_from_a_live_server,
+];
+
+fn a_dead_servers_player_gets_in_with_every_confirmed_write(world: &World) -> ServiceResult {
+    let mut dead = world.boot_frail()?;
+    let [red] = dead.join_rich(["red"])?;
+    dead.set_gold(red, 1)?;
+    dead.crash();
+    ensure_eq!(world.gold("red")?, 100);
+    Ok(())
+}
+
+fn a_stalled_server_that_wakes_cannot_write_and_ends_the_session(world: &World) -> ServiceResult {
+    let (mut stalled, mut other) = (world.boot_frail()?, world.boot()?);
+    let [stale] = stalled.join_rich(["red"])?;
+    let red = other.join("red")?;
+    other.set_gold(red, 200)?;
+    other.confirm(red)?;
+    // Even once the profile is free again.
+    drop(other);
+    stalled.set_gold(stale, 1)?;
+    ensure_eq!(stalled.confirm(stale), Err(DataError::LeaseLost));
+    ensure!(stalled.kernel.sessions().is_empty());
+    let again = stalled.join("red")?;
+    ensure_eq!(stalled.gold(again)?, 200);
+    Ok(())
+}
+
+fn a_stalled_server_ends_the_session_even_with_nothing_to_write(world: &World) -> ServiceResult {
+    let (mut stalled, mut other) = (world.boot_frail()?, world.boot()?);
+    let [_, bystander] = stalled.join_rich(["red", "blue"])?;
+    let red = other.join("red")?;
+    stalled.until(|server| server.kernel.sessions().len() == 1);
+    stalled.confirm(bystander)?;
+    Ok(other.confirm(red)?)
+}
+
+fn a_trade_with_a_profile_that_was_taken_is_undone_for_all_who_rest_on_it(world: &World) -> ServiceResult {
+    let players = ["taken", "partner", "partners partner", "apart", "apart too"];
+    let (mut stalled, mut other) = (world.boot_frail()?, world.boot()?);
+    let [taken, partner, second_hand, apart, apart_too] = stalled.join_rich(players)?;
+    other.join("taken")?;
+
+    stalled.pay(taken, partner, 100)?;
+    stalled.pay(apart, apart_too, 10)?;
+    let answers = [stalled.ask_to_confirm(Some(partner))?, stalled.ask_to_confirm(Some(apart))?];
+    // The first batch may be on its way by now, with this one in the next.
+    stalled.pay(partner, second_hand, 200)?;
+    stalled.until(|_| answers.iter().all(|answer| answer.borrow().is_some()));
+    ensure_eq!(answers.each_ref().map(|answer| answer.take()), [Some(Err(DataError::LeaseLost)), Some(Ok(()))]);
+    stalled.confirm(None)?;
+    ensure_eq!(stalled.kernel.sessions().len(), 2);
+    ensure_eq!(players.map(|player| world.stored_gold(player).unwrap()), [100, 100, 100, 90, 110].map(Some));
+    Ok(())
+}
+
+fn a_row_that_cannot_be_decoded_ends_the_session_and_is_left_alone(world: &World) -> ServiceResult {
+    world.boot()?.join_rich(["red"])?;
+    let junk = if let Backend::Sqlite = world.backend { "x'c1'" } else { "'\\xc1'" };
+    world.sql(&format!("UPDATE playkernel_profiles SET data = {junk}"))?;
+    let mut server = world.boot()?;
+    ensure!(server.join("red").is_err_and(|end| end.to_string().contains("damaged")));
+    ensure_eq!(server.game().faults.len(), 1);
+    drop(server);
+    ensure!(world.stored_gold("red").is_err_and(|error| error.to_string().contains("damaged")));
+    Ok(())
+}
+
+fn play_goes_on_while_saves_fail_and_they_catch_up_afterwards(world: &World) -> ServiceResult {
+    let mut server = world.boot()?;
+    let [red] = server.join_rich(["red"])?;
+    world.break_saves(true)?;
+    server.set_gold(red, 1)?;
+    server.until(|server| !server.game().news.is_empty());
+    let again = server.join("red")?;
+    ensure_eq!(server.gold(again)?, 1);
+    server.set_gold(again, 2)?;
+    let answer = server.ask_to_confirm(Some(again))?;
+
+    world.break_saves(false)?;
+    server.until(|_| answer.borrow().is_some());
+    ensure_eq!((answer.take(), world.stored_gold("red")?), (Some(Ok(())), Some(2)));
+    ensure_eq!(server.game().news, ["Data.Unavailable", "Data.Restored"]);
+    Ok(())
+}
+
+fn an_outage_past_its_limit_ends_the_sessions_and_loses_nothing(world: &World) -> ServiceResult {
+    let mut server =
+        world.boot_with(DataSettings { outage_limit: Duration::from_millis(300), ..world.settings.clone() }, bank)?;
+    let [red] = server.join_rich(["red"])?;
+    world.break_saves(true)?;
+    server.set_gold(red, 1)?;
+    server.until(|server| server.kernel.sessions().is_empty());
+    ensure!(server.game().ends[0].contains("unavailable") && server.kernel.start_session("blue").is_err());
+
+    world.break_saves(false)?;
+    server.until(|server| server.game().news.len() == 2);
+    let again = server.join("red")?;
+    ensure_eq!(server.gold(again)?, 1);
+    Ok(())
+}
+
+fn a_database_from_a_newer_release_stops_the_boot(world: &World) -> ServiceResult {
+    world.boot()?;
+    world.sql("UPDATE playkernel_meta SET format = 2")?;
+    ensure!(world.boot().is_err_and(|error| error.to_string().contains("has format 2")));
+    Ok(())
+}
+
+fn erasing_or_importing_takes_the_player_from_a_live_server(world: &World) -> ServiceResult {
+    let mut server = world.boot()?;
+    let [red, _] = server.join_rich(["red", "blue"])?;
+    let backup: Record = Admin::open(&world.settings)?.read("red")?.ok_or("no profile")?;
+    server.set_gold(red, 1)?;
+    let settings = world.settings.clone();
+    let tool = std::thread::spawn(move || {
+        let admin = Admin::open(&settings)?;
+        admin.write("red", backup, true).and(admin.erase("blue"))
+    });
+    server.until(|_| tool.is_finished());
+    tool.join().map_err(|_| "it panicked")??;
+    ensure!(server.kernel.sessions().is_empty());
+    drop(server);
+    ensure_eq!(Admin::open(&world.settings)?.players().collect::<Result<Vec<_>, _>>()?, ["red".into()]);
+    ensure_eq!(world.gold("red")?, 100);
+    Ok(())
+}

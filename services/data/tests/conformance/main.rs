@@ -1,0 +1,48 @@
+//! One suite, on every store. With the `test-postgres` feature it starts a real PostgreSQL.
+
+mod fixture;
+mod leases;
+mod letters;
+#[cfg(feature = "test-postgres")]
+mod postgres;
+mod profiles;
+mod rescue;
+mod support;
+
+use libtest_mimic::{Arguments, Trial};
+use playkernel::ServiceResult;
+
+use support::{Backend, World};
+
+type Case = (&'static str, fn(&World) -> ServiceResult);
+
+#[macro_export]
+#[doc(hidden)]
+macro_rules! cases {
+    ($($name:ident),* $(,)?) => {
+        pub const CASES: &[$crate::Case] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+fn main() {
+    let everywhere = [profiles::CASES, letters::CASES].concat();
+    let durable = [&everywhere, leases::CASES, rescue::CASES, fixture::CASES].concat();
+    #[cfg(feature = "test-postgres")]
+    let server = std::sync::Arc::new(std::sync::OnceLock::new());
+    let suites = [
+        ("memory", Backend::Memory, everywhere),
+        #[cfg(feature = "test-postgres")]
+        ("postgres", Backend::Postgres(server), [&durable, postgres::CASES].concat()),
+        ("sqlite", Backend::Sqlite, durable),
+    ];
+    let trials = suites.into_iter().flat_map(|(store, backend, cases)| {
+        cases.into_iter().map(move |(name, case)| {
+            let backend = backend.clone();
+            Trial::test(format!("{store}::{name}"), move || Ok(case(&World::new(backend))?))
+        })
+    });
+    // These tests mostly wait for leases, so many can run at once.
+    let arguments = Arguments::from_args();
+    let arguments = Arguments { test_threads: arguments.test_threads.or(Some(6)), ..arguments };
+    libtest_mimic::run(&arguments, trials.collect()).exit();
+}

@@ -1,0 +1,111 @@
+//! A PostgreSQL of one's own, in a temporary folder. It is durable as installed, and offers TLS.
+
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use tempfile::TempDir;
+
+/// PostgreSQL refuses to run as root, so root runs it as `nobody`.
+const NOBODY: u32 = 65534;
+
+pub struct Postgres {
+    folder: TempDir,
+    pub port: u16,
+    databases: AtomicU32,
+}
+
+/// Debian keeps the server's programs off the PATH.
+fn program(name: &str) -> PathBuf {
+    let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    versions
+        .map(|version| version.path().join("bin").join(name))
+        .filter(|path| path.exists())
+        .max()
+        .unwrap_or(name.into())
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        let mut server = Self { folder: TempDir::new().unwrap(), port: 0, databases: AtomicU32::new(0) };
+        if rustix::process::geteuid().is_root() {
+            std::os::unix::fs::chown(&server.folder, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        server.must("initdb", "--pgdata data --username test --auth trust --no-sync --encoding UTF8 --locale C");
+        let key = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
+        server.must("openssl", &format!("{key} -subj /CN=authority -keyout ca.key -out ca.pem"));
+        let leaf = "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+        server.must(
+            "openssl",
+            &format!("{key} {leaf} -CA ca.pem -CAkey ca.key -keyout data/server.key -out data/server.crt"),
+        );
+        // Something else may take the port between finding it and using it.
+        for _ in 0..5 {
+            // Below the range that the system hands to clients, so that none takes it during a restart.
+            let start = 20_000 + std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0) % 10_000;
+            server.port = (start as u16..).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap();
+            let settings = format!(
+                "listen_addresses = '127.0.0.1'\nport = {}\nunix_socket_directories = ''\nssl = on\n",
+                server.port
+            );
+            std::fs::write(server.folder.path().join("data/postgresql.auto.conf"), settings).unwrap();
+            if server.run("pg_ctl", "start --wait --pgdata data --log log").is_ok() {
+                return server;
+            }
+        }
+        panic!("PostgreSQL did not start: {:?}", std::fs::read_to_string(server.folder.path().join("log")));
+    }
+
+    /// Makes an empty database, and gives its name.
+    pub fn new_database(&self) -> String {
+        let name = format!("game{}", self.databases.fetch_add(1, Ordering::Relaxed));
+        self.sql("postgres", &format!("CREATE DATABASE {name}"));
+        name
+    }
+
+    pub fn url(port: u16, database: &str) -> String {
+        format!("postgres://test@127.0.0.1:{port}/{database}")
+    }
+
+    /// The authority that signed the certificate for `localhost`.
+    pub fn ca_file(&self) -> PathBuf {
+        self.folder.path().join("ca.pem")
+    }
+
+    /// Runs SQL, and gives the bare values that it printed.
+    pub fn sql(&self, database: &str, sql: &str) -> String {
+        let url = Self::url(self.port, database);
+        let output =
+            Command::new(program("psql")).args(["-XAtq", "-v", "ON_ERROR_STOP=1", &url, "-c", sql]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    /// Stops it with no checkpoint, as a crash would, and starts it again.
+    pub fn crash_and_restart(&self) {
+        self.must("pg_ctl", "restart --wait --mode immediate --pgdata data --log log");
+    }
+
+    fn must(&self, name: &str, arguments: &str) {
+        self.run(name, arguments)
+            .unwrap_or_else(|cause| panic!("{name} failed: {cause}; scripts/test installs PostgreSQL and openssl"));
+    }
+
+    fn run(&self, name: &str, arguments: &str) -> Result<(), String> {
+        let mut command = Command::new(program(name));
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        let output =
+            command.current_dir(&self.folder).args(arguments.split(' ')).output().map_err(|error| error.to_string())?;
+        if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        _ = self.run("pg_ctl", "stop --wait --mode immediate --pgdata data");
+    }
+}
