@@ -81,7 +81,7 @@ impl<H: 'static> Outbox<'_, H> {
         }
     }
 
-    /// Queues `deliver` among the posted facts. It is never refused, so bound it with [`spend`](Self::spend) or otherwise.
+    /// Queues `deliver` among the posted facts. It is never refused, so the caller must bound it.
     #[inline(always)]
     pub fn post_with<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, topic: &'static str, deliver: F) {
         let by = self.frame.caller;

@@ -13,6 +13,7 @@ pages! {
     talking: "../talking.md",
     services: "../services.md",
     time: "../time.md",
+    profiles: "../profiles.md",
     settings: "../settings.md",
     testing: "../testing.md",
 }

@@ -50,7 +50,7 @@ pub enum BootError {
     #[error(transparent)]
     Spec(#[from] SpecFailure),
     /// A service's `init` or `start` returned an error, panicked or missed the deadline.
-    #[error("`{service}` failed in `{step}`: {cause}{}", cleanup.as_ref().map_or(String::new(), |it| format!("; then {it}")))]
+    #[error("`{service}` failed in `{step}`: {cause}{}", and_then(cleanup.as_ref()))]
     Failed {
         /// The culprit.
         service: &'static str,
@@ -61,6 +61,10 @@ pub enum BootError {
         /// What else failed while the boot was undone.
         cleanup: Option<ShutdownError>,
     },
+}
+
+fn and_then(cleanup: Option<&ShutdownError>) -> String {
+    cleanup.map_or(String::new(), |error| format!("; then {error}"))
 }
 
 impl KernelBuilder {

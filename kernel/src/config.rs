@@ -8,7 +8,9 @@ use serde::Deserialize;
 use crate::Section;
 use crate::settings::seconds;
 
-/// The `kernel` section of the settings. Give it in code with [`KernelBuilder::section`](crate::KernelBuilder::section).
+/// The `kernel` section of the settings.
+///
+/// Give it in code with [`KernelBuilder::section`](crate::KernelBuilder::section).
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Config {

@@ -180,7 +180,7 @@ pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step, deadline: 
     // A failed `stop` must not cost the saves that are under way.
     #[cfg(feature = "runtime")]
     if result.is_ok() || matches!(step, Step::Stop) {
-        return match (result, crate::outside::tasks::finish_held(turn, index, deadline)) {
+        return match (result, crate::outside::waiting::finish_held(turn, index, deadline)) {
             (Err(first), Err(second)) => Err(format!("{first}; {second}").into()),
             (first, second) => first.and(second),
         };

@@ -148,7 +148,7 @@ impl TestKernel {
     #[cfg(feature = "runtime")]
     #[track_caller]
     pub fn finish_tasks(&mut self) -> Result<(), Unmet> {
-        if crate::outside::tasks::finish_all(&mut self.kernel.bus, Duration::from_secs(30)) {
+        if crate::outside::waiting::finish_all(&mut self.kernel.bus, Duration::from_secs(30)) {
             return Ok(());
         }
         unmet("a task was still under way after 30 seconds".to_owned())

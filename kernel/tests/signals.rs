@@ -41,6 +41,9 @@ fn hang() {
 
 fn serve(role: &str) -> ServiceResult {
     Kernel::builder().service(Server { hangs: role == "hangs" }).boot()?.run()?;
+    if role == "restarts" {
+        return serve("stops");
+    }
     if role == "lingers" {
         println!("after");
         hang();
@@ -86,6 +89,15 @@ fn shuts_down_in_order(signal: Signal) -> Result<(), Failed> {
     Ok(())
 }
 
+fn a_kernel_run_after_a_signal_gets_its_own_orderly_shutdown() -> Result<(), Failed> {
+    let mut server = Process::start("restarts")?;
+    server.send(Signal::TERM)?;
+    server.read_past("Kernel.SessionStart");
+    server.send(Signal::TERM)?;
+    assert_eq!(server.ending()?, (Some(0), None));
+    Ok(())
+}
+
 fn a_second_signal_exits(role: &str, stuck_after: &str) -> Result<(), Failed> {
     let mut server = Process::start(role)?;
     server.send(Signal::TERM)?;
@@ -102,6 +114,10 @@ fn main() -> ServiceResult {
     let trials = vec![
         Trial::test("sigint_shuts_down_in_order", || shuts_down_in_order(Signal::INT)),
         Trial::test("sigterm_shuts_down_in_order", || shuts_down_in_order(Signal::TERM)),
+        Trial::test(
+            "a_later_kernel_shuts_down_in_order_too",
+            a_kernel_run_after_a_signal_gets_its_own_orderly_shutdown,
+        ),
         Trial::test("a_second_signal_ends_a_stuck_shutdown", || a_second_signal_exits("hangs", "stop")),
         Trial::test("a_signal_after_run_has_returned_ends_the_process", || a_second_signal_exits("lingers", "after")),
     ];

@@ -72,7 +72,8 @@ macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err(::std::format!("{} ({}:{})", ::std::format_args!($($message)+), ::std::file!(), ::std::line!()).into());
+            let message = ::std::format!($($message)+);
+            return Err(::std::format!("{message} ({}:{})", ::std::file!(), ::std::line!()).into());
         }
     };
 }

@@ -71,7 +71,7 @@ impl Database {
             while stopped.recv_timeout(Duration::from_millis(20)) == Err(mpsc::RecvTimeoutError::Timeout) {
                 for (seen, player) in seen.iter_mut().zip(["p0", "p4999", "p9999"]) {
                     let bag: Bag = admin.read(player).unwrap().unwrap().part().unwrap().unwrap();
-                    // Each changes once a second, so a skipped count means that an older change waited that much longer.
+                    // Each changes once a second, so a skipped count means that an older change waited longer.
                     if let Some(skipped) = bag.changes.checked_sub(std::mem::replace(seen, bag.changes) + 1) {
                         longest =
                             longest.max(bag.changed_at.unwrap().elapsed().unwrap() + Duration::from_secs(skipped));

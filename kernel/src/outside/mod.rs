@@ -6,6 +6,8 @@ mod inbox;
 mod run;
 #[cfg(feature = "runtime")]
 pub(crate) mod tasks;
+#[cfg(feature = "runtime")]
+pub(crate) mod waiting;
 
 use std::sync::Arc;
 

@@ -9,7 +9,12 @@ use crate::host::Phase;
 use crate::{Fault, FaultKind, Kernel, ShutdownError};
 
 /// The kernels inside `run`, or `None` until signals are watched. Signals belong to the process, so this does too.
-static RUNNING: Mutex<Option<Vec<Weak<Inbox>>>> = Mutex::new(None);
+static RUNNING: Mutex<Option<Vec<Runner>>> = Mutex::new(None);
+
+struct Runner {
+    inbox: Weak<Inbox>,
+    signalled: bool,
+}
 
 impl Kernel {
     /// Ticks at the fixed rate until asked to stop, then shuts down. It sleeps while nothing is scheduled.
@@ -29,21 +34,21 @@ impl Kernel {
             }
         }
         let result = self.shutdown();
-        running().iter_mut().for_each(|kernels| kernels.retain(|kernel| !kernel.ptr_eq(&ticket)));
+        running().iter_mut().for_each(|kernels| kernels.retain(|kernel| !kernel.inbox.ptr_eq(&ticket)));
         result
     }
 }
 
-fn running() -> std::sync::MutexGuard<'static, Option<Vec<Weak<Inbox>>>> {
+fn running() -> std::sync::MutexGuard<'static, Option<Vec<Runner>>> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn enlist(kernel: Weak<Inbox>) -> io::Result<()> {
+fn enlist(inbox: Weak<Inbox>) -> io::Result<()> {
     let mut running = running();
     if running.is_none() {
         watch_signals()?;
     }
-    running.get_or_insert_default().push(kernel);
+    running.get_or_insert_default().push(Runner { inbox, signalled: false });
     Ok(())
 }
 
@@ -52,13 +57,17 @@ fn watch_signals() -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let mut next_signal = runtime.block_on(async { signals() })?;
     std::thread::Builder::new().name("playkernel-signals".into()).spawn(move || {
-        for count in 0_u64.. {
+        loop {
             let number = runtime.block_on(next_signal());
-            let kernels: Vec<_> = running().iter().flatten().filter_map(Weak::upgrade).collect();
-            if count > 0 || kernels.is_empty() {
+            let mut running = running();
+            let kernels = running.get_or_insert_default();
+            if kernels.is_empty() || kernels.iter().any(|kernel| kernel.signalled) {
                 std::process::exit(128 + number);
             }
-            kernels.iter().for_each(|kernel| kernel.request_shutdown());
+            for kernel in kernels {
+                kernel.signalled = true;
+                kernel.inbox.upgrade().inspect(|inbox| inbox.request_shutdown());
+            }
         }
     })?;
     Ok(())

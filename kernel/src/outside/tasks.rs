@@ -6,7 +6,6 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
-use std::time::{Duration, Instant};
 
 use playkernel_bus::{Hub, catch};
 use tokio::runtime::{self, Runtime};
@@ -14,23 +13,25 @@ use tokio::task::AbortHandle;
 
 use crate::host::{Bus, Host, Turn};
 use crate::service::Author;
-use crate::{Connection, Cx, Fault, FaultKind, Outcome, Role, ServiceError, ServiceResult};
+use crate::{Connection, Cx, FaultKind, Outcome, Role, ServiceError, ServiceResult};
 
 const LABEL: &str = "task";
 
 /// A task's output, or the message of its panic.
 type Output = Result<Box<dyn Any + Send>, String>;
 pub(super) type Finished = (u64, Output);
+/// The error that `then` returned, or the message of a panic.
+type Failure = Result<ServiceError, String>;
 type Then = Box<dyn FnOnce(Turn<'_>, Box<dyn Any + Send>) -> ServiceResult>;
 
-struct Task {
+pub(super) struct Task {
     then: Then,
-    author: Author,
-    connection: Connection,
+    pub(super) author: Author,
+    pub(super) connection: Connection,
     abort: AbortHandle,
     /// What to call it, if the boot and the shutdown wait for it.
-    must_finish: Option<String>,
-    output: Option<Output>,
+    pub(super) must_finish: Option<String>,
+    pub(super) output: Option<Output>,
 }
 
 /// The tasks under way, oldest first. It lives in the hub, where disconnecting can reach it.
@@ -45,7 +46,7 @@ pub(crate) struct Tasks {
     ready: VecDeque<u64>,
     /// In a test, results wait to be asked for, so that threads cannot change the order of play.
     pub(crate) held_back: bool,
-    last_id: u64,
+    pub(super) last_id: u64,
     limit: usize,
 }
 
@@ -70,12 +71,12 @@ impl Drop for Tasks {
     }
 }
 
-fn under_way(hub: &mut Hub<Host>) -> &mut BTreeMap<u64, Task> {
+pub(super) fn under_way(hub: &mut Hub<Host>) -> &mut BTreeMap<u64, Task> {
     &mut hub.extension_or_default::<UnderWay>().0
 }
 
 impl<S: 'static> Cx<'_, S> {
-    /// Runs `future` on tokio, then `then` on the kernel's thread. Disconnect it to cancel it; it also ends with its owner.
+    /// Runs `future` on tokio, then `then` on the kernel's thread. It is cancelled by disconnecting, or with its owner.
     #[track_caller]
     pub fn spawn<T: Send + 'static, R: Outcome>(
         &mut self,
@@ -178,7 +179,7 @@ fn admit(turn: &mut Turn<'_>) -> Option<(u64, runtime::Handle)> {
 }
 
 /// Moves outputs from the inbox to their tasks.
-fn collect(turn: &mut Turn<'_>) {
+pub(super) fn collect(turn: &mut Turn<'_>) {
     let finished = std::mem::take(&mut turn.host().outside.inbox.lock().finished);
     for (id, output) in finished {
         match under_way(turn.hub()).get_mut(&id) {
@@ -190,29 +191,27 @@ fn collect(turn: &mut Turn<'_>) {
     }
 }
 
-/// Gives a finished task's output to its service. Returns the fault, if it failed.
-fn deliver(turn: &mut Turn<'_>, id: u64) -> Result<(), Fault> {
-    let Some(Task { then, author, connection, output: Some(output), must_finish, .. }) =
-        under_way(turn.hub()).remove(&id)
-    else {
-        return Ok(());
-    };
+/// Gives a finished task's output to its service. `failed` is told of an error, or of a panic's message.
+pub(super) fn deliver(turn: &mut Turn<'_>, id: u64, failed: impl FnOnce(&mut Turn<'_>, &str, Failure)) {
+    let Some(task) = under_way(turn.hub()).remove(&id) else { return };
+    let Task { then, author, connection, output: Some(output), must_finish, .. } = task else { return };
     turn.hub().disconnect(connection);
     turn.host().schedule.load.charge(author.service);
     let (caller, what) = (author.caller(turn.host()), must_finish.as_deref().unwrap_or(LABEL));
-    let (kind, message) =
-        match catch(|| output.map(|output| turn.acting_as(&caller, what, |turn| then(turn, output)))).flatten() {
-            Ok(result) => match result.map_err(ServiceError::into_denied) {
-                Err(Err(error)) => (FaultKind::Error, error.to_string()),
-                Ok(()) | Err(Ok(_)) => return Ok(()),
-            },
-            Err(panic) => (FaultKind::Panic, panic),
-        };
-    Err(Fault::new(kind, Some(&caller), what, message))
+    turn.acting_as(&caller, what, |mut turn| match output.and_then(|output| catch(|| then(turn.reborrow(), output))) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => failed(&mut turn, what, Ok(error)),
+        Err(panic) => failed(&mut turn, what, Err(panic)),
+    });
 }
 
-fn deliver_as_turn(bus: &mut Bus, id: u64) {
-    bus.turn(|turn| deliver(turn, id).unwrap_or_else(|fault| turn.hub().raise(fault)));
+pub(super) fn deliver_as_turn(bus: &mut Bus, id: u64) {
+    bus.turn(|turn| {
+        deliver(turn, id, |turn, what, failure| match failure {
+            Ok(error) => turn.reborrow().handle(|_| Err(error)),
+            Err(panic) => turn.outbox().fault(FaultKind::Panic, what, panic),
+        });
+    });
 }
 
 pub(super) fn deliver_finished(bus: &mut Bus) {
@@ -220,57 +219,6 @@ pub(super) fn deliver_finished(bus: &mut Bus) {
     while let Some(id) = bus.host_mut().outside.tasks.ready.pop_front() {
         deliver_as_turn(bus, id);
     }
-}
-
-/// Waits until one task has its output, or is gone. Returns false at the deadline.
-fn wait_for(turn: &mut Turn<'_>, id: u64, (since, limit): (Instant, Duration)) -> bool {
-    loop {
-        collect(turn);
-        if under_way(turn.hub()).get(&id).is_none_or(|task| task.output.is_some()) {
-            return true;
-        }
-        let Some(left) = limit.checked_sub(since.elapsed()) else { return false };
-        turn.host().outside.inbox.sleep(left, |state| !state.finished.is_empty());
-    }
-}
-
-/// Waits for a service's must-finish tasks, and those that they start, delivering them oldest first.
-/// Those that miss the deadline are cancelled.
-pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: (Instant, Duration)) -> ServiceResult {
-    let is_held = |task: &Task| task.must_finish.is_some() && task.author.service == Some(service as u32);
-    let (mut from, mut late, mut problems) = (0, Vec::new(), Vec::new());
-    // Past the deadline, only tasks that already exist are looked at, so a chain of them cannot go on for ever.
-    let mut last = u64::MAX;
-    while let Some((&id, task)) = under_way(turn.hub()).range(from..).find(|(_, task)| is_held(task)) {
-        let (what, connection) = (task.must_finish.clone().unwrap_or_default(), task.connection);
-        from = id + 1;
-        if deadline.0.elapsed() > deadline.1 {
-            last = last.min(turn.host().outside.tasks.last_id);
-        }
-        if id > last || !wait_for(turn, id, deadline) {
-            turn.hub().disconnect(connection);
-            late.push(what);
-        } else if let Err(fault) = deliver(turn, id) {
-            problems.push(format!("{what}: {}", fault.message));
-        }
-    }
-    turn.host().schedule.load.pause();
-    if !late.is_empty() {
-        problems.push(format!("the deadline of {:?} passed with this unfinished: {}", deadline.1, late.join(", ")));
-    }
-    if problems.is_empty() { Ok(()) } else { Err(problems.join("; ").into()) }
-}
-
-/// Waits for every task, and those that they start, delivering them oldest first. Returns false at the deadline.
-pub(crate) fn finish_all(bus: &mut Bus, limit: Duration) -> bool {
-    let since = Instant::now();
-    while let Some(&id) = under_way(bus.hub()).keys().next() {
-        if since.elapsed() > limit || !bus.turn(|turn| wait_for(turn, id, (since, limit))) {
-            return false;
-        }
-        deliver_as_turn(bus, id);
-    }
-    true
 }
 
 /// Cancels the tasks of a service that has stopped.

@@ -94,7 +94,9 @@ impl<S: 'static> Cx<'_, S> {
         });
     }
 
-    /// Queues work that is called at most once a tick until it is done or fails. It should work while [`has_time`](Self::has_time).
+    /// Queues work that is called at most once a tick until it is done or fails.
+    ///
+    /// It should work while [`has_time`](Self::has_time).
     #[track_caller]
     #[inline]
     pub fn long_job(

@@ -34,7 +34,8 @@ impl<W> Slab<W> {
 
     #[inline]
     pub(super) fn holds(&self, key: Key) -> bool {
-        matches!(self.slots.get(key as u32 as usize), Some(Slot::Held(generation, _)) if Key::from(*generation) == key / GENERATION)
+        let wanted = (key / GENERATION) as u32;
+        matches!(self.slots.get(key as u32 as usize), Some(&Slot::Held(generation, _)) if generation == wanted)
     }
 
     #[inline]

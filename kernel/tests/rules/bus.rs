@@ -248,3 +248,20 @@ fn a_service_can_be_re_entered_through_another() {
     game.publish(&Hit(1));
     assert_eq!(heard(&mut game), "in1 in2 out2 out1");
 }
+
+#[test]
+fn deferred_work_follows_the_posts_and_session_changes_and_a_report_is_a_fault() -> ServiceResult {
+    let mut game = game(|cx| {
+        cx.subscribe_named("*", names)?;
+        cx.start_session("a")?;
+        cx.defer(|cx| {
+            cx.report("chore", "bad");
+            cx.note("deferred");
+        });
+        cx.post(Hit(1));
+        Ok(())
+    });
+    assert_eq!(heard(&mut game), "Combat.Hit Kernel.SessionStart deferred Kernel.Fault");
+    assert_eq!(game.expect_fault("bad")?.service, Some("Log"));
+    game.finish()
+}

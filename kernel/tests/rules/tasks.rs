@@ -120,7 +120,9 @@ impl Store {
         let future =
             async move { if stuck { pending().await } else { blocking(move || std::thread::sleep(delay)).await } };
         cx.must_finish(what.clone(), future, move |cx, ()| {
-            ensure!(!cx.refuses, "access denied");
+            if cx.refuses {
+                return deny("access denied");
+            }
             cx.connected = true;
             Ok(cx.with(|log: &mut Cx<Log>| log.note(what))?)
         });
@@ -169,7 +171,7 @@ fn the_boot_waits_for_a_service_to_be_ready_and_the_shutdown_for_every_save() ->
 fn a_boot_that_misses_its_deadline_or_fails_to_connect_names_the_service() {
     for (result, cause) in [
         (boot("boot_deadline: 0.02", &["connecting"], false), "unfinished: connecting"),
-        (boot("shutdown_deadline: 0", &[], true), "connecting: access denied"),
+        (boot("shutdown_deadline: 0", &[], true), "connecting: refused: access denied"),
     ] {
         let Err(BootError::Failed { service: "Store", step: "start", cause: found, .. }) = result else {
             panic!("{result:?}")

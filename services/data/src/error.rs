@@ -44,8 +44,8 @@ pub enum DataError {
         /// The most that it may be.
         limit: usize,
     },
-    /// A letter's address is not one that a player can have.
-    #[error("{0:?} is not a player's id, so a letter to it could never arrive")]
+    /// An id is not one that a player can have.
+    #[error("{0:?} is not a player's id; one is 1 to 256 bytes, with no control characters")]
     BadAddress(PlayerId),
     /// Too much waits for the database.
     #[error("{0} letters or confirmations already wait for the database; try again when they are stored")]

@@ -41,7 +41,7 @@ pub trait Saves<S> {
     /// Sends a letter that nobody pays for. If somebody does, use [`Transaction::send`].
     fn send_letter<L: Letter>(&mut self, to: impl Into<PlayerId>, letter: &L) -> Result<(), DataError>;
 
-    /// Applies each `L` to its player exactly once, in a transaction. If `method` fails, the letter waits for the next load.
+    /// Applies each `L` to its player exactly once, in a transaction. If `method` fails, it waits for a later load.
     fn on_letter<L: Letter>(
         &mut self,
         method: impl Fn(&mut S, &mut Transaction<'_>, &mut Out<'_>, Mail<L>) -> ServiceResult + 'static,

@@ -54,6 +54,8 @@ pub struct DataDriver {
     sealed: Option<Arc<Batch>>,
     waiters: Vec<saving::Waiter>,
     pace: rounds::Pace,
+    /// Once the shutdown has begun: the players whose last snapshot could not be encoded.
+    lost_while_closing: Option<Vec<PlayerId>>,
 }
 
 impl Default for DataDriver {
@@ -87,6 +89,7 @@ impl DataDriver {
             sealed: None,
             waiters: Vec::new(),
             pace: rounds::Pace::default(),
+            lost_while_closing: None,
         }
     }
 

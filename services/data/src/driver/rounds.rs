@@ -118,6 +118,7 @@ impl DataDriver {
 }
 
 fn finish(cx: &mut Cx<DataDriver>, result: StoreResult<Report>) {
+    cx.pace.running = None;
     let report = match result {
         Ok(report) => report,
         Err(error) => return fail(cx, error.to_string()),
@@ -137,7 +138,6 @@ fn finish(cx: &mut Cx<DataDriver>, result: StoreResult<Report>) {
         tenure::loaded(cx, player, outcome).unwrap_or_else(|error| cx.report("load", error));
     }
     report.requests.into_iter().for_each(|request| tenure::give_up(cx, request));
-    cx.pace.running = None;
     // After the posted `ProfileLoaded`s, so that services have set a player up before any letter comes.
     cx.defer(|cx| {
         report.letters.into_iter().for_each(|(id, letter)| tenure::deliver(cx, id, letter));

@@ -95,14 +95,16 @@ pub(super) fn leave(cx: &mut Cx<DataDriver>, session: SessionId) -> ServiceResul
     cx.release_if_stored(&player);
     cx.pace.hurry = true;
     cx.defer(rounds::begin);
+    if saved.is_err() {
+        cx.lost_while_closing.iter_mut().for_each(|lost| lost.push(player.clone()));
+    }
     saved.map_err(|error| format!("the last changes of {player:?} are lost: {error}").into())
 }
 
 /// Ends a session whose profile can never be stored as it is. Its last stored state stands.
 pub(super) fn evict(cx: &mut Cx<DataDriver>, session: SessionId, reason: String) {
-    let profile = cx.sessions().data_mut(session).ok().and_then(|data| data.remove::<Profile>());
     cx.end_session_with(session, EndReason::Kicked(reason));
-    _ = playkernel::bus::catch(|| drop(profile));
+    drop(cx.sessions().data_mut(session).map(playkernel::Data::remove::<Profile>));
 }
 
 pub(super) fn lose(cx: &mut Cx<DataDriver>, player: &PlayerId) {

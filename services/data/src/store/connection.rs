@@ -90,7 +90,7 @@ impl Postgres {
         let mut socket = JoinSet::new();
         socket.spawn(connection);
         let link = Link { client, statements: HashMap::new(), patience: self.patience, _socket: socket };
-        // A paused server must not keep rows locked, and a confirmed write must be on disk whatever the server's default.
+        // A paused server must not keep rows locked, and a confirmed write must be on disk whatever the default.
         let (statement, idle) = (self.patience.as_millis(), self.patience.as_millis() / 2);
         let session = format!(
             "SET statement_timeout = {statement}; SET idle_in_transaction_session_timeout = {idle};

@@ -94,7 +94,7 @@ impl Store {
             Some(url) => Ok(Self::Postgres(connection::Postgres::new(url, settings)?)),
             #[cfg(not(feature = "postgres"))]
             Some(_) => Err(StoreError::Postgres(
-                "a `url` is set, but playkernel-data was built without its `postgres` feature".into(),
+                "a `url` is set, but this was built without the `postgres` feature; turn that on".into(),
             )),
         }
     }

@@ -82,7 +82,8 @@ pub(super) async fn acquire(
             SELECT player FROM playkernel_profiles JOIN seen USING (player, token) WHERE player = ANY ($1)
             FOR UPDATE OF playkernel_profiles SKIP LOCKED
         )
-        UPDATE playkernel_profiles SET owner = $2, token = token + 1 WHERE player = ANY (ARRAY(SELECT player FROM locked))";
+        UPDATE playkernel_profiles SET owner = $2, token = token + 1
+        WHERE player = ANY (ARRAY(SELECT player FROM locked))";
     let read = "SELECT player, token, data FROM playkernel_profiles WHERE player = ANY ($1) AND owner = $2";
     let names = names(&players);
     if link.execute(create, &[&names, &server, &EMPTY_PROFILE]).await? < names.len() as u64 {
@@ -114,19 +115,24 @@ pub(super) async fn commit(link: &mut Link, server: ServerId, batch: Arc<Batch>)
     for chunk in chunks(&envelopes, |letter| letter.body.len()) {
         let (players, kinds, bodies): (Vec<_>, Vec<_>, Vec<_>) =
             chunk.iter().map(|it| (it.to.as_str(), &it.kind, &it.body)).collect();
-        let sql = "INSERT INTO playkernel_letters (player, kind, body) SELECT * FROM unnest($1::text[], $2::text[], $3::bytea[])";
+        let sql = "INSERT INTO playkernel_letters (player, kind, body)
+            SELECT * FROM unnest($1::text[], $2::text[], $3::bytea[])";
         link.execute(sql, &[&players, &kinds, &bodies]).await?;
     }
-    let finish = "WITH gone AS (DELETE FROM playkernel_letters WHERE id = ANY ($3)) UPDATE playkernel_servers SET batch = $2 WHERE id = $1";
+    let finish = "WITH gone AS (DELETE FROM playkernel_letters WHERE id = ANY ($3))
+        UPDATE playkernel_servers SET batch = $2 WHERE id = $1";
     link.execute(finish, &[&server, &batch.number, &batch.applied().collect::<Vec<_>>()]).await?;
     link.script("COMMIT").await.map(|()| fenced)
 }
 
 async fn save_rows(link: &mut Link, server: ServerId, batch: &Batch) -> StoreResult<Fenced> {
-    let save = "UPDATE playkernel_profiles p SET data = t.data FROM unnest($2::text[], $3::bigint[], $4::bytea[]) AS t (player, token, data)
+    let save = "UPDATE playkernel_profiles p SET data = t.data
+        FROM unnest($2::text[], $3::bigint[], $4::bytea[]) AS t (player, token, data)
         WHERE p.player = t.player AND p.token = t.token AND owner = $1";
     let lost = "SELECT player FROM unnest($2::text[], $3::bigint[]) AS t (player, token)
-        WHERE NOT EXISTS (SELECT FROM playkernel_profiles p WHERE p.player = t.player AND p.token = t.token AND owner = $1)";
+        WHERE NOT EXISTS (
+            SELECT FROM playkernel_profiles p WHERE p.player = t.player AND p.token = t.token AND owner = $1
+        )";
     let mut fenced = Fenced::new();
     for chunk in chunks(&batch.rows, |row| row.data.len()) {
         let (players, tokens, data): (Vec<_>, Vec<_>, Vec<_>) =
@@ -161,7 +167,8 @@ pub(super) async fn letters(
 
 pub(super) async fn players(link: &mut Link, after: String, limit: i64) -> StoreResult<Vec<PlayerId>> {
     let sql = "(SELECT player FROM playkernel_profiles WHERE player > $1 ORDER BY player LIMIT $2)
-        UNION (SELECT DISTINCT player FROM playkernel_letters WHERE player > $1 ORDER BY player LIMIT $2) ORDER BY player LIMIT $2";
+        UNION (SELECT DISTINCT player FROM playkernel_letters WHERE player > $1 ORDER BY player LIMIT $2)
+        ORDER BY player LIMIT $2";
     Ok(link.query(sql, &[&after, &limit]).await?.iter().map(player).collect())
 }
 
@@ -174,7 +181,8 @@ pub(super) async fn read(link: &mut Link, player: PlayerId) -> StoreResult<Optio
 }
 
 pub(super) async fn erase(link: &mut Link, player: PlayerId) -> StoreResult<()> {
-    let sql = "WITH letters AS (DELETE FROM playkernel_letters WHERE player = $1), requests AS (DELETE FROM playkernel_requests WHERE player = $1)
+    let sql = "WITH letters AS (DELETE FROM playkernel_letters WHERE player = $1),
+        requests AS (DELETE FROM playkernel_requests WHERE player = $1)
         DELETE FROM playkernel_profiles WHERE player = $1";
     link.execute(sql, &[&player.as_str()]).await.map(drop)
 }

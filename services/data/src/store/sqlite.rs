@@ -107,10 +107,13 @@ pub(super) fn acquire(
     from_expired: bool,
 ) -> StoreResult<Vec<(Tenure, Vec<u8>)>> {
     let ask = "INSERT OR REPLACE INTO playkernel_requests
-        SELECT owner, player, token FROM playkernel_profiles JOIN playkernel_servers ON id = owner WHERE player = ?1 AND owner <> ?2";
+        SELECT owner, player, token FROM playkernel_profiles JOIN playkernel_servers ON id = owner
+        WHERE player = ?1 AND owner <> ?2";
     let take = "INSERT INTO playkernel_profiles VALUES (?1, ?2, 1, ?3)
         ON CONFLICT DO UPDATE SET token = token + (owner IS NOT ?2), owner = ?2
-        WHERE owner = ?2 OR NOT EXISTS (SELECT 1 FROM playkernel_servers WHERE id = owner AND (expires > unixepoch('subsec') OR NOT ?4))
+        WHERE owner = ?2 OR NOT EXISTS (
+            SELECT 1 FROM playkernel_servers WHERE id = owner AND (expires > unixepoch('subsec') OR NOT ?4)
+        )
         RETURNING token, data";
     let (transaction, mut taken) = (connection.transaction_with_behavior(Immediate)?, Vec::new());
     for player in players {

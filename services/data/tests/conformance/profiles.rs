@@ -23,7 +23,7 @@ fn a_change_just_before_the_shutdown_is_there_at_the_next_boot(world: &World) ->
     let [red] = server.join_rich(["red"])?;
     server.set_gold(red, 50)?;
     server.kernel.shutdown()?;
-    ensure!(!world.settings.unsaved_folder.exists());
+    ensure_eq!(world.settings.unsaved_folder.read_dir().map_or(0, Iterator::count), 0);
     // With an hour's lease, this server would wait long before it took a profile that was not free.
     let mut next =
         world.boot_with(DataSettings { lease: Duration::from_secs(3600), ..world.settings.clone() }, bank)?;
@@ -214,6 +214,8 @@ fn a_profile_may_fill_its_limit_but_not_pass_it(world: &World) -> ServiceResult 
     ensure!(server.game().ends[0].contains("could not be saved") && server.game().faults.len() == 1);
     let again = server.join("red")?;
     ensure_eq!(server.kernel.sessions().part::<Diary>(again)?.0.len(), MAX_PROFILE_BYTES - 19);
+    server.kernel.sessions().part_mut::<Diary>(again)?.0.push('x');
+    ensure!(server.kernel.shutdown().is_err_and(|error| error.to_string().contains("could not be encoded")));
     Ok(())
 }
 

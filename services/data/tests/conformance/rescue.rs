@@ -38,7 +38,6 @@ fn what_a_shutdown_cannot_store_is_recovered_once_at_the_next_boot(world: &World
     ensure_eq!(all_gold(world), [0, 50, 250, 8]);
     ensure!(!file.exists());
     // As if the boot had died between storing the file and deleting it.
-    std::fs::create_dir_all(&world.settings.unsaved_folder)?;
     std::fs::write(&file, bytes)?;
     ensure_eq!(all_gold(world), [0, 50, 250, 8]);
     Ok(())
