@@ -38,12 +38,20 @@ pub struct Sessions {
     /// Only those not ending. Players choose these keys, so the hasher is the keyed one.
     by_player: HashMap<PlayerId, SessionId>,
     limit: usize,
+    /// The milestones that a session must reach before its player may act.
+    required: Vec<&'static str>,
     pub(crate) milestones: Milestones,
 }
 
 impl Sessions {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { live: OwnerMap::default(), by_player: HashMap::new(), limit, milestones: Milestones::default() }
+        Self {
+            live: OwnerMap::default(),
+            by_player: HashMap::new(),
+            limit,
+            required: Vec::new(),
+            milestones: Milestones::default(),
+        }
     }
 
     /// The session's `T`, which starts as its default.
@@ -113,6 +121,16 @@ impl Sessions {
     /// The names of the session's milestones, in the order reached.
     pub fn milestone_names(&self, session: SessionId) -> impl Iterator<Item = &'static str> {
         self.milestones.names(session)
+    }
+
+    /// Makes `M` a condition of [`is_ready`](Self::is_ready), for every session. Call it in `start`.
+    pub fn require<M: Milestone>(&mut self) {
+        self.required.push(M::NAME);
+    }
+
+    /// Whether the session has reached every required milestone. A net bridge holds a client's intents until then.
+    pub fn is_ready(&self, session: SessionId) -> bool {
+        self.contains(session) && self.required.iter().all(|&name| self.milestone_names(session).any(|it| it == name))
     }
 
     /// Whether the session is live.

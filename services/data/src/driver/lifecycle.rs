@@ -8,10 +8,10 @@ use playkernel::Closing;
 use playkernel::prelude::*;
 
 use super::{DataDriver, at_once, rounds, saving, tenure};
-use crate::DataSettings;
 use crate::format::FORMAT;
 use crate::rescue::{Unsaved, recover};
 use crate::store::{Store, StoreResult};
+use crate::{DataSettings, ProfileLoaded};
 
 impl Service for DataDriver {
     fn needs(needs: &mut Needs) {
@@ -45,6 +45,7 @@ impl Service for DataDriver {
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.sessions().require::<ProfileLoaded>();
         cx.subscribe(tenure::join);
         cx.on(|data, _, _: &Closing| data.lost_while_closing = Some(Vec::new()));
         cx.guard(|cx, _: &mut MayJoin| if cx.pace.has_given_up { deny(rounds::OUTAGE) } else { Ok(()) });

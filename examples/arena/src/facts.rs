@@ -1,0 +1,152 @@
+//! All that the services, and the page, know of each other.
+
+use playkernel::prelude::*;
+use playkernel_bridge::TypeScript;
+use playkernel_bridge::prelude::*;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub const WIDTH: f32 = 960.0;
+pub const HEIGHT: f32 = 640.0;
+
+pub type FighterId = u32;
+
+/// What a player or a bot wants its fighter to do.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
+pub struct Steer {
+    pub x: f32,
+    pub y: f32,
+    /// Radians.
+    pub aim: f32,
+    pub fire: bool,
+}
+impl Command for Steer {
+    const NAME: &'static str = "Arena.Steer";
+
+    fn validate(&self) -> Result<(), &'static str> {
+        let is_sane = self.x.abs() <= 1.0 && self.y.abs() <= 1.0 && self.aim.abs() <= 7.0;
+        is_sane.then_some(()).ok_or("x and y run from -1 to 1, and aim is in radians")
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Rename(pub String);
+impl Command for Rename {
+    const NAME: &'static str = "Arena.Rename";
+    const PER_SECOND: u32 = 2;
+
+    fn validate(&self) -> Result<(), &'static str> {
+        let is_name = (1..=16).contains(&self.0.trim().chars().count()) && !self.0.contains(char::is_control);
+        is_name.then_some(()).ok_or("a name has 1 to 16 characters")
+    }
+}
+impl Query for Rename {
+    type Reply = String;
+}
+
+/// The whole field, 20 times a second.
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Arena.Frame")]
+pub struct Frame {
+    pub number: u32,
+    pub seconds_left: u32,
+    pub fighters: Vec<Seen>,
+    pub shots: Vec<(i16, i16)>,
+    pub coins: Vec<(i16, i16)>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, TS)]
+pub struct Seen {
+    pub id: FighterId,
+    pub x: i16,
+    pub y: i16,
+    pub aim: f32,
+    pub health: u8,
+    pub score: u32,
+    pub is_bot: bool,
+}
+
+/// Tells a player which fighter is theirs.
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Arena.Seat")]
+pub struct Seat {
+    #[ts(type = "string")]
+    pub session: SessionId,
+    pub fighter: FighterId,
+}
+
+/// With no name, the fighter has left.
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Arena.Named")]
+pub struct Named {
+    pub fighter: FighterId,
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Arena.Feat")]
+pub struct Feat {
+    pub fighter: FighterId,
+    pub deed: Deed,
+    #[serde(skip)]
+    pub session: Option<SessionId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+pub enum Deed {
+    Kill(FighterId),
+    Coin,
+    Win,
+}
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Bot.Steer")]
+pub struct BotSteer(pub FighterId, pub Steer);
+
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Quest.Progress")]
+pub struct QuestProgress {
+    #[ts(type = "string")]
+    pub session: SessionId,
+    pub quest: &'static str,
+    pub done: u32,
+    pub goal: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+pub struct Career {
+    pub name: Option<String>,
+    pub visits: u32,
+    pub kills: u32,
+    pub wins: u32,
+    pub quests: u32,
+}
+
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Career.Totals")]
+pub struct Totals {
+    #[ts(type = "string")]
+    pub session: SessionId,
+    pub career: Career,
+}
+
+/// Everything that crosses the network, and in which direction.
+pub fn bridge() -> Bridge {
+    Bridge::default()
+        .forward::<Frame>()
+        .forward::<Feat>()
+        .retain(|it: &Named| match it.name {
+            Some(_) => Keep::Latest(it.fighter.to_string()),
+            None => Keep::Forget(it.fighter.to_string()),
+        })
+        .forward_to(|it: &Seat| it.session)
+        .forward_to(|it: &QuestProgress| it.session)
+        .forward_to(|it: &Totals| it.session)
+        .intent::<Steer>()
+        .intent::<Rename>()
+}
+
+pub fn typescript() -> TypeScript {
+    let facts = TypeScript::default().fact::<Frame>().fact::<Feat>().fact::<Named>().fact::<Seat>();
+    facts.fact::<QuestProgress>().fact::<Totals>().intent::<Steer>().query::<Rename>()
+}

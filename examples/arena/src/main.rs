@@ -1,0 +1,93 @@
+//! A small real-time game in the browser, with bots, quests and saved profiles.
+
+mod bots;
+mod careers;
+mod facts;
+mod field;
+mod quests;
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use clap::Parser;
+use playkernel::prelude::*;
+use playkernel::{Config, KernelBuilder};
+use playkernel_bridge::{Bridge, BridgeSettings};
+use playkernel_data::DataDriver;
+
+/// Serves the game's page at `/`, and its socket at `/ws`.
+#[derive(Parser)]
+struct Arguments {
+    #[arg(long, default_value_t = 7350)]
+    port: u16,
+    /// Where to listen. Use 0.0.0.0 to let other machines in
+    #[arg(long, default_value = "127.0.0.1")]
+    host: IpAddr,
+    /// A RON file of settings. Its `bridge` section replaces --port and --host
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// Print the page's types (web/game.d.ts), and exit
+    #[arg(long)]
+    types: bool,
+}
+
+fn game(data: DataDriver) -> KernelBuilder {
+    let builder = Kernel::builder().section(Config { max_sessions: 64, ..Config::default() }).service(data);
+    let builder = builder.service(field::FieldService::default()).service(bots::BotService::default());
+    builder.service(quests::QuestService).service(careers::CareerService)
+}
+
+fn main() -> ServiceResult {
+    let arguments = Arguments::parse();
+    if arguments.types {
+        print!("{}", facts::typescript());
+        return Ok(());
+    }
+    let bridge = facts::bridge()
+        .guests()
+        .page("/", "text/html; charset=utf-8", include_str!("../web/index.html"))
+        .page("/main.js", "text/javascript", include_str!("../web/main.js"))
+        .page("/draw.js", "text/javascript", include_str!("../web/draw.js"))
+        .page("/playkernel.js", "text/javascript", include_str!("../web/playkernel.js"));
+    let listening = BridgeSettings { address: (arguments.host, arguments.port).into(), ..BridgeSettings::default() };
+    let mut builder = game(DataDriver::default()).section(listening).service(bridge);
+    if let Some(path) = arguments.settings {
+        builder = builder.settings(Settings::load(path)?);
+    }
+    let mut kernel = builder.boot()?;
+    kernel.service().and_then(Bridge::address).inspect(|address| println!("Play at http://{address}/"));
+    Ok(kernel.run()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use playkernel_data::Profiles;
+
+    use super::*;
+    use crate::facts::{Career, Deed, Feat};
+
+    #[test]
+    fn the_pages_types_are_current() {
+        assert_eq!(
+            facts::typescript().to_string(),
+            include_str!("../web/game.d.ts"),
+            "run `arena --types > web/game.d.ts`"
+        );
+    }
+
+    #[test]
+    fn bots_play_a_whole_round_and_a_kill_finishes_a_quest_in_the_career() -> ServiceResult {
+        let mut game = TestKernel::boot(game(DataDriver::in_memory()))?;
+        game.advance(Duration::from_secs(120));
+        let feats = game.published(Feat::NAME).concat();
+        assert!(feats.contains("Kill") && feats.contains("Coin") && feats.matches("Win").count() == 1);
+
+        let session = game.start_session("red")?;
+        game.publish(&Feat { fighter: 5, deed: Deed::Kill(1), session: Some(session) });
+        let Career { visits, kills, quests, .. } = *game.sessions().part(session)?;
+        assert_eq!((visits, kills, quests), (1, 1, 1));
+        game.finish()
+    }
+}

@@ -1,0 +1,218 @@
+//! The service, and how a game sets it up.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use playkernel::prelude::*;
+use playkernel::{Closing, name};
+
+use crate::arrivals::{self, Admit, Arrival};
+use crate::forward::{Forwarder, Mark};
+use crate::intent::Listed;
+use crate::net::{Net, Offer, Page};
+use crate::peer::Peer;
+use crate::protocol::Refusal;
+use crate::{BridgeSettings, Command, Jwt, Keep};
+
+/// Serves WebSocket clients at `/ws`. The `bridge` section of the settings says where.
+///
+/// Intents are run at the start of each tick, and each client's messages go out at its end, as one write.
+#[derive(Default)]
+pub struct Bridge {
+    offer: Offer,
+    /// Mistakes in the set-up, for the boot to report.
+    mistakes: Vec<String>,
+    net: Option<Arc<Net>>,
+    address: Option<SocketAddr>,
+    listening: Connection,
+    arrivals: VecDeque<Arrival>,
+    pub(crate) forwarder: Forwarder,
+    /// Sessions whose clients have not been welcomed yet.
+    pub(crate) joining: BTreeMap<SessionId, Admit>,
+}
+
+impl Bridge {
+    /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
+    #[must_use]
+    pub fn forward<T: Topic>(self) -> Self {
+        self.mark::<T>(Mark::Shared(Box::new(|payload| payload.downcast_ref::<T>().map(|_| None))))
+    }
+
+    /// Marks `T` for one session only.
+    #[must_use]
+    pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self {
+        self.mark::<T>(Mark::Personal(Box::new(move |payload| payload.downcast_ref().map(recipient))))
+    }
+
+    /// Like [`forward`](Self::forward), and a late joiner first gets the latest `T` for each key.
+    #[must_use]
+    pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self {
+        self.mark::<T>(Mark::Shared(Box::new(move |payload| payload.downcast_ref().map(keep).map(Some))))
+    }
+
+    /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.
+    #[must_use]
+    pub fn forward_named(mut self, pattern: &str) -> Self {
+        match name::stem(pattern) {
+            Ok(stem) => _ = self.forwarder.stems.insert(stem.to_owned()),
+            Err(error) => self.mistakes.push(error.to_string()),
+        }
+        self
+    }
+
+    /// Puts `T` on the whitelist.
+    #[must_use]
+    pub fn intent<T: Command>(mut self) -> Self {
+        if self.offer.whitelist.iter().any(|listed| listed.name == T::NAME) {
+            self.mistakes.push(format!("the intent `{}` is listed twice; remove or rename one", T::NAME));
+        }
+        self.offer.whitelist.push(Listed::of::<T>());
+        self
+    }
+
+    /// Lets in the bearers of signed tokens.
+    #[must_use]
+    pub fn tokens(self, jwt: Jwt) -> Self {
+        self.check(move |token| std::future::ready(jwt.player(&token)))
+    }
+
+    /// Lets in those whose token passes the game's own check. The client is told the reason for a no.
+    #[must_use]
+    pub fn check<F>(mut self, check: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<PlayerId, String>> + Send + 'static,
+    {
+        if self.offer.admission.check.replace(Arc::new(move |token| check(token).boxed())).is_some() {
+            self.mistakes.push("tokens are checked in two ways; call `tokens` or `check` once".into());
+        }
+        self
+    }
+
+    /// Lets anyone in. A guest who brings the same secret again is the same player.
+    #[must_use]
+    pub fn guests(mut self) -> Self {
+        self.offer.admission.guests = true;
+        self
+    }
+
+    /// Serves a file, such as the game's page, at `path`.
+    #[must_use]
+    pub fn page(
+        mut self,
+        path: &'static str,
+        content_type: &'static str,
+        body: &'static (impl AsRef<[u8]> + ?Sized),
+    ) -> Self {
+        self.offer.pages.push(Page { path, content_type, body: body.as_ref() });
+        self
+    }
+
+    /// Where it listens, once it has booted. Ask for port 0 to get a free one.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.address
+    }
+
+    fn mark<T: Topic>(mut self, mark: Mark) -> Self {
+        if self.forwarder.topics.insert(T::NAME, mark).is_some() {
+            self.mistakes.push(format!("`{}` is marked twice; keep the mark for its real audience", T::NAME));
+        }
+        self
+    }
+
+    pub(crate) fn net(&self) -> &Arc<Net> {
+        self.net.as_ref().expect("`init` has run")
+    }
+
+    fn flush(&mut self, io: &mut Io, _: &Tick) {
+        self.forwarder.follow_scopes(io);
+        let sealed = self.forwarder.peers.iter().filter_map(|&session| Peer::of(io.sessions, session).and_then(seal));
+        self.net().wake(sealed.collect());
+    }
+}
+
+/// Moves a peer's parcel to its link, and gives the link if there was anything.
+fn seal(peer: &mut Peer) -> Option<Arc<crate::net::Link>> {
+    let count = Some(peer.parcel.count).filter(|&count| count > 0)?;
+    peer.link.push(count, peer.format.frame(peer.parcel.seal(peer.format)), peer.limit);
+    Some(peer.link.clone())
+}
+
+/// Runs one arrival, and leaves the next until all that it posted has been heard.
+fn receive_next(cx: &mut Cx<Bridge>) {
+    if let Some(arrival) = cx.arrivals.pop_front() {
+        arrivals::receive(cx, arrival);
+        cx.defer(receive_next);
+    }
+}
+
+impl Service for Bridge {
+    fn needs(needs: &mut Needs) {
+        needs.settings::<BridgeSettings>();
+    }
+
+    fn init(cx: &mut Cx<Self>) -> ServiceResult {
+        if cx.offer.admission.check.is_none() && !cx.offer.admission.guests {
+            cx.mistakes.push("nobody could join; call `tokens`, `check` or `guests` on the bridge".into());
+        }
+        if !cx.mistakes.is_empty() {
+            return Err(cx.mistakes.join("; ").into());
+        }
+        let settings = BridgeSettings::clone(&*cx.settings()?);
+        let listener = std::net::TcpListener::bind(settings.address);
+        let listener = listener.map_err(|error| format!("it cannot listen on {}: {error}", settings.address))?;
+        listener.set_nonblocking(true)?;
+        cx.address = Some(listener.local_addr()?);
+        let net = Net::new(settings, std::mem::take(&mut cx.offer))?;
+        cx.net = Some(net.clone());
+        cx.spawn(net.clone().wake_links(), |_, ()| {});
+        cx.listening = cx.spawn(net.listen(listener), |_, result| ServiceResult::Ok(result?));
+        Ok(())
+    }
+
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.attach_bridge(|cx, event| {
+            let (bridge, mut io) = cx.split();
+            bridge.forwarder.forward(&mut io, event)
+        });
+        cx.at(i32::MAX).each_tick(|cx, _| {
+            // Some are left only if the last tick ran out of posts.
+            if cx.arrivals.is_empty() {
+                cx.net().clone().swap_arrivals(&mut cx.arrivals);
+            }
+            receive_next(cx);
+        });
+        cx.at(i32::MIN).each_tick(|cx, _| arrivals::welcome_ready(cx));
+        cx.at(i32::MIN).on_tick(Self::flush);
+        cx.subscribe(|cx, _: &Closing| _ = cx.disconnect(cx.listening));
+        cx.on(|_, io, end: &SessionEnd| {
+            let bye = match &end.reason {
+                EndReason::Replaced => Refusal::new("replaced", "this player has logged in again"),
+                EndReason::Shutdown => Refusal::new("shutdown", "the server is shutting down"),
+                EndReason::Kicked(reason) => Refusal::new("kicked", reason.clone()),
+                _ => Refusal::new("left", "the session has ended"),
+            };
+            io.sessions.data_mut(end.session).map(|data| _ = data.insert(bye)).map_err(Into::into)
+        });
+        Ok(())
+    }
+
+    fn release(cx: &mut Cx<Self>, session: SessionId) -> ServiceResult {
+        let data = cx.sessions().data_mut(session)?;
+        let Some(mut peer) = data.remove::<Peer>() else { return Ok(()) };
+        let bye = data.remove().unwrap_or(Refusal::new("left", "the session has ended"));
+        seal(&mut peer);
+        cx.forwarder.peers.remove(&session);
+        cx.net().end_link(&peer.link, bye.clone());
+        cx.joining.remove(&session).map(|admit| admit.send(Err(bye)));
+        Ok(())
+    }
+
+    fn stop(cx: &mut Cx<Self>) -> ServiceResult {
+        if let Some(net) = cx.net.clone() {
+            cx.must_finish("saying goodbye to the clients", net.close(), |_, ()| {});
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! What clients may ask for.
+
+use std::any::Any;
+use std::fmt::Debug;
+
+use playkernel::{Cx, Denied, Hook, SessionId, Topic};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Bridge;
+
+/// Something that a client may send, once the bridge lists it with [`Bridge::intent`].
+pub trait Command: Debug + Serialize + DeserializeOwned + Send + 'static {
+    /// The topic of its [`Intent`], and the name of its [`MayIntend`] hook.
+    const NAME: &'static str;
+    /// The largest frame that may carry it.
+    const MAX_BYTES: usize = 1024;
+    /// How often one client may send it, with bursts of two seconds' worth.
+    const PER_SECOND: u32 = 60;
+
+    /// Checks what its type cannot, such as that a float is finite. The client is told the reason.
+    fn validate(&self) -> Result<(), &'static str> {
+        Ok(())
+    }
+}
+
+/// A command that is answered, with [`Replies::reply`](crate::Replies::reply).
+pub trait Query: Command {
+    /// The answer.
+    type Reply: Serialize + DeserializeOwned;
+}
+
+/// A client's command that has passed every check. Only the bridge can make one.
+#[derive(Debug, Serialize)]
+pub struct Intent<T> {
+    /// Who sent it.
+    pub session: SessionId,
+    /// What they sent.
+    pub body: T,
+    pub(crate) id: u64,
+}
+
+impl<T: Command> Topic for Intent<T> {
+    const NAME: &'static str = T::NAME;
+}
+
+/// May this command run? Guards may change the body, but not who sent it.
+#[derive(Debug)]
+pub struct MayIntend<T> {
+    session: SessionId,
+    /// What was sent.
+    pub body: T,
+}
+
+impl<T> MayIntend<T> {
+    /// Who sent it.
+    pub fn session(&self) -> SessionId {
+        self.session
+    }
+}
+
+impl<T: Command> Hook for MayIntend<T> {
+    const NAME: &'static str = T::NAME;
+}
+
+pub(crate) type AnyBody = Box<dyn Any + Send>;
+pub(crate) type Run = fn(&mut Cx<Bridge>, SessionId, u64, AnyBody) -> Result<(), Denied>;
+type Decode = fn(&mut dyn erased_serde::Deserializer<'_>) -> Result<AnyBody, erased_serde::Error>;
+
+/// A command on the whitelist, with its type erased.
+pub(crate) struct Listed {
+    pub(crate) name: &'static str,
+    pub(crate) max_bytes: usize,
+    pub(crate) per_second: u32,
+    pub(crate) decode: Decode,
+    pub(crate) run: Run,
+}
+
+impl Listed {
+    pub(crate) fn of<T: Command>() -> Self {
+        let decode: Decode = |encoded| {
+            let body: T = erased_serde::deserialize(encoded)?;
+            body.validate().map_err(<erased_serde::Error as serde::de::Error>::custom)?;
+            Ok(Box::new(body))
+        };
+        let run: Run = |cx, session, id, body| {
+            let body = *body.downcast::<T>().expect("a command is run as it was decoded");
+            let body = cx.ask(MayIntend { session, body })?.body;
+            cx.publish(&Intent { session, body, id });
+            Ok(())
+        };
+        Self { name: T::NAME, max_bytes: T::MAX_BYTES, per_second: T::PER_SECOND, decode, run }
+    }
+}

@@ -1,0 +1,166 @@
+//! The sockets' side. It checks what it can off the kernel's thread, and never runs game code beyond decoding.
+
+mod connection;
+mod gate;
+mod handshake;
+mod link;
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use playkernel::{PlayerId, ServiceResult, SessionId, ensure};
+use tokio::net::TcpListener;
+use tokio::sync::{Notify, Semaphore};
+use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::{ServerConfig, crypto};
+
+pub(crate) use link::Link;
+
+use crate::BridgeSettings;
+use crate::admission::Admission;
+use crate::arrivals::Arrival;
+use crate::intent::Listed;
+use crate::protocol::{Format, Refusal};
+
+/// How many intents may wait for a tick, from all clients together. Past it, sockets are not read.
+const MAX_ARRIVALS: usize = 200_000;
+/// How long a closing socket gets for its last frames.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(crate) struct Page {
+    pub(crate) path: &'static str,
+    pub(crate) content_type: &'static str,
+    pub(crate) body: &'static [u8],
+}
+
+/// What the game offers to clients.
+#[derive(Default)]
+pub(crate) struct Offer {
+    pub(crate) whitelist: Vec<Listed>,
+    pub(crate) admission: Admission,
+    pub(crate) pages: Vec<Page>,
+}
+
+pub(crate) struct Net {
+    pub(crate) settings: BridgeSettings,
+    offer: Offer,
+    /// Each intent's place in the whitelist.
+    places: foldhash::HashMap<&'static str, usize>,
+    tls: Option<TlsAcceptor>,
+    connections: Arc<Semaphore>,
+    handshakes: Arc<Semaphore>,
+    tasks: Mutex<JoinSet<()>>,
+    /// The live links, by resume key.
+    links: Mutex<HashMap<String, Arc<Link>>>,
+    arrivals: Mutex<VecDeque<Arrival>>,
+    to_wake: Mutex<Vec<Arc<Link>>>,
+    wake: Notify,
+}
+
+/// No user code runs under these locks, so a poisoned one is still sound.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn tls(settings: &BridgeSettings) -> ServiceResult<Option<TlsAcceptor>> {
+    ensure!(
+        settings.certificate_file.is_some() == settings.key_file.is_some(),
+        "TLS needs both `certificate_file` and `key_file`"
+    );
+    let (Some(chain), Some(key)) = (&settings.certificate_file, &settings.key_file) else { return Ok(None) };
+    let certificates = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
+    let certificates = certificates.map_err(|error| format!("{}: {error}", chain.display()))?;
+    let key = PrivateKeyDer::from_pem_file(key).map_err(|error| format!("{}: {error}", key.display()))?;
+    let config = ServerConfig::builder_with_provider(crypto::aws_lc_rs::default_provider().into());
+    let config =
+        config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(certificates, key)?;
+    Ok(Some(Arc::new(config).into()))
+}
+
+impl Net {
+    pub(crate) fn new(settings: BridgeSettings, offer: Offer) -> ServiceResult<Arc<Self>> {
+        ensure!(!settings.heartbeat.is_zero(), "`heartbeat` must be more than 0");
+        Ok(Arc::new(Self {
+            places: offer.whitelist.iter().zip(0..).map(|(listed, place)| (listed.name, place)).collect(),
+            tls: tls(&settings)?,
+            connections: Arc::new(Semaphore::new(settings.max_connections as usize)),
+            handshakes: Arc::new(Semaphore::new(settings.max_handshakes as usize)),
+            tasks: Mutex::default(),
+            links: Mutex::default(),
+            arrivals: Mutex::default(),
+            to_wake: Mutex::default(),
+            wake: Notify::new(),
+            settings,
+            offer,
+        }))
+    }
+
+    pub(crate) async fn listen(self: Arc<Self>, listener: std::net::TcpListener) -> io::Result<()> {
+        let listener = TcpListener::from_std(listener)?;
+        loop {
+            let Ok((socket, _)) = listener.accept().await else {
+                // Usually the process is out of file descriptors, which passes.
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                continue;
+            };
+            // Past either limit the socket is closed at once.
+            let permits = [&self.connections, &self.handshakes].map(|limit| limit.clone().try_acquire_owned());
+            if let [Ok(connection), Ok(handshake)] = permits {
+                let mut tasks = lock(&self.tasks);
+                while tasks.try_join_next().is_some() {}
+                tasks.spawn(connection::serve(self.clone(), socket, connection, handshake));
+            }
+        }
+    }
+
+    /// Wakes links from inside the runtime, where that costs no system call for each.
+    pub(crate) async fn wake_links(self: Arc<Self>) {
+        loop {
+            self.wake.notified().await;
+            let links = std::mem::take(&mut *lock(&self.to_wake));
+            links.iter().for_each(|link| link.wake());
+        }
+    }
+
+    pub(crate) fn wake(&self, mut links: Vec<Arc<Link>>) {
+        if !links.is_empty() {
+            lock(&self.to_wake).append(&mut links);
+            self.wake.notify_one();
+        }
+    }
+
+    pub(crate) fn swap_arrivals(&self, empty: &mut VecDeque<Arrival>) {
+        std::mem::swap(&mut *lock(&self.arrivals), empty);
+    }
+
+    pub(crate) fn new_link(&self, session: SessionId, player: PlayerId, format: Format) -> Arc<Link> {
+        let link = Arc::new(Link::new(session, player, format, gate::Allowance::new(self)));
+        lock(&self.links).insert(link.key.clone(), link.clone());
+        link
+    }
+
+    pub(crate) fn end_link(&self, link: &Link, bye: Refusal) {
+        lock(&self.links).remove(&link.key);
+        link.end(bye);
+    }
+
+    /// Lets the goodbyes go out, then closes whatever is left.
+    pub(crate) async fn close(self: Arc<Self>) {
+        // This also turns away those who were about to join.
+        lock(&self.arrivals).clear();
+        let mut tasks = std::mem::take(&mut *lock(&self.tasks));
+        _ = tokio::time::timeout(LINGER, async { while tasks.join_next().await.is_some() {} }).await;
+    }
+
+    /// Returns whether there is room for more.
+    fn arrive(&self, arrival: Arrival) -> bool {
+        let mut arrivals = lock(&self.arrivals);
+        arrivals.push_back(arrival);
+        arrivals.len() < MAX_ARRIVALS
+    }
+}

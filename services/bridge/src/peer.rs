@@ -1,0 +1,75 @@
+//! A session's client, as the kernel's thread knows it. It lives in the session's data.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use playkernel::{SessionId, Sessions};
+use serde::Serialize;
+
+use crate::net::Link;
+use crate::protocol::{Format, Parcel, Refusal};
+use crate::{Command, Intent, Query};
+
+/// Why an answer was not sent.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// The value has no form on the wire.
+    #[error("it cannot be encoded: {0}; JSON needs text or numbers as keys")]
+    Unencodable(String),
+}
+
+pub(crate) struct Peer {
+    pub(crate) link: Arc<Link>,
+    pub(crate) format: Format,
+    /// This tick's messages.
+    pub(crate) parcel: Parcel,
+    /// Past this the client will be closed anyway, so nothing more is kept.
+    pub(crate) limit: usize,
+    /// For `Net.RateLimited` and `Net.Rejected`: when each may next be published, and how many it would stand for.
+    pub(crate) complaints: [(Duration, u64); 2],
+}
+
+impl Peer {
+    #[inline]
+    pub(crate) fn of(sessions: &mut Sessions, session: SessionId) -> Option<&mut Self> {
+        sessions.data_mut(session).ok()?.find_mut()
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, message: &[u8]) {
+        if self.parcel.len() <= self.limit {
+            self.parcel.push(self.format, message);
+        }
+    }
+
+    pub(crate) fn refuse(&mut self, id: u64, refusal: &Refusal) {
+        self.send(&("refused", id, refusal.code, &refusal.reason)).expect("text and numbers always encode");
+    }
+
+    fn send(&mut self, message: &impl Serialize) -> Result<(), SendError> {
+        let mut bytes = Vec::new();
+        self.format.write(&mut bytes, message).map(|()| self.push(&bytes)).map_err(SendError::Unencodable)
+    }
+}
+
+/// Answering intents, through `io.sessions` or `cx.sessions()`. An answer to a client that has left is dropped.
+pub trait Replies {
+    /// Answers a query.
+    fn reply<T: Query>(&mut self, intent: &Intent<T>, reply: &T::Reply) -> Result<(), SendError>;
+
+    /// Tells the client that its intent was not carried out.
+    fn refuse<T: Command>(&mut self, intent: &Intent<T>, reason: impl Into<String>);
+}
+
+impl Replies for Sessions {
+    fn reply<T: Query>(&mut self, intent: &Intent<T>, reply: &T::Reply) -> Result<(), SendError> {
+        Peer::of(self, intent.session).map_or(Ok(()), |peer| peer.send(&("reply", intent.id, reply)))
+    }
+
+    fn refuse<T: Command>(&mut self, intent: &Intent<T>, reason: impl Into<String>) {
+        if let Some(peer) = Peer::of(self, intent.session) {
+            peer.refuse(intent.id, &Refusal::new("denied", reason.into()));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The `bridge` section of the settings.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use playkernel::Section;
+use playkernel::settings::{Environment, SettingsError, seconds};
+use serde::Deserialize;
+
+/// Where the bridge listens, and its limits.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct BridgeSettings {
+    /// The default is `127.0.0.1:7350`. `PLAYKERNEL_BRIDGE_ADDRESS` overrides it.
+    pub address: SocketAddr,
+    /// A PEM certificate chain. With it and `key_file`, the bridge speaks only TLS.
+    pub certificate_file: Option<PathBuf>,
+    /// Its PEM private key.
+    pub key_file: Option<PathBuf>,
+    /// Other sites whose pages may connect, such as `https://game.example`.
+    pub origins: Vec<String>,
+    /// Open sockets. The default is 10,000.
+    pub max_connections: u32,
+    /// Sockets that have not yet said who they are. The default is 1,000.
+    pub max_handshakes: u32,
+    /// How long they have to do so. The default is 10 seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub handshake_time: Duration,
+    /// The time between pings. A client that is silent for two is dropped. The default is 5 seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub heartbeat: Duration,
+    /// How long a dropped client has to resume its session. The default is 30 seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub grace: Duration,
+    /// The most that one client may have been sent and not have acknowledged. The default is 1 MiB.
+    pub max_backlog_bytes: NonZeroUsize,
+    /// The largest frame from a client. The default is 64 KiB.
+    pub max_frame_bytes: usize,
+    /// Frames of any kind from one client, with bursts of two seconds' worth. The default is 200.
+    pub frames_per_second: NonZeroU32,
+}
+
+impl Default for BridgeSettings {
+    fn default() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 7350).into(),
+            certificate_file: None,
+            key_file: None,
+            origins: Vec::new(),
+            max_connections: 10_000,
+            max_handshakes: 1000,
+            handshake_time: Duration::from_secs(10),
+            heartbeat: Duration::from_secs(5),
+            grace: Duration::from_secs(30),
+            max_backlog_bytes: const { NonZeroUsize::new(1 << 20).unwrap() },
+            max_frame_bytes: 64 << 10,
+            frames_per_second: const { NonZeroU32::new(200).unwrap() },
+        }
+    }
+}
+
+impl Section for BridgeSettings {
+    const NAME: &'static str = "bridge";
+
+    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
+        environment.set("address", &mut self.address)
+    }
+}

@@ -1,0 +1,7 @@
+//! The bridge, over real sockets.
+
+mod facts;
+mod intents;
+mod joining;
+mod resuming;
+mod support;
