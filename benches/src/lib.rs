@@ -2,6 +2,7 @@
 //!
 //! A [`Race`] is one repeated operation, done by us and by each rival. A [`Trial`] is a whole job with one figure.
 
+mod bridge;
 mod core;
 mod data;
 mod measure;
@@ -62,7 +63,7 @@ pub struct Group {
 }
 
 pub fn groups() -> Vec<Group> {
-    vec![core::group(), time::group(), data::group()]
+    vec![core::group(), time::group(), data::group(), bridge::group()]
 }
 
 impl Race {

@@ -1,0 +1,80 @@
+//! A server under test, in a process of its own. Its CPU time and memory are read from Linux's `/proc`.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Playkernel,
+    Colyseus,
+    Ws,
+    Bun,
+}
+
+pub struct Server {
+    pub kind: Kind,
+    pub port: u16,
+    child: Child,
+    output: Lines<BufReader<ChildStdout>>,
+}
+
+fn must(command: &mut Command) {
+    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
+}
+
+impl Server {
+    /// The peers always tick ten times a second.
+    pub fn start(kind: Kind, tick_rate: u16) -> Self {
+        let peers = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers");
+        let (program, argument) = if kind == Kind::Playkernel {
+            let features = if cfg!(feature = "peers") { "peers" } else { "" };
+            let build = ["build", "--quiet", "--release", "--package", "playkernel-benches", "--bin", "load-server", "--features"];
+            must(Command::new(env!("CARGO")).args(build).arg(features));
+            (std::env::current_exe().unwrap().with_file_name("load-server"), tick_rate.to_string())
+        } else {
+            if !peers.join("node_modules").exists() {
+                must(Command::new("npm").arg("ci").current_dir(&peers));
+            }
+            let runtime = if kind == Kind::Bun { "bun" } else { "node" };
+            (peers.join("node_modules/.bin").join(runtime), format!("{kind:?}.js").to_lowercase())
+        };
+        let mut command = Command::new(program);
+        command.arg(argument).current_dir(peers).env("NODE_ENV", "production");
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = Self { kind, port: 0, output: BufReader::new(child.stdout.take().unwrap()).lines(), child };
+        server.port = server.next_number() as u16;
+        server
+    }
+
+    pub fn tell(&mut self, command: impl std::fmt::Display) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{command}").unwrap();
+    }
+
+    pub fn ask(&mut self, command: &str) -> u64 {
+        self.tell(command);
+        self.next_number()
+    }
+
+    /// User and system time of all its threads.
+    pub fn cpu_seconds(&self) -> f64 {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten();
+        let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+        stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+    }
+
+    pub fn resident_kib(&self) -> f64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+    }
+
+    fn next_number(&mut self) -> u64 {
+        self.output.find_map(|line| line.unwrap().parse().ok()).expect("the server has died")
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = (self.child.kill(), self.child.wait());
+    }
+}
