@@ -14,6 +14,8 @@ pages! {
     services: "../services.md",
     time: "../time.md",
     profiles: "../profiles.md",
+    network: "../network.md",
+    tutorial: "../tutorial.md",
     settings: "../settings.md",
     testing: "../testing.md",
 }

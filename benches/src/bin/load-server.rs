@@ -46,7 +46,9 @@ struct Game {
 impl Service for Game {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.guard(|_, step: &mut MayIntend<Move>| if step.body.x < 100.0 { Ok(()) } else { deny("too far") });
-        cx.on(|game, _, step: &Intent<Move>| (game.intents, game.distance) = (game.intents + 1, game.distance + step.body.x));
+        cx.on(|game, _, step: &Intent<Move>| {
+            (game.intents, game.distance) = (game.intents + 1, game.distance + step.body.x)
+        });
         cx.each_tick(|cx, _| {
             for _ in 0..cx.broadcasts {
                 cx.sent += 1;
@@ -73,10 +75,16 @@ fn obey(cx: &mut Cx<Game>, line: &str) -> ServiceResult {
 }
 
 fn main() -> ServiceResult {
-    let config = Config { tick_rate: std::env::args().nth(1).ok_or("give the tick rate")?.parse()?, ..Config::default() };
-    let settings = BridgeSettings { address: ([127, 0, 0, 1], 0).into(), frames_per_second: 10_000.try_into()?, ..Default::default() };
+    let config =
+        Config { tick_rate: std::env::args().nth(1).ok_or("give the tick rate")?.parse()?, ..Config::default() };
+    let settings = BridgeSettings {
+        address: ([127, 0, 0, 1], 0).into(),
+        frames_per_second: 10_000.try_into()?,
+        ..Default::default()
+    };
     let bridge = Bridge::default().guests().forward::<Moved>().intent::<Move>();
-    let mut kernel = Kernel::builder().section(config).section(settings).service(bridge).service(Game::default()).boot()?;
+    let mut kernel =
+        Kernel::builder().section(config).section(settings).service(bridge).service(Game::default()).boot()?;
     println!("{}", kernel.service().and_then(Bridge::address).ok_or("it is not listening")?.port());
     let handle = kernel.handle();
     std::thread::spawn(move || {

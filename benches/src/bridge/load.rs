@@ -69,7 +69,9 @@ fn intent(kind: Kind, id: u64) -> Message {
     match kind {
         Kind::Playkernel => Message::text(format!(r#"["intent",{id},"Game.Move",{BODY}]"#)),
         Kind::Ws | Kind::Bun => Message::text(BODY),
-        Kind::Colyseus => Message::binary([&[ROOM_DATA][..], b"\xa4move\x82\xa1x\xca\x3f\xc0\0\0\xa1y\xca\x40\x20\0\0"].concat()),
+        Kind::Colyseus => {
+            Message::binary([&[ROOM_DATA][..], b"\xa4move\x82\xa1x\xca\x3f\xc0\0\0\xa1y\xca\x40\x20\0\0"].concat())
+        }
     }
 }
 
@@ -78,7 +80,9 @@ pub async fn start(server: &Server, count: usize, sends: bool) -> Rc<Totals> {
     let (totals, kind, port) = (Rc::<Totals>::default(), server.kind, server.port);
     // One first, so that Colyseus makes one room.
     let first = futures_util::stream::iter([join(kind, port, 0).await]);
-    let mut sockets = first.chain(futures_util::stream::iter(1..count).map(|number| join(kind, port, number)).buffer_unordered(100)).enumerate();
+    let mut sockets = first
+        .chain(futures_util::stream::iter(1..count).map(|number| join(kind, port, number)).buffer_unordered(100))
+        .enumerate();
     while let Some((number, socket)) = sockets.next().await {
         let phase = Duration::from_millis(100).mul_f64(number as f64 / count as f64);
         tokio::task::spawn_local(play(kind, socket, sends.then_some(phase), totals.clone()));
@@ -112,7 +116,10 @@ async fn play(kind: Kind, mut socket: WebSocketStream<TcpStream>, phase: Option<
                     received += 1;
                     assert_eq!(moved.number, received, "a broadcast was lost or repeated");
                     if fastrand::u8(..16) == 0 {
-                        let age = SystemTime::UNIX_EPOCH.elapsed().unwrap().saturating_sub(Duration::from_micros(moved.micros));
+                        let age = SystemTime::UNIX_EPOCH
+                            .elapsed()
+                            .unwrap()
+                            .saturating_sub(Duration::from_micros(moved.micros));
                         totals.latencies.borrow_mut().push(age.as_secs_f64() * 1e3);
                     }
                 }

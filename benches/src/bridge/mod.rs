@@ -12,22 +12,38 @@ use server::{Kind, Server};
 use crate::measure::percentile;
 use crate::{Figure, Group, Trial};
 
-const WARM_UP: Duration = Duration::from_secs(2);
-const WINDOW: Duration = Duration::from_secs(3);
+const WARM_UP: Duration = Duration::from_secs(1);
+const WINDOW: Duration = Duration::from_secs(2);
 const PER_MILLION: &str = "CPU-seconds a million";
 
 pub fn group() -> Group {
     let trial = |name, target, run| Trial { name, target, run };
     let trials = vec![
-        trial("16 broadcasts a tick to 1,000 clients", "a tenth of Colyseus, and half of Bun", (|| {
-            compare(PER_MILLION, async |server| broadcasts(server, 16).await, |[ours, colyseus, _, bun]| ours <= (colyseus / 10.0).min(bun / 2.0))
-        }) as fn() -> Figure),
+        trial(
+            "16 broadcasts a tick to 1,000 clients",
+            "a tenth of Colyseus, and half of Bun",
+            (|| {
+                compare(
+                    PER_MILLION,
+                    async |server| broadcasts(server, 16).await,
+                    |[ours, colyseus, _, bun]| ours <= (colyseus / 10.0).min(bun / 2.0),
+                )
+            }) as fn() -> Figure,
+        ),
         trial("1 broadcast a tick to 1,000 clients", "the best peer", || {
-            compare(PER_MILLION, async |server| broadcasts(server, 1).await, |[ours, peers @ ..]| peers.iter().all(|&peer| ours <= peer))
+            compare(
+                PER_MILLION,
+                async |server| broadcasts(server, 1).await,
+                |[ours, peers @ ..]| peers.iter().all(|&peer| ours <= peer),
+            )
         }),
-        trial("intents through the whole pipeline", "half of Colyseus", || compare(PER_MILLION, intents, |[ours, colyseus, ..]| ours <= colyseus / 2.0)),
+        trial("intents through the whole pipeline", "half of Colyseus", || {
+            compare(PER_MILLION, intents, |[ours, colyseus, ..]| ours <= colyseus / 2.0)
+        }),
         trial("an idle connection", "16 KiB", || compare("KiB", idle, |[ours, ..]| ours <= 16.0)),
-        trial("5,000 clients, 10 up and 20 down a second", "nothing lost", || on(Server::start(Kind::Playkernel, 20), crowd)),
+        trial("5,000 clients, 10 up and 20 down a second", "nothing lost", || {
+            on(Server::start(Kind::Playkernel, 20), crowd)
+        }),
     ];
     Group { name: "bridge", races: Vec::new(), trials }
 }
@@ -42,8 +58,10 @@ fn on<R>(mut server: Server, measure: impl AsyncFn(&mut Server) -> R) -> R {
 fn compare(unit: &str, measure: impl AsyncFn(&mut Server) -> f64, is_met: fn([f64; 4]) -> bool) -> Figure {
     let kinds = &[Kind::Playkernel, Kind::Colyseus, Kind::Ws, Kind::Bun][..if cfg!(feature = "peers") { 4 } else { 1 }];
     let rounds = [(); 3].map(|()| Vec::from_iter(kinds.iter().map(|&kind| on(Server::start(kind, 10), &measure))));
-    let figures = Vec::from_iter((0..kinds.len()).map(|at| percentile(&mut rounds.each_ref().map(|round| round[at]), 0.5)));
-    let peers: String = kinds.iter().zip(&figures).skip(1).map(|(kind, figure)| format!("; {kind:?} {figure:.2}")).collect();
+    let figures =
+        Vec::from_iter((0..kinds.len()).map(|at| percentile(&mut rounds.each_ref().map(|round| round[at]), 0.5)));
+    let peers: String =
+        kinds.iter().zip(&figures).skip(1).map(|(kind, figure)| format!("; {kind:?} {figure:.2}")).collect();
     Figure { measured: format!("{:.2} {unit}{peers}", figures[0]), met: figures.try_into().is_ok_and(is_met) }
 }
 
@@ -87,7 +105,9 @@ async fn crowd(server: &mut Server) -> Figure {
     let (up, down) = (totals.sent.get(), server.ask("sent") * 5000);
     let lost = up.abs_diff(server.ask("count")) + down.abs_diff(totals.received.get());
     let (latency, tick) = (percentile(&mut totals.latencies.borrow_mut(), 0.99), server.ask("ticks") as f64 / 1e3);
-    let measured = format!("{lost} lost of {up} up and {down} down; p99 latency {latency:.0} ms, p99 tick {tick:.1} ms; {cores:.2} cores");
+    let measured = format!(
+        "{lost} lost of {up} up and {down} down; p99 latency {latency:.0} ms, p99 tick {tick:.1} ms; {cores:.2} cores"
+    );
     // It counts only if the load was really carried.
     Figure { measured, met: lost == 0 && up >= 475_000 && down >= 950_000 }
 }

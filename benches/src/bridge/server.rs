@@ -29,7 +29,16 @@ impl Server {
         let peers = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers");
         let (program, argument) = if kind == Kind::Playkernel {
             let features = if cfg!(feature = "peers") { "peers" } else { "" };
-            let build = ["build", "--quiet", "--release", "--package", "playkernel-benches", "--bin", "load-server", "--features"];
+            let build = [
+                "build",
+                "--quiet",
+                "--release",
+                "--package",
+                "playkernel-benches",
+                "--bin",
+                "load-server",
+                "--features",
+            ];
             must(Command::new(env!("CARGO")).args(build).arg(features));
             (std::env::current_exe().unwrap().with_file_name("load-server"), tick_rate.to_string())
         } else {

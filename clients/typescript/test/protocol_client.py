@@ -1,4 +1,4 @@
-"""Plays arena with nothing but docs/protocol.md and the websockets package."""
+"""Plays arena on the websockets package, using only what docs/protocol.md describes."""
 
 import asyncio
 import json

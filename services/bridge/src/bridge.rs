@@ -37,7 +37,7 @@ impl Bridge {
     /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
     #[must_use]
     pub fn forward<T: Topic>(self) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(|payload| payload.downcast_ref::<T>().map(|_| None))))
+        self.mark::<T>(Mark::Shared(Box::new(|payload| payload.downcast_ref::<T>().map(|fact| (fact.scope(), None)))))
     }
 
     /// Marks `T` for one session only.
@@ -49,7 +49,9 @@ impl Bridge {
     /// Like [`forward`](Self::forward), and a late joiner first gets the latest `T` for each key.
     #[must_use]
     pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(move |payload| payload.downcast_ref().map(keep).map(Some))))
+        self.mark::<T>(Mark::Shared(Box::new(move |payload| {
+            payload.downcast_ref().map(|fact: &T| (fact.scope(), Some(keep(fact))))
+        })))
     }
 
     /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.

@@ -1,7 +1,6 @@
 //! A client in Rust, for bots, tools and tests. It resumes its session by itself when the socket drops.
 
 use std::collections::VecDeque;
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -114,7 +113,7 @@ impl Login {
         loop {
             let message = socket.next().await.ok_or(unreachable("it closed the connection"))?.map_err(unreachable)?;
             if message.is_text() || message.is_binary() {
-                return self.format.read(&message.into_data(), PhantomData).map_err(ClientError::Shape);
+                return self.format.read(&message.into_data()).map_err(ClientError::Shape);
             }
         }
     }

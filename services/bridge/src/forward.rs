@@ -26,7 +26,7 @@ type Ask<R> = Box<dyn Fn(&dyn Payload) -> Option<R>>;
 
 pub(crate) enum Mark {
     /// To the members of the fact's scope, or with none to everyone.
-    Shared(Ask<Option<Keep>>),
+    Shared(Ask<(Option<ScopeId>, Option<Keep>)>),
     Personal(Ask<SessionId>),
 }
 
@@ -97,10 +97,12 @@ impl Forwarder {
     pub(crate) fn forward(&mut self, io: &mut Io, event: &Event) -> ServiceResult {
         let (topic, payload) = (event.topic(), event.payload());
         let wrong_type = || format!("`{topic}` is marked for another type than this, so it was not sent");
-        let (recipient, keep) = match self.topics.get(topic) {
-            Some(Mark::Shared(keep)) => (None, keep(payload).ok_or_else(wrong_type)?),
-            Some(Mark::Personal(recipient)) => (Some(recipient(payload).ok_or_else(wrong_type)?), None),
-            None if name::families(topic).chain([topic]).any(|stem| self.stems.contains(stem)) => (None, None),
+        let (recipient, (scope, keep)) = match self.topics.get(topic) {
+            Some(Mark::Shared(ask)) => (None, ask(payload).ok_or_else(wrong_type)?),
+            Some(Mark::Personal(recipient)) => (Some(recipient(payload).ok_or_else(wrong_type)?), (None, None)),
+            None if name::families(topic).chain([topic]).any(|stem| self.stems.contains(stem)) => {
+                (None, (event.scope(), None))
+            }
             None => return Ok(()),
         };
         for (format, bytes) in Format::ALL.into_iter().zip(&mut self.encoded.0) {
@@ -108,7 +110,7 @@ impl Forwarder {
             format.write(bytes, &("fact", topic, payload)).map_err(crate::SendError::Unencodable)?;
         }
         let fact = &self.encoded;
-        match (recipient, event.scope()) {
+        match (recipient, scope) {
             (Some(session), _) => fact.send(io.sessions, session),
             (None, None) => self.peers.iter().for_each(|&session| fact.send(io.sessions, session)),
             (None, Some(scope)) => {
@@ -126,7 +128,7 @@ impl Forwarder {
                 }
             }
         }
-        keep.map_or(Ok(()), |keep| self.shelves.entry(event.scope()).or_default().apply(topic, keep, fact))
+        keep.map_or(Ok(()), |keep| self.shelves.entry(scope).or_default().apply(topic, keep, fact))
     }
 
     pub(crate) fn add_peer(&mut self, sessions: &mut Sessions, session: SessionId) {

@@ -7,7 +7,7 @@ use playkernel::{Cx, Denied, Hook, SessionId, Topic};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Bridge;
+use crate::{Bridge, Format};
 
 /// Something that a client may send, once the bridge lists it with [`Bridge::intent`].
 pub trait Command: Debug + Serialize + DeserializeOwned + Send + 'static {
@@ -65,7 +65,7 @@ impl<T: Command> Hook for MayIntend<T> {
 
 pub(crate) type AnyBody = Box<dyn Any + Send>;
 pub(crate) type Run = fn(&mut Cx<Bridge>, SessionId, u64, AnyBody) -> Result<(), Denied>;
-type Decode = fn(&mut dyn erased_serde::Deserializer<'_>) -> Result<AnyBody, erased_serde::Error>;
+type Decode = fn(Format, &[u8]) -> Result<AnyBody, String>;
 
 /// A command on the whitelist, with its type erased.
 pub(crate) struct Listed {
@@ -78,9 +78,9 @@ pub(crate) struct Listed {
 
 impl Listed {
     pub(crate) fn of<T: Command>() -> Self {
-        let decode: Decode = |encoded| {
-            let body: T = erased_serde::deserialize(encoded)?;
-            body.validate().map_err(<erased_serde::Error as serde::de::Error>::custom)?;
+        let decode: Decode = |format, frame| {
+            let body: T = format.read_body(frame)?;
+            body.validate()?;
             Ok(Box::new(body))
         };
         let run: Run = |cx, session, id, body| {

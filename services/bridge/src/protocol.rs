@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use playkernel::bus::catch;
-use serde::de::{self, DeserializeSeed, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use tokio_tungstenite::tungstenite::Message;
 
@@ -44,20 +44,20 @@ impl Format {
         written.flatten().inspect_err(|_| bytes.truncate(before))
     }
 
-    pub(crate) fn read<'de, S: DeserializeSeed<'de>>(self, bytes: &'de [u8], seed: S) -> Result<S::Value, String> {
+    pub(crate) fn read<'de, T: Deserialize<'de>>(self, bytes: &'de [u8]) -> Result<T, String> {
         match self {
-            Self::Json => {
-                let mut reader = serde_json::Deserializer::from_slice(bytes);
-                seed.deserialize(&mut reader)
-                    .and_then(|value| reader.end().map(|()| value))
-                    .map_err(|error| error.to_string())
-            }
+            Self::Json => serde_json::from_slice(bytes).map_err(|error| error.to_string()),
             Self::MessagePack => {
                 let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
                 reader.set_max_depth(MAX_DEPTH);
-                seed.deserialize(&mut reader).map_err(|error| error.to_string())
+                T::deserialize(&mut reader).map_err(|error| error.to_string())
             }
         }
+    }
+
+    /// The body of a frame that is known to be an intent.
+    pub(crate) fn read_body<T: de::DeserializeOwned>(self, frame: &[u8]) -> Result<T, String> {
+        self.read::<(IgnoredAny, IgnoredAny, IgnoredAny, T)>(frame).map(|intent| intent.3)
     }
 
     pub(crate) fn frame(self, bytes: Vec<u8>) -> Message {
@@ -153,41 +153,27 @@ impl Refusal {
     }
 }
 
-/// A client's message.
-pub(crate) enum Incoming<B> {
-    Hello(Hello),
+/// A client's message. An intent's body is only skipped here, and is read once its type is known.
+#[derive(Debug)]
+pub(crate) enum Incoming<'a> {
+    Hello(Box<Hello>),
     Ack(u64),
-    Intent(u64, B),
+    Intent(u64, Cow<'a, str>),
 }
-
-/// Takes the body of an intent, once its id and name are known.
-pub(crate) trait Gate {
-    type Body;
-
-    fn pass(
-        self,
-        id: u64,
-        name: &str,
-        body: &mut dyn erased_serde::Deserializer<'_>,
-    ) -> Result<Self::Body, erased_serde::Error>;
-}
-
-/// Reads a client's frame in one pass.
-pub(crate) struct Reader<G>(pub(crate) G);
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de, G: Gate> DeserializeSeed<'de> for Reader<G> {
-    type Value = Incoming<G::Body>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_seq(self)
+impl<'de> Deserialize<'de> for Incoming<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Reader)
     }
 }
 
-impl<'de, G: Gate> Visitor<'de> for Reader<G> {
-    type Value = Incoming<G::Body>;
+struct Reader;
+
+impl<'de> Visitor<'de> for Reader {
+    type Value = Incoming<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an array that begins with \"hello\", \"intent\" or \"ack\"")
@@ -198,26 +184,13 @@ impl<'de, G: Gate> Visitor<'de> for Reader<G> {
         let message = match &*items.next_element::<Text<'_>>()?.ok_or_else(short)?.0 {
             "hello" => Incoming::Hello(items.next_element()?.ok_or_else(short)?),
             "ack" => Incoming::Ack(items.next_element()?.ok_or_else(short)?),
-            "intent" => {
-                let (id, name) =
-                    (items.next_element()?.ok_or_else(short)?, items.next_element::<Text<'_>>()?.ok_or_else(short)?);
-                Incoming::Intent(id, items.next_element_seed(Body(self.0, id, &name.0))?.ok_or_else(short)?)
-            }
+            "intent" => match (items.next_element()?, items.next_element()?, items.next_element()?) {
+                (Some(id), Some(Text(name)), Some(IgnoredAny)) => Incoming::Intent(id, name),
+                _ => return Err(short()),
+            },
             _ => return Err(de::Error::invalid_value(de::Unexpected::Other("another word"), &self)),
         };
         items.next_element::<IgnoredAny>()?.map_or(Ok(message), |_| Err(de::Error::custom("the message is too long")))
-    }
-}
-
-struct Body<'a, G>(G, u64, &'a str);
-
-impl<'de, G: Gate> DeserializeSeed<'de> for Body<'_, G> {
-    type Value = G::Body;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<G::Body, D::Error> {
-        self.0
-            .pass(self.1, self.2, &mut <dyn erased_serde::Deserializer>::erase(deserializer))
-            .map_err(de::Error::custom)
     }
 }
 
@@ -228,20 +201,6 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-
-    struct Echo;
-    impl Gate for Echo {
-        type Body = (String, Value);
-
-        fn pass(
-            self,
-            _: u64,
-            name: &str,
-            body: &mut dyn erased_serde::Deserializer<'_>,
-        ) -> Result<Self::Body, erased_serde::Error> {
-            Ok((name.to_owned(), erased_serde::deserialize(body)?))
-        }
-    }
 
     fn value() -> impl Strategy<Value = Value> {
         let leaf = prop_oneof![Just(Value::Null), any::<i64>().prop_map(Value::from), ".{0,8}".prop_map(Value::from)];
@@ -263,8 +222,9 @@ mod tests {
         fn an_intent_reads_back_and_no_part_of_it_does(id: u64, name in ".{0,12}", body in value(), binary: bool) {
             let format = Format::ALL[usize::from(binary)];
             let bytes = encoded(format, &("intent", id, &name, &body));
-            prop_assert!(matches!(format.read(&bytes, Reader(Echo)), Ok(Incoming::Intent(got, it)) if got == id && it == (name, body)));
-            prop_assert!((0..bytes.len()).all(|end| format.read(&bytes[..end], Reader(Echo)).is_err()));
+            prop_assert!(matches!(format.read(&bytes), Ok(Incoming::Intent(got, it)) if got == id && it == name));
+            prop_assert_eq!(format.read_body(&bytes), Ok(body));
+            prop_assert!((0..bytes.len()).all(|end| format.read::<Incoming<'_>>(&bytes[..end]).is_err()));
         }
 
         #[test]
@@ -273,8 +233,8 @@ mod tests {
             let mut bytes = encoded(format, &("intent", 1, "Move", &body));
             for (place, byte) in damage.into_iter().take(3) {
                 *place.get_mut(&mut bytes) = byte;
-                let is_well_formed = format.read(&bytes, std::marker::PhantomData::<IgnoredAny>).is_ok();
-                prop_assert!(is_well_formed || format.read(&bytes, Reader(Echo)).is_err());
+                let is_well_formed = format.read::<IgnoredAny>(&bytes).is_ok();
+                prop_assert!(is_well_formed || format.read::<Incoming<'_>>(&bytes).is_err());
             }
         }
 
@@ -282,7 +242,7 @@ mod tests {
         fn a_parcel_is_the_array_of_its_messages(messages in prop::collection::vec(value(), 1..20), binary: bool) {
             let (format, mut parcel) = (Format::ALL[usize::from(binary)], Parcel::default());
             messages.iter().for_each(|message| parcel.push(format, &encoded(format, message)));
-            prop_assert_eq!(format.read(&parcel.seal(format), std::marker::PhantomData::<Vec<Value>>), Ok(messages));
+            prop_assert_eq!(format.read(&parcel.seal(format)), Ok(messages));
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct BridgeSettings {
     pub key_file: Option<PathBuf>,
     /// Other sites whose pages may connect, such as `https://game.example`.
     pub origins: Vec<String>,
-    /// Open sockets. The default is 10,000.
+    /// Open sockets, and also sessions with a client. The default is 10,000.
     pub max_connections: u32,
     /// Sockets that have not yet said who they are. The default is 1,000.
     pub max_handshakes: u32,

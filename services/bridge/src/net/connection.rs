@@ -15,12 +15,12 @@ use tokio::time::{Sleep, sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::gate::{Passed, Shut};
+use super::gate::Passed;
 use super::handshake::{Socket, upgrade};
 use super::link::Next;
 use super::{LINGER, Link, Net, lock};
 use crate::arrivals::Arrival;
-use crate::protocol::{Format, Incoming, Reader, Refusal, Welcome};
+use crate::protocol::{Format, Incoming, Refusal, Welcome};
 
 /// A ping tells the client which intents it need not keep, so one follows this many.
 const INTENTS_PER_PING: u64 = 128;
@@ -53,7 +53,7 @@ pub(super) async fn serve(
     };
     let Carrier { socket, link, number, .. } = *carrier;
     let kicked = |bye: &Refusal| EndReason::Kicked(bye.reason.to_string());
-    let leave = |reason| _ = net.arrive(Arrival::Left { session: link.session, reason });
+    let leave = |reason| _ = net.arrive([Arrival::Left { session: link.session, reason }]);
     match ending {
         Ending::Replaced => {}
         Ending::Left => leave(EndReason::Left),
@@ -135,22 +135,23 @@ async fn greet(
         .and_then(Result::ok)
         .map(Message::into_data)
         .unwrap_or_default();
-    let Incoming::Hello(hello) = format.read(&frame, Reader(Shut)).map_err(|cause| Refusal::new("protocol", cause))?
-    else {
+    let Incoming::Hello(hello) = format.read(&frame).map_err(|cause| Refusal::new("protocol", cause))? else {
         return Err(Refusal::new("protocol", "`hello` must come first"));
     };
     let expired = || Refusal::new("expired", "that session cannot be resumed; join afresh");
     if let Some(key) = &hello.resume {
         let link = lock(&net.links).get(key).filter(|link| link.format == format).cloned().ok_or_else(expired)?;
-        return link.attach(hello.received).map(|number| (link, number)).ok_or_else(expired);
+        let number = link.attach(hello.received).ok_or_else(expired)?;
+        lock(&link.allowance).resume(Instant::now());
+        return Ok((link, number));
     }
     let join = async {
-        let player = timeout(time.saturating_sub(began.elapsed()), net.offer.admission.identify(hello))
+        let player = timeout(time.saturating_sub(began.elapsed()), net.offer.admission.identify(*hello))
             .await
             .map_err(late)??;
         drop(handshake);
         let (admit, admitted) = oneshot::channel();
-        net.arrive(Arrival::Join { player, format, admit });
+        net.arrive([Arrival::Join { player, format, admit }]);
         admitted.await.map_err(|_| Refusal::new("shutdown", "the server is shutting down"))?
     };
     // Reading meanwhile is the only way to see that the client has gone.
@@ -216,52 +217,50 @@ impl Carrier {
     }
 
     fn read(&mut self, net: &Net, context: &mut Context<'_>) -> Result<(), Ending> {
-        let mut now = None;
-        for _ in 0..FRAMES_PER_POLL {
-            let next = self
-                .early
-                .pop_front()
-                .map_or_else(|| self.socket.poll_next_unpin(context), |it| Poll::Ready(Some(Ok(it))));
-            let Poll::Ready(message) = next else { return Ok(()) };
-            let frame = match &message {
-                Some(Ok(Message::Text(text))) => Some(text.as_bytes()),
-                Some(Ok(Message::Binary(bytes))) => Some(&bytes[..]),
-                Some(Ok(Message::Close(close)))
-                    if close.as_ref().is_none_or(|it| matches!(it.code, CloseCode::Normal | CloseCode::Away)) =>
-                {
-                    _ = self.socket.poll_flush_unpin(context);
-                    return Err(Ending::Left);
-                }
-                Some(Err(error @ (Error::Capacity(_) | Error::Utf8(_)))) => {
-                    return Err(Ending::Closed(Refusal::new("protocol", error.to_string())));
-                }
-                Some(Ok(Message::Close(_)) | Err(_)) | None => return Err(Ending::Dropped),
-                Some(Ok(_)) => None,
-            };
-            self.silences = 0;
-            let link = &self.link;
-            // Held until the intent is queued, so that a socket that takes over sees it as received, and comes after it.
-            let mut allowance = lock(&link.allowance);
-            if !link.is_carried_by(self.number) {
-                return Err(Ending::Replaced);
-            }
-            match allowance
-                .check(net, (link.session, link.format), frame, *now.get_or_insert_with(Instant::now))
-                .map_err(Ending::Closed)?
-            {
-                Passed::Nothing => {}
-                Passed::Ack(received) => link.acknowledge(self.number, received),
-                Passed::Arrival(arrival) => {
-                    self.unpinged.1 += 1;
-                    self.paused = !net.arrive(arrival);
-                    if self.paused {
-                        return Ok(());
-                    }
-                }
-            }
+        let Poll::Ready(first) = self.next_frame(context) else { return Ok(()) };
+        let (link, now, mut arrivals) = (self.link.clone(), Instant::now(), Vec::new());
+        // Held until the intents are queued, so that a socket that takes over sees them as received, and follows them.
+        let mut allowance = lock(&link.allowance);
+        if !link.is_carried_by(self.number) {
+            return Err(Ending::Replaced);
         }
-        context.waker().wake_by_ref();
-        Ok(())
+        self.silences = 0;
+        let (number, mut count) = (self.number, 0);
+        let more =
+            std::iter::from_fn(|| if let Poll::Ready(frame) = self.next_frame(context) { Some(frame) } else { None });
+        let result = std::iter::once(first).chain(more).take(FRAMES_PER_POLL).try_for_each(|frame| {
+            count += 1;
+            let frame = frame?;
+            let data = (frame.is_text() || frame.is_binary()).then(|| frame.into_data());
+            match allowance.check(net, (link.session, link.format), data.as_deref(), now).map_err(Ending::Closed)? {
+                Passed::Nothing => {}
+                Passed::Ack(received) => link.acknowledge(number, received),
+                Passed::Arrival(arrival) => arrivals.push(arrival),
+            }
+            Ok(())
+        });
+        self.unpinged.1 += arrivals.len() as u64;
+        self.paused = !arrivals.is_empty() && !net.arrive(arrivals);
+        if count == FRAMES_PER_POLL {
+            context.waker().wake_by_ref();
+        }
+        result
+    }
+
+    fn next_frame(&mut self, context: &mut Context<'_>) -> Poll<Result<Message, Ending>> {
+        let early = self.early.pop_front().map(|frame| Poll::Ready(Some(Ok(frame))));
+        early.unwrap_or_else(|| self.socket.poll_next_unpin(context)).map(|next| match next {
+            Some(Ok(Message::Close(close))) => {
+                _ = self.socket.poll_flush_unpin(context);
+                let is_leaving = close.is_none_or(|it| matches!(it.code, CloseCode::Normal | CloseCode::Away));
+                Err(if is_leaving { Ending::Left } else { Ending::Dropped })
+            }
+            Some(Ok(frame)) => Ok(frame),
+            Some(Err(error @ (Error::Capacity(_) | Error::Utf8(_)))) => {
+                Err(Ending::Closed(Refusal::new("protocol", error.to_string())))
+            }
+            Some(Err(_)) | None => Err(Ending::Dropped),
+        })
     }
 
     fn write(&mut self, net: &Net, context: &mut Context<'_>) -> Result<(), Ending> {

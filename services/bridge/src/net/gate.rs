@@ -4,16 +4,18 @@ use std::time::Instant;
 
 use playkernel::SessionId;
 use playkernel::bus::catch;
-use serde::de::Error as _;
 
 use super::Net;
 use crate::arrivals::{Arrival, RATE_LIMITED};
-use crate::protocol::{Format, Gate, Incoming, Reader, Refusal};
+use crate::intent::{AnyBody, Listed};
+use crate::protocol::{Format, Incoming, Refusal};
 
 /// Past this, with bursts of two seconds' worth, a client is closed, and so replies stay bounded.
 const REFUSALS_PER_SECOND: u32 = 50;
 
-/// A token bucket that holds two seconds' worth.
+const BURST_SECONDS: f64 = 2.0;
+
+/// A token bucket.
 struct Bucket {
     per_second: f64,
     tokens: f64,
@@ -22,12 +24,20 @@ struct Bucket {
 
 impl Bucket {
     fn new(per_second: u32) -> Self {
-        Self { per_second: per_second.into(), tokens: 2.0 * f64::from(per_second), filled: Instant::now() }
+        Self { per_second: per_second.into(), tokens: BURST_SECONDS * f64::from(per_second), filled: Instant::now() }
+    }
+
+    fn refill(&mut self, now: Instant, seconds_held: f64) {
+        // Frames that are read together share one time.
+        if now > self.filled {
+            let gained = (now - self.filled).as_secs_f64() * self.per_second;
+            let most = self.tokens.max(seconds_held * self.per_second);
+            (self.tokens, self.filled) = ((self.tokens + gained).min(most), now);
+        }
     }
 
     fn take(&mut self, now: Instant) -> bool {
-        let gained = now.saturating_duration_since(self.filled).as_secs_f64() * self.per_second;
-        (self.tokens, self.filled) = ((self.tokens + gained).min(2.0 * self.per_second), now.max(self.filled));
+        self.refill(now, BURST_SECONDS);
         (self.tokens >= 1.0).then(|| self.tokens -= 1.0).is_some()
     }
 }
@@ -58,6 +68,12 @@ impl Allowance {
         }
     }
 
+    /// A client that resumes sends at once all that it would have sent while it was away, so that time is credited.
+    pub(super) fn resume(&mut self, now: Instant) {
+        let held = BURST_SECONDS + now.saturating_duration_since(self.frames.filled).as_secs_f64();
+        self.intents.iter_mut().chain([&mut self.frames]).for_each(|bucket| bucket.refill(now, held));
+    }
+
     /// Checks one frame. An error closes the client.
     pub(super) fn check(
         &mut self,
@@ -70,76 +86,43 @@ impl Allowance {
             return Err(Refusal::new("flood", "too many frames were sent"));
         }
         let Some(frame) = frame else { return Ok(Passed::Nothing) };
-        let mut refused = None;
-        let stages = Stages { net, session, buckets: &mut self.intents, size: frame.len(), now, refused: &mut refused };
-        let (id, arrival) = match (format.read(frame, Reader(stages)), refused) {
-            (Ok(Incoming::Ack(received)), _) => return Ok(Passed::Ack(received)),
-            (Ok(Incoming::Intent(id, arrival)), _) => (id, arrival),
-            (Err(_), Some((id, name, refusal))) if self.refusals.take(now) => {
-                (id, Arrival::Refused { session, id, name, refusal })
-            }
-            (Err(_), Some(_)) => return Err(Refusal::new("flood", "too many intents were refused")),
-            (Ok(Incoming::Hello(_)), _) => return Err(Refusal::new("protocol", "`hello` may only come first")),
-            (Err(cause), None) => return Err(Refusal::new("protocol", cause)),
+        let (id, name) = match format.read(frame).map_err(|cause| Refusal::new("protocol", cause))? {
+            Incoming::Ack(received) => return Ok(Passed::Ack(received)),
+            Incoming::Hello(_) => return Err(Refusal::new("protocol", "`hello` may only come first")),
+            Incoming::Intent(id, name) => (id, name),
         };
         if id != self.last_intent + 1 {
             return Err(Refusal::new("protocol", format!("intent {} was next, not {id}", self.last_intent + 1)));
         }
         self.last_intent = id;
-        Ok(Passed::Arrival(arrival))
-    }
-}
-
-struct Stages<'a> {
-    net: &'a Net,
-    session: SessionId,
-    buckets: &'a mut [Bucket],
-    size: usize,
-    now: Instant,
-    /// A refusal stops the reading with an error, and is left here.
-    refused: &'a mut Option<(u64, String, Refusal)>,
-}
-
-impl Gate for Stages<'_> {
-    type Body = Arrival;
-
-    fn pass(
-        self,
-        id: u64,
-        name: &str,
-        body: &mut dyn erased_serde::Deserializer<'_>,
-    ) -> Result<Arrival, erased_serde::Error> {
-        let refusal = match self
-            .net
-            .places
-            .get(name)
-            .map(|&place| (&self.net.offer.whitelist[place], &mut self.buckets[place]))
-        {
-            None => Refusal::new("unknown", "this server takes no such intent"),
-            Some((listed, _)) if self.size > listed.max_bytes => {
-                Refusal::new("too_large", format!("it may take {} bytes", listed.max_bytes))
+        match self.stages(net, &name, (format, frame), now) {
+            Ok((&Listed { name, run, .. }, body)) => {
+                Ok(Passed::Arrival(Arrival::Intent { session, id, name, run, body }))
             }
-            Some((listed, bucket)) => match bucket.take(self.now).then(|| catch(|| (listed.decode)(body))) {
-                Some(Ok(Ok(body))) => {
-                    return Ok(Arrival::Intent { session: self.session, id, name: listed.name, run: listed.run, body });
-                }
-                Some(Ok(Err(error))) => Refusal::new("invalid", error.to_string()),
-                Some(Err(_)) => Refusal::new("invalid", "the server could not check this"),
-                None => Refusal::new(RATE_LIMITED, format!("it may be sent {} times a second", listed.per_second)),
-            },
-        };
-        *self.refused = Some((id, name[..name.floor_char_boundary(playkernel::name::MAX_BYTES)].to_owned(), refusal));
-        Err(erased_serde::Error::custom("refused"))
+            Err(refusal) if self.refusals.take(now) => {
+                let name = name[..name.floor_char_boundary(playkernel::name::MAX_BYTES)].to_owned();
+                Ok(Passed::Arrival(Arrival::Refused { session, id, name, refusal }))
+            }
+            Err(_) => Err(Refusal::new("flood", "too many intents were refused")),
+        }
     }
-}
 
-/// Before the hello, no intent is read.
-pub(super) struct Shut;
-
-impl Gate for Shut {
-    type Body = ();
-
-    fn pass(self, _: u64, _: &str, _: &mut dyn erased_serde::Deserializer<'_>) -> Result<(), erased_serde::Error> {
-        Err(erased_serde::Error::custom("`hello` must come first"))
+    fn stages<'a>(
+        &mut self,
+        net: &'a Net,
+        name: &str,
+        (format, frame): (Format, &[u8]),
+        now: Instant,
+    ) -> Result<(&'a Listed, AnyBody), Refusal> {
+        let &place = net.places.get(name).ok_or_else(|| Refusal::new("unknown", "this server takes no such intent"))?;
+        let listed = &net.offer.whitelist[place];
+        if frame.len() > listed.max_bytes {
+            return Err(Refusal::new("too_large", format!("it may take {} bytes", listed.max_bytes)));
+        } else if !self.intents[place].take(now) {
+            return Err(Refusal::new(RATE_LIMITED, format!("it may be sent {} times a second", listed.per_second)));
+        }
+        let decoded =
+            catch(|| (listed.decode)(format, frame)).unwrap_or_else(|_| Err("the server could not check this".into()));
+        decoded.map(|body| (listed, body)).map_err(|cause| Refusal::new("invalid", cause))
     }
 }

@@ -158,9 +158,9 @@ impl Net {
     }
 
     /// Returns whether there is room for more.
-    fn arrive(&self, arrival: Arrival) -> bool {
+    fn arrive(&self, new: impl IntoIterator<Item = Arrival>) -> bool {
         let mut arrivals = lock(&self.arrivals);
-        arrivals.push_back(arrival);
+        arrivals.extend(new);
         arrivals.len() < MAX_ARRIVALS
     }
 }

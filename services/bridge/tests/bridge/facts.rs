@@ -96,3 +96,15 @@ async fn clients_that_never_read_are_closed_at_the_cap_and_the_others_miss_nothi
     }
     assert_eq!(server.act(|cx| cx.sessions().len()), 50);
 }
+
+#[tokio::test]
+async fn a_scoped_fact_stays_in_its_scope_even_when_first_published_by_name() {
+    let server = Server::start();
+    let mut outsider = server.client("a").await;
+    server.act(|cx| {
+        let scope = cx.create_scope().ok();
+        cx.publish_remote_named(Score::NAME, &score(scope, "secret", 1));
+        cx.publish_remote(&News(1));
+    });
+    assert_eq!(facts(&mut outsider, 1).await, "1");
+}

@@ -49,3 +49,31 @@ async fn a_silent_client_is_dropped_and_after_the_grace_is_told_that_it_cannot_r
     server.noted("-a:Left").await;
     assert!(matches!(client.next().await, Err(ClientError::Closed { code, .. }) if code == "expired"));
 }
+
+#[tokio::test]
+async fn intents_queued_while_away_are_not_taken_for_a_flood() {
+    let server = Server::with(BridgeSettings { frames_per_second: 20.try_into().unwrap(), ..settings() });
+    let proxy = Proxy::to(server.port);
+    let mut client = Client::connect(url(proxy.port), Login::token("a")).await.unwrap();
+    proxy.cut();
+    // At the allowed rate, for longer than a burst covers.
+    for _ in 0..50 {
+        client.send(&Say(1)).await.unwrap();
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    proxy.restore();
+    assert_eq!(facts(&mut client, 50).await, ["1"; 50].join(" "));
+}
+
+#[tokio::test]
+async fn sessions_that_wait_for_a_resume_count_against_the_limit() {
+    let server = Server::with(BridgeSettings { max_connections: 1, ..settings() });
+    drop(server.welcomed("gone").await);
+    let refusal = loop {
+        match Client::connect(url(server.port), Login::token("next")).await.err() {
+            Some(ClientError::Unreachable(_)) => {}
+            other => break other,
+        }
+    };
+    assert!(matches!(refusal, Some(ClientError::Closed { code, .. }) if code == "full"));
+}
