@@ -167,7 +167,7 @@ impl Client {
         &self.welcome.player
     }
 
-    /// Sends an intent, and gives its id. If the socket has dropped, it goes again once [`next`](Self::next) has resumed.
+    /// Sends an intent, and gives its id. If the socket has dropped, it goes again on the resume.
     pub async fn send<T: Command>(&mut self, command: &T) -> Result<u64, ClientError> {
         self.ended
             .clone()

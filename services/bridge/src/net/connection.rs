@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{SinkExt, StreamExt};
 use playkernel::EndReason;
+use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::time::{Sleep, sleep, timeout};
@@ -78,7 +79,8 @@ async fn say_goodbye(mut socket: Socket, format: Format, bye: &Refusal) {
         socket.send(format.single(("bye", bye.code, &bye.reason))).await?;
         socket.close(None).await?;
         // Closing with unread bytes would reset the connection, and could cost the client our last frames.
-        while socket.next().await.transpose()?.is_some() {}
+        socket.get_mut().shutdown().await?;
+        copy(socket.get_mut(), &mut sink()).await?;
         Ok::<(), Error>(())
     };
     _ = timeout(LINGER, goodbye).await;

@@ -30,9 +30,12 @@ impl Service for DataDriver {
             return Ok(());
         }
         cx.store = Store::new(&settings)?;
-        let (store, folder) = (cx.store.clone(), settings.unsaved_folder.clone());
+        let (store, server, lease, folder) =
+            (cx.store.clone(), cx.server, settings.lease, settings.unsaved_folder.clone());
         let open = async move {
             let database = store.open().await?;
+            // Before anything can be sent, since recovery takes a missing lease to mean that all was stored.
+            store.renew(server, lease).await?;
             ServiceResult::Ok((database, recover(&store, database, folder).await?))
         };
         cx.must_finish("opening the profile database", open, |cx, opened| {

@@ -6,6 +6,7 @@ crate::cases![
     what_a_shutdown_cannot_store_is_recovered_once_at_the_next_boot,
     recovery_never_overwrites_another_servers_work_or_splits_a_trade,
     a_damaged_file_stops_the_boot_and_another_databases_is_left_alone,
+    a_letter_from_a_server_that_never_reached_the_database_again_is_recovered,
 ];
 
 /// Shuts a server down in an outage, with two batches unstored, and gives the file that it leaves.
@@ -65,5 +66,17 @@ fn a_damaged_file_stops_the_boot_and_another_databases_is_left_alone(world: &Wor
 
     std::fs::File::options().write(true).open(&file)?.set_len(40)?;
     ensure!(world.boot().is_err_and(|error| error.to_string().contains("cannot be recovered")));
+    Ok(())
+}
+
+fn a_letter_from_a_server_that_never_reached_the_database_again_is_recovered(world: &World) -> ServiceResult {
+    let mut server = world.boot_frail()?;
+    world.sql("ALTER TABLE playkernel_servers RENAME TO away")?;
+    server.act(|cx| cx.send_letter("red", &Gift(5)))?;
+    ensure!(server.kernel.shutdown().is_err());
+    drop(server);
+    std::fs::File::open(world.settings.unsaved_folder.read_dir()?.next().ok_or("no file")??.path())?.lock()?;
+    world.sql("ALTER TABLE away RENAME TO playkernel_servers")?;
+    ensure_eq!(world.gold("red")?, 5);
     Ok(())
 }
