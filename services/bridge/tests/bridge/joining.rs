@@ -196,3 +196,35 @@ async fn with_a_certificate_it_speaks_only_tls() {
     );
     assert_eq!(Client::connect(secure, login).await.unwrap().ask(&Double(4)).await, Ok(8));
 }
+
+#[tokio::test]
+async fn a_public_key_checks_tokens_for_its_audience_and_cannot_be_used_as_a_secret() {
+    let [ec, rsa] = [&rcgen::PKCS_ECDSA_P256_SHA256, &rcgen::PKCS_RSA_SHA256]
+        .map(|kind| rcgen::KeyPair::generate_for(kind).unwrap());
+    for (keys, algorithm, jwt, private) in [
+        (
+            &ec,
+            Algorithm::ES256,
+            Jwt::es256(&ec.public_key_pem()),
+            EncodingKey::from_ec_pem(ec.serialize_pem().as_bytes()),
+        ),
+        (
+            &rsa,
+            Algorithm::RS256,
+            Jwt::rs256(&rsa.public_key_pem()),
+            EncodingKey::from_rsa_pem(rsa.serialize_pem().as_bytes()),
+        ),
+    ] {
+        let jwt = jwt.unwrap().audience("arena");
+        let server = Server::custom(settings(), |builder| builder.service(Bridge::default().tokens(jwt)));
+        let private = (algorithm, private.unwrap());
+        let public = (Algorithm::HS256, EncodingKey::from_secret(keys.public_key_pem().as_bytes()).unwrap());
+        for ((algorithm, key), audience, gets_in) in
+            [(&private, "arena", true), (&private, "other", false), (&public, "arena", false)]
+        {
+            let claims = json!({"sub": "red", "aud": audience, "exp": jsonwebtoken::get_current_timestamp() + 600});
+            let token = jsonwebtoken::encode(&Header::new(*algorithm), &claims, key).unwrap();
+            assert_eq!(join(&server, Login::token(token)).await.is_ok(), gets_in, "{algorithm:?} for {audience}");
+        }
+    }
+}
