@@ -68,12 +68,6 @@ impl<H: 'static> Hub<H> {
         self.careful_depth = if self.observer.is_some() || self.destroyed { 0 } else { limits.nesting.into() };
     }
 
-    /// Whether [`Bus::destroy`](crate::Bus::destroy) has run.
-    #[inline]
-    pub fn is_destroyed(&self) -> bool {
-        self.destroyed
-    }
-
     /// State of a layer built on the bus, such as Hooks, if it has been made.
     #[inline]
     pub fn extension<X: 'static>(&mut self) -> Option<&mut X> {

@@ -44,7 +44,8 @@ impl NameError {
     }
 }
 
-pub(crate) fn shortened(name: &str) -> &str {
+/// Cuts text that claims to be a name to [`MAX_BYTES`], so that it is safe to keep or report.
+pub fn shortened(name: &str) -> &str {
     &name[..name.floor_char_boundary(MAX_BYTES)]
 }
 

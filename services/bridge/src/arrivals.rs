@@ -97,7 +97,14 @@ fn join(cx: &mut Cx<Bridge>, player: PlayerId, format: Format, admit: Admit) {
     let (bridge, io) = cx.split();
     let link = bridge.net().new_link(session, player, format);
     let limit = bridge.net().settings.max_backlog_bytes.get();
-    let peer = Peer { link, format, parcel: Parcel::default(), limit, complaints: Default::default() };
+    let peer = Peer {
+        link,
+        format,
+        parcel: Parcel::default(),
+        limit,
+        complaints: Default::default(),
+        end_reason: EndReason::Left,
+    };
     io.sessions.data_mut(session).expect("it has just started").insert(peer);
     bridge.forwarder.add_peer(io.sessions, session);
     bridge.joining.insert(session, admit);

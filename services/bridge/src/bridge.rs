@@ -188,22 +188,23 @@ impl Service for Bridge {
         cx.at(i32::MIN).each_tick(|cx, _| arrivals::welcome_ready(cx));
         cx.at(i32::MIN).on_tick(Self::flush);
         cx.subscribe(|cx, _: &Closing| _ = cx.disconnect(cx.listening));
+        // The goodbye waits for `release`, so that it follows whatever other listeners send.
         cx.on(|_, io, end: &SessionEnd| {
-            let bye = match &end.reason {
-                EndReason::Replaced => Refusal::new("replaced", "this player has logged in again"),
-                EndReason::Shutdown => Refusal::new("shutdown", "the server is shutting down"),
-                EndReason::Kicked(reason) => Refusal::new("kicked", reason.clone()),
-                _ => Refusal::new("left", "the session has ended"),
-            };
-            io.sessions.data_mut(end.session).map(|data| _ = data.insert(bye)).map_err(Into::into)
+            if let Some(peer) = Peer::of(io.sessions, end.session) {
+                peer.end_reason = end.reason.clone();
+            }
         });
         Ok(())
     }
 
     fn release(cx: &mut Cx<Self>, session: SessionId) -> ServiceResult {
-        let data = cx.sessions().data_mut(session)?;
-        let Some(mut peer) = data.remove::<Peer>() else { return Ok(()) };
-        let bye = data.remove().unwrap_or(Refusal::new("left", "the session has ended"));
+        let Some(mut peer) = cx.sessions().data_mut(session)?.remove::<Peer>() else { return Ok(()) };
+        let bye = match &peer.end_reason {
+            EndReason::Replaced => Refusal::new("replaced", "this player has logged in again"),
+            EndReason::Shutdown => Refusal::new("shutdown", "the server is shutting down"),
+            EndReason::Kicked(reason) => Refusal::new("kicked", reason.clone()),
+            _ => Refusal::new("left", "the session has ended"),
+        };
         seal(&mut peer);
         cx.forwarder.peers.remove(&session);
         cx.net().end_link(&peer.link, bye.clone());

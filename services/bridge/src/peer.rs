@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::{SessionId, Sessions};
+use playkernel::{EndReason, SessionId, Sessions};
 use serde::Serialize;
 
 use crate::net::Link;
@@ -28,6 +28,8 @@ pub(crate) struct Peer {
     pub(crate) limit: usize,
     /// For `Net.RateLimited` and `Net.Rejected`: when each may next be published, and how many it would stand for.
     pub(crate) complaints: [(Duration, u64); 2],
+    /// What its goodbye will say.
+    pub(crate) end_reason: EndReason,
 }
 
 impl Peer {

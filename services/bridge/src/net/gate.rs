@@ -100,7 +100,7 @@ impl Allowance {
                 Ok(Passed::Arrival(Arrival::Intent { session, id, name, run, body }))
             }
             Err(refusal) if self.refusals.take(now) => {
-                let name = name[..name.floor_char_boundary(playkernel::name::MAX_BYTES)].to_owned();
+                let name = playkernel::name::shortened(&name).to_owned();
                 Ok(Passed::Arrival(Arrival::Refused { session, id, name, refusal }))
             }
             Err(_) => Err(Refusal::new("flood", "too many intents were refused")),

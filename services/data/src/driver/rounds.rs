@@ -8,7 +8,6 @@ use playkernel::prelude::*;
 use super::{DataDriver, at_once, saving, tenure};
 use crate::batch::Batch;
 use crate::round::{Report, Round};
-use crate::store::StoreResult;
 use crate::{Restored, Unavailable};
 
 pub(super) const OUTAGE: &str = "the profile database is unavailable";
@@ -52,7 +51,7 @@ pub(super) fn begin(cx: &mut Cx<DataDriver>) {
     cx.pace.began = now;
     let trip = round.run(cx.store.clone());
     if cx.real_start.is_none() {
-        return finish(cx, at_once(trip));
+        return finish(cx, at_once(trip).map_err(|error| error.to_string()));
     }
     // Its own task, so that even a panic comes back as a failed round.
     let guarded = async move {
@@ -60,9 +59,8 @@ pub(super) fn begin(cx: &mut Cx<DataDriver>) {
         task.spawn(trip);
         task.join_next().await.expect("the set holds one task")
     };
-    cx.pace.running = Some(cx.spawn(guarded, move |cx, outcome| match outcome {
-        Ok(result) => finish(cx, result),
-        Err(panic) => fail(cx, panic.to_string()),
+    cx.pace.running = Some(cx.spawn(guarded, move |cx, outcome| {
+        finish(cx, outcome.map_err(|panic| panic.to_string()).and_then(|it| it.map_err(|error| error.to_string())));
     }))
     // At the limit on tasks it was refused, and the next tick tries again.
     .filter(|&task| task != Connection::default());
@@ -117,13 +115,16 @@ impl DataDriver {
     }
 }
 
-fn finish(cx: &mut Cx<DataDriver>, result: StoreResult<Report>) {
+fn finish(cx: &mut Cx<DataDriver>, result: Result<Report, String>) {
     cx.pace.running = None;
+    let now = cx.clock(cx.now());
     let report = match result {
         Ok(report) => report,
-        Err(error) => return fail(cx, error.to_string()),
+        Err(cause) => {
+            (cx.pace.next_round, cx.pace.next_renewal) = (now + BETWEEN_RETRIES, now);
+            return note_outage(cx, cause);
+        }
     };
-    let now = cx.clock(cx.now());
     if let Some(since) = cx.pace.down_since.take() {
         (cx.pace.up_since, cx.pace.has_given_up) = (now, false);
         cx.post(Restored { after: now - since });
@@ -143,13 +144,6 @@ fn finish(cx: &mut Cx<DataDriver>, result: StoreResult<Report>) {
         report.letters.into_iter().for_each(|(id, letter)| tenure::deliver(cx, id, letter));
         begin(cx);
     });
-}
-
-fn fail(cx: &mut Cx<DataDriver>, cause: String) {
-    let now = cx.clock(cx.now());
-    let pace = &mut cx.pace;
-    (pace.running, pace.next_round, pace.next_renewal) = (None, now + BETWEEN_RETRIES, now);
-    note_outage(cx, cause);
 }
 
 fn note_outage(cx: &mut Cx<DataDriver>, cause: String) {
