@@ -68,7 +68,7 @@ fn intent(kind: Kind, id: u64) -> Message {
     const BODY: &str = r#"{"x":1.5,"y":2.5}"#;
     match kind {
         Kind::Playkernel => Message::text(format!(r#"["intent",{id},"Game.Move",{BODY}]"#)),
-        Kind::Ws | Kind::Bun => Message::text(BODY),
+        Kind::Ws | Kind::Bun | Kind::Floor => Message::text(BODY),
         Kind::Colyseus => {
             Message::binary([&[ROOM_DATA][..], b"\xa4move\x82\xa1x\xca\x3f\xc0\0\0\xa1y\xca\x40\x20\0\0"].concat())
         }

@@ -16,31 +16,24 @@ const WARM_UP: Duration = Duration::from_secs(1);
 const WINDOW: Duration = Duration::from_secs(2);
 const PER_MILLION: &str = "CPU-seconds a million";
 
+const PEERS: &[Kind] = &[Kind::Playkernel, Kind::Colyseus, Kind::Ws, Kind::Bun];
+const WITH_FLOOR: &[Kind] = &[Kind::Playkernel, Kind::Colyseus, Kind::Ws, Kind::Bun, Kind::Floor];
+
 pub fn group() -> Group {
-    let trial = |name, target, run| Trial { name, target, run };
+    let trial = |name, target, run: fn() -> Figure| Trial { name, target, run };
     let trials = vec![
-        trial(
-            "16 broadcasts a tick to 1,000 clients",
-            "a tenth of Colyseus, and half of Bun",
-            (|| {
-                compare(
-                    PER_MILLION,
-                    async |server| broadcasts(server, 16).await,
-                    |[ours, colyseus, _, bun]| ours <= (colyseus / 10.0).min(bun / 2.0),
-                )
-            }) as fn() -> Figure,
-        ),
+        trial("16 broadcasts a tick to 1,000 clients", "a tenth of Colyseus, and half of Bun", || {
+            let is_met = |[ours, colyseus, _, bun]: [f64; 4]| ours <= (colyseus / 10.0).min(bun / 2.0);
+            compare(WITH_FLOOR, PER_MILLION, async |server| broadcasts(server, 16).await, is_met)
+        }),
         trial("1 broadcast a tick to 1,000 clients", "the best peer", || {
-            compare(
-                PER_MILLION,
-                async |server| broadcasts(server, 1).await,
-                |[ours, peers @ ..]| peers.iter().all(|&peer| ours <= peer),
-            )
+            let is_met = |[ours, peers @ ..]: [f64; 4]| peers.iter().all(|&peer| ours <= peer);
+            compare(WITH_FLOOR, PER_MILLION, async |server| broadcasts(server, 1).await, is_met)
         }),
         trial("intents through the whole pipeline", "half of Colyseus", || {
-            compare(PER_MILLION, intents, |[ours, colyseus, ..]| ours <= colyseus / 2.0)
+            compare(PEERS, PER_MILLION, intents, |[ours, colyseus, ..]| ours <= colyseus / 2.0)
         }),
-        trial("an idle connection", "16 KiB", || compare("KiB", idle, |[ours, ..]| ours <= 16.0)),
+        trial("an idle connection", "16 KiB", || compare(PEERS, "KiB", idle, |[ours, ..]| ours <= 16.0)),
         trial("5,000 clients, 10 up and 20 down a second", "nothing lost", || {
             on(Server::start(Kind::Playkernel, 20), crowd)
         }),
@@ -55,14 +48,22 @@ fn on<R>(mut server: Server, measure: impl AsyncFn(&mut Server) -> R) -> R {
 }
 
 /// The medians of three rounds, in which the servers take turns.
-fn compare(unit: &str, measure: impl AsyncFn(&mut Server) -> f64, is_met: fn([f64; 4]) -> bool) -> Figure {
-    let kinds = &[Kind::Playkernel, Kind::Colyseus, Kind::Ws, Kind::Bun][..if cfg!(feature = "peers") { 4 } else { 1 }];
+fn compare(
+    kinds: &[Kind],
+    unit: &str,
+    measure: impl AsyncFn(&mut Server) -> f64,
+    is_met: fn([f64; 4]) -> bool,
+) -> Figure {
+    let kinds = if cfg!(feature = "peers") { kinds } else { &kinds[..1] };
     let rounds = [(); 3].map(|()| Vec::from_iter(kinds.iter().map(|&kind| on(Server::start(kind, 10), &measure))));
     let figures =
         Vec::from_iter((0..kinds.len()).map(|at| percentile(&mut rounds.each_ref().map(|round| round[at]), 0.5)));
     let peers: String =
         kinds.iter().zip(&figures).skip(1).map(|(kind, figure)| format!("; {kind:?} {figure:.2}")).collect();
-    Figure { measured: format!("{:.2} {unit}{peers}", figures[0]), met: figures.try_into().is_ok_and(is_met) }
+    Figure {
+        measured: format!("{:.2} {unit}{peers}", figures[0]),
+        met: figures.first_chunk().copied().is_some_and(is_met),
+    }
 }
 
 async fn cpu_per_million(server: &mut Server, count: impl Fn(&mut Server) -> u64) -> f64 {

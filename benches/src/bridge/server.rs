@@ -1,7 +1,7 @@
 //! A server under test, in a process of its own. Its CPU time and memory are read from Linux's `/proc`.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +10,8 @@ pub enum Kind {
     Colyseus,
     Ws,
     Bun,
+    /// Only for broadcasts to 1,000 clients.
+    Floor,
 }
 
 pub struct Server {
@@ -23,24 +25,21 @@ fn must(command: &mut Command) {
     assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
 }
 
+/// Builds one of the workspace's programs for release, and gives its path.
+pub fn built(package: &str, name: &str) -> PathBuf {
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--quiet", "--release", "--package", package, "--bin", name]);
+    must(build.args((cfg!(feature = "peers") && package == env!("CARGO_PKG_NAME")).then_some("--features=peers")));
+    std::env::current_exe().unwrap().with_file_name(name)
+}
+
 impl Server {
     /// The peers always tick ten times a second.
     pub fn start(kind: Kind, tick_rate: u16) -> Self {
         let peers = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers");
-        let (program, argument) = if kind == Kind::Playkernel {
-            let features = if cfg!(feature = "peers") { "peers" } else { "" };
-            let build = [
-                "build",
-                "--quiet",
-                "--release",
-                "--package",
-                "playkernel-benches",
-                "--bin",
-                "load-server",
-                "--features",
-            ];
-            must(Command::new(env!("CARGO")).args(build).arg(features));
-            (std::env::current_exe().unwrap().with_file_name("load-server"), tick_rate.to_string())
+        let (program, argument) = if let Kind::Playkernel | Kind::Floor = kind {
+            let name = if kind == Kind::Floor { "floor-server" } else { "load-server" };
+            (built("playkernel-benches", name), tick_rate.to_string())
         } else {
             if !peers.join("node_modules").exists() {
                 must(Command::new("npm").arg("ci").current_dir(&peers));

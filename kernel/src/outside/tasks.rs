@@ -31,6 +31,7 @@ pub(super) struct Task {
     abort: AbortHandle,
     /// What to call it, if the boot and the shutdown wait for it.
     pub(super) must_finish: Option<String>,
+    pub(super) is_endless: bool,
     pub(super) output: Option<Output>,
 }
 
@@ -109,6 +110,18 @@ impl<S: 'static> Cx<'_, S> {
         self.start_task(Some(what.into()), future, then)
     }
 
+    /// Runs a loop, such as a listening socket's, until it is cancelled. Its error is a fault. No test waits for it.
+    #[track_caller]
+    pub fn spawn_endless<E: Into<ServiceError> + Send + 'static>(
+        &mut self,
+        future: impl Future<Output = Result<(), E>> + Send + 'static,
+    ) -> Connection {
+        let connection = self.spawn(future, |_, result| result.map_err(Into::into));
+        let id = self.turn.host().outside.tasks.last_id;
+        under_way(self.turn.hub()).entry(id).and_modify(|task| task.is_endless = true);
+        connection
+    }
+
     #[track_caller]
     fn start_task<T: Send + 'static, R: Outcome>(
         &mut self,
@@ -139,7 +152,8 @@ impl<S: 'static> Cx<'_, S> {
             Rc::new(()),
             |hub, wire| {
                 let (connection, abort) = (wire.connection(), runtime.spawn(work).abort_handle());
-                under_way(hub).insert(id, Task { then, author, connection, abort, must_finish, output: None });
+                under_way(hub)
+                    .insert(id, Task { then, author, connection, abort, must_finish, is_endless: false, output: None });
             },
             move |hub, wire| {
                 let task = under_way(hub).remove(&id).inspect(|task| task.abort.abort());

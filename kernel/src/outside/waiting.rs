@@ -51,7 +51,7 @@ pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: (Instan
 /// Waits for every task, and those that they start, delivering them oldest first. Returns false at the deadline.
 pub(crate) fn finish_all(bus: &mut Bus, limit: Duration) -> bool {
     let since = Instant::now();
-    while let Some(&id) = under_way(bus.hub()).keys().next() {
+    while let Some((&id, _)) = under_way(bus.hub()).iter().find(|(_, task)| !task.is_endless || task.output.is_some()) {
         if since.elapsed() > limit || !bus.turn(|turn| wait_for(turn, id, (since, limit))) {
             return false;
         }

@@ -12,7 +12,7 @@ use crate::Bridge;
 use crate::intent::{AnyBody, Run};
 use crate::net::Link;
 use crate::peer::Peer;
-use crate::protocol::{Format, Parcel, Refusal};
+use crate::protocol::{Format, Refusal};
 
 pub(crate) const RATE_LIMITED: &str = "rate_limited";
 
@@ -96,15 +96,7 @@ fn join(cx: &mut Cx<Bridge>, player: PlayerId, format: Format, admit: Admit) {
     };
     let (bridge, io) = cx.split();
     let link = bridge.net().new_link(session, player, format);
-    let limit = bridge.net().settings.max_backlog_bytes.get();
-    let peer = Peer {
-        link,
-        format,
-        parcel: Parcel::default(),
-        limit,
-        complaints: Default::default(),
-        end_reason: EndReason::Left,
-    };
+    let peer = Peer::new(link, format, bridge.forwarder.broadcasts.clone(), bridge.forwarder.limit);
     io.sessions.data_mut(session).expect("it has just started").insert(peer);
     bridge.forwarder.add_peer(io.sessions, session);
     bridge.joining.insert(session, admit);

@@ -129,16 +129,10 @@ impl Bridge {
 
     fn flush(&mut self, io: &mut Io, _: &Tick) {
         self.forwarder.follow_scopes(io);
-        let sealed = self.forwarder.peers.iter().filter_map(|&session| Peer::of(io.sessions, session).and_then(seal));
+        let sealed = self.forwarder.peers.iter().filter_map(|&session| Peer::of(io.sessions, session)?.seal());
         self.net().wake(sealed.collect());
+        self.forwarder.broadcasts.borrow_mut().clear();
     }
-}
-
-/// Moves a peer's parcel to its link, and gives the link if there was anything.
-fn seal(peer: &mut Peer) -> Option<Arc<crate::net::Link>> {
-    let count = Some(peer.parcel.count).filter(|&count| count > 0)?;
-    peer.link.push(count, peer.format.frame(peer.parcel.seal(peer.format)), peer.limit);
-    Some(peer.link.clone())
 }
 
 /// Runs one arrival, and leaves the next until all that it posted has been heard.
@@ -166,10 +160,11 @@ impl Service for Bridge {
         let listener = listener.map_err(|error| format!("it cannot listen on {}: {error}", settings.address))?;
         listener.set_nonblocking(true)?;
         cx.address = Some(listener.local_addr()?);
+        cx.forwarder.limit = settings.max_backlog_bytes.get();
         let net = Net::new(settings, std::mem::take(&mut cx.offer))?;
         cx.net = Some(net.clone());
-        cx.spawn(net.clone().wake_links(), |_, ()| {});
-        cx.listening = cx.spawn(net.listen(listener), |_, result| ServiceResult::Ok(result?));
+        cx.spawn_endless(net.clone().wake_links());
+        cx.listening = cx.spawn_endless(net.listen(listener));
         Ok(())
     }
 
@@ -205,7 +200,7 @@ impl Service for Bridge {
             EndReason::Kicked(reason) => Refusal::new("kicked", reason.clone()),
             _ => Refusal::new("left", "the session has ended"),
         };
-        seal(&mut peer);
+        peer.seal();
         cx.forwarder.peers.remove(&session);
         cx.net().end_link(&peer.link, bye.clone());
         cx.joining.remove(&session).map(|admit| admit.send(Err(bye)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::{SinkExt, StreamExt};
-use playkernel::Topic;
+use playkernel::{Cx, Origin, ReceiveError, Topic};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -65,6 +65,12 @@ impl Notice {
             Self::Fact { topic, payload } if topic == T::NAME => shaped(payload).map(Some),
             _ => Ok(None),
         }
+    }
+
+    /// Makes a fact an ordinary publish on the client's own kernel, which must [`accept`](Cx::accept) its type.
+    pub fn publish<S: 'static>(&self, cx: &mut Cx<'_, S>) -> Result<(), ReceiveError> {
+        let Self::Fact { topic, payload } = self else { return Ok(()) };
+        cx.receive(topic, Origin { bridge: "client", peer: "server".into() }, payload)
     }
 }
 

@@ -1,11 +1,14 @@
 //! From `publish_remote` to the clients' parcels: what is marked, who gets it, and what is kept for late joiners.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use foldhash::HashMap;
 use playkernel::prelude::*;
 use playkernel::{Payload, Sessions, name};
 
+use crate::broadcasts::Broadcasts;
 use crate::peer::Peer;
 use crate::protocol::Format;
 
@@ -89,6 +92,9 @@ pub(crate) struct Forwarder {
     pub(crate) stems: BTreeSet<String>,
     /// Every session with a client.
     pub(crate) peers: BTreeSet<SessionId>,
+    pub(crate) broadcasts: Rc<RefCell<Broadcasts>>,
+    /// The most that one client may be sent at once.
+    pub(crate) limit: usize,
     shelves: BTreeMap<Option<ScopeId>, Shelf>,
     encoded: Encoded,
 }
@@ -112,7 +118,7 @@ impl Forwarder {
         let fact = &self.encoded;
         match (recipient, scope) {
             (Some(session), _) => fact.send(io.sessions, session),
-            (None, None) => self.peers.iter().for_each(|&session| fact.send(io.sessions, session)),
+            (None, None) => self.broadcasts.borrow_mut().push(&fact.0, self.limit),
             (None, Some(scope)) => {
                 // An ended scope has no members.
                 let Ok(members) = io.scopes.members(scope) else { return Ok(()) };

@@ -8,6 +8,7 @@
 mod admission;
 mod arrivals;
 mod bridge;
+mod broadcasts;
 pub mod client;
 mod forward;
 mod intent;

@@ -82,35 +82,48 @@ pub(crate) struct Parcel {
     pub(crate) count: u32,
 }
 
+/// A point between two messages of a parcel.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Place {
+    bytes: usize,
+    count: u32,
+}
+
 impl Parcel {
     #[inline]
     pub(crate) fn push(&mut self, format: Format, message: &[u8]) {
-        match (format, self.count) {
-            (Format::Json, 0) => self.bytes.push(b'['),
-            (Format::Json, _) => self.bytes.push(b','),
-            // An array with a 32-bit length, which is filled in at the end.
-            (Format::MessagePack, 0) => self.bytes.extend([0xdd, 0, 0, 0, 0]),
-            (Format::MessagePack, _) => {}
-        }
         self.bytes.extend_from_slice(message);
+        if format == Format::Json {
+            self.bytes.push(b',');
+        }
         self.count += 1;
+    }
+
+    pub(crate) fn append(&mut self, other: &Self, from: Place) {
+        self.bytes.extend_from_slice(&other.bytes[from.bytes..]);
+        self.count += other.count - from.count;
     }
 
     pub(crate) fn len(&self) -> usize {
         self.bytes.len()
     }
 
-    /// Gives the frame, and is empty again.
-    pub(crate) fn seal(&mut self, format: Format) -> Vec<u8> {
-        match format {
-            Format::Json => self.bytes.push(b']'),
-            Format::MessagePack => self.bytes[1..5].copy_from_slice(&self.count.to_be_bytes()),
-        }
-        let frame = self.bytes.clone();
+    pub(crate) fn end(&self) -> Place {
+        Place { bytes: self.len(), count: self.count }
+    }
+
+    pub(crate) fn frame(&self, format: Format) -> Message {
+        format.frame(match format {
+            Format::Json => [b"[", &self.bytes[..self.len().saturating_sub(1)], b"]"].concat(),
+            // An array with a 32-bit length.
+            Format::MessagePack => [&[0xdd][..], &self.count.to_be_bytes(), &self.bytes].concat(),
+        })
+    }
+
+    pub(crate) fn clear(&mut self) {
         self.bytes.clear();
         self.bytes.shrink_to(2048);
         self.count = 0;
-        frame
     }
 }
 
@@ -242,7 +255,7 @@ mod tests {
         fn a_parcel_is_the_array_of_its_messages(messages in prop::collection::vec(value(), 1..20), binary: bool) {
             let (format, mut parcel) = (Format::ALL[usize::from(binary)], Parcel::default());
             messages.iter().for_each(|message| parcel.push(format, &encoded(format, message)));
-            prop_assert_eq!(format.read(&parcel.seal(format)), Ok(messages));
+            prop_assert_eq!(format.read(&parcel.frame(format).into_data()), Ok(messages));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use futures_util::{SinkExt, StreamExt};
@@ -19,6 +19,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use super::gate::Passed;
 use super::handshake::{Socket, upgrade};
 use super::link::Next;
+use super::readable::Readable;
 use super::{LINGER, Link, Net, lock};
 use crate::arrivals::Arrival;
 use crate::protocol::{Format, Incoming, Refusal, Welcome};
@@ -110,6 +111,7 @@ async fn open(net: &Net, socket: TcpStream, handshake: OwnedSemaphorePermit) -> 
                 number,
                 early,
                 control,
+                readable: Readable::new(),
                 unflushed: false,
                 silences: 0,
                 unpinged: (0, 0),
@@ -179,6 +181,7 @@ struct Carrier {
     early: VecDeque<Message>,
     /// A welcome or a ping, to go before the next frame.
     control: Option<Message>,
+    readable: Arc<Readable>,
     unflushed: bool,
     /// Heartbeats since the client was last heard.
     silences: u8,
@@ -200,7 +203,9 @@ impl Carrier {
                 self.ping();
             }
         }
-        if !self.paused {
+        if !self.paused && self.readable.take(context.waker()) {
+            let waker = Waker::from(self.readable.clone());
+            let context = &mut Context::from_waker(&waker);
             if let Err(ending) = self.read(net, context) {
                 return Poll::Ready(ending);
             }

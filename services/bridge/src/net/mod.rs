@@ -4,6 +4,7 @@ mod connection;
 mod gate;
 mod handshake;
 mod link;
+mod readable;
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -119,7 +120,7 @@ impl Net {
     }
 
     /// Wakes links from inside the runtime, where that costs no system call for each.
-    pub(crate) async fn wake_links(self: Arc<Self>) {
+    pub(crate) async fn wake_links(self: Arc<Self>) -> io::Result<()> {
         loop {
             self.wake.notified().await;
             let links = std::mem::take(&mut *lock(&self.to_wake));

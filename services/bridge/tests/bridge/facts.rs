@@ -108,3 +108,39 @@ async fn a_scoped_fact_stays_in_its_scope_even_when_first_published_by_name() {
     });
     assert_eq!(facts(&mut outsider, 1).await, "1");
 }
+
+#[tokio::test]
+async fn broadcasts_and_personal_facts_keep_their_order_across_ticks() {
+    let server = Server::start();
+    let (mut first, mut second) = (server.client("a").await, server.client("b").await);
+    let own = session_of(&first);
+    for _ in 0..2 {
+        server.act(move |cx| {
+            (0..3).for_each(|n| _ = (cx.publish_remote(&News(n)), (n < 2).then(|| cx.publish_remote(&Hand(own)))))
+        });
+        assert_eq!(facts(&mut first, 5).await, format!("0 \"{own}\" 1 \"{own}\" 2"));
+        assert_eq!(facts(&mut second, 3).await, "0 1 2");
+    }
+}
+
+#[tokio::test]
+async fn a_fact_becomes_an_ordinary_publish_on_the_clients_kernel() -> ServiceResult {
+    let server = Server::start();
+    let mut client = server.client("a").await;
+    server.act(|cx| cx.publish_remote(&News(7)));
+    let (notice, mut local) = (client.next().await?, TestKernel::boot(Kernel::builder())?);
+    assert!(local.probe(|cx| notice.publish(cx)).is_err(), "its type is not accepted yet");
+    local.probe(|cx| {
+        cx.accept::<News>();
+        notice.publish(cx)
+    })?;
+    local.expect(&News(7))?;
+    local.finish()
+}
+
+#[test]
+fn a_test_kernel_does_not_wait_for_the_bridges_own_tasks() -> ServiceResult {
+    let mut game = TestKernel::boot(Kernel::builder().section(settings()).service(bridge()))?;
+    game.finish_tasks()?;
+    game.finish()
+}

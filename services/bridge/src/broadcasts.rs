@@ -1,0 +1,44 @@
+//! This tick's facts for everyone. Clients that are sent nothing else share one frame.
+
+use tokio_tungstenite::tungstenite::Message;
+
+use crate::protocol::{Format, Parcel, Place};
+
+#[derive(Default)]
+pub(crate) struct Broadcasts {
+    parcels: [Parcel; 2],
+    /// Made for the first client that can use it.
+    frames: [Option<Message>; 2],
+}
+
+impl Broadcasts {
+    /// Past `limit` every client will be closed anyway, so nothing more is kept.
+    pub(crate) fn push(&mut self, messages: &[Vec<u8>; 2], limit: usize) {
+        self.frames = Default::default();
+        for ((format, parcel), message) in Format::ALL.into_iter().zip(&mut self.parcels).zip(messages) {
+            if parcel.len() <= limit {
+                parcel.push(format, message);
+            }
+        }
+    }
+
+    pub(crate) fn end(&self, format: Format) -> Place {
+        self.parcels[format as usize].end()
+    }
+
+    /// Adds those after `seen` to a client's own parcel.
+    pub(crate) fn copy(&self, format: Format, seen: &mut Place, to: &mut Parcel) {
+        to.append(&self.parcels[format as usize], std::mem::replace(seen, self.end(format)));
+    }
+
+    /// All of them, and their count.
+    pub(crate) fn frame(&mut self, format: Format) -> Option<(u32, Message)> {
+        let parcel = Some(&self.parcels[format as usize]).filter(|parcel| parcel.count > 0)?;
+        Some((parcel.count, self.frames[format as usize].get_or_insert_with(|| parcel.frame(format)).clone()))
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.frames = Default::default();
+        self.parcels.iter_mut().for_each(Parcel::clear);
+    }
+}
