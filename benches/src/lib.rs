@@ -3,6 +3,7 @@
 //! A [`Race`] is one repeated operation, done by us and by each rival. A [`Trial`] is a whole job with one figure.
 
 mod bridge;
+mod cluster;
 mod core;
 mod data;
 mod measure;
@@ -63,7 +64,7 @@ pub struct Group {
 }
 
 pub fn groups() -> Vec<Group> {
-    vec![core::group(), time::group(), data::group(), bridge::group()]
+    vec![core::group(), time::group(), data::group(), bridge::group(), cluster::group()]
 }
 
 impl Race {

@@ -83,6 +83,22 @@ pub fn families(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     std::iter::once("").chain(dots.map(|(dot, _)| &name[..=dot]))
 }
 
+/// A set of names and families.
+#[derive(Debug, Default)]
+pub struct Patterns(foldhash::HashSet<String>);
+
+impl Patterns {
+    /// Adds a name, a family such as `Combat.*`, or `*`.
+    pub fn insert(&mut self, pattern: &str) -> Result<(), NameError> {
+        stem(pattern).map(|stem| _ = self.0.insert(stem.to_owned()))
+    }
+
+    /// Whether any of them covers `name`.
+    pub fn matches(&self, name: &str) -> bool {
+        !self.0.is_empty() && families(name).chain([name]).any(|stem| self.0.contains(stem))
+    }
+}
+
 const fn flaw(name: &str) -> Option<Flaw> {
     let bytes = name.as_bytes();
     if bytes.len() > MAX_BYTES {

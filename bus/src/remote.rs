@@ -10,8 +10,8 @@ use serde::{Deserializer, Serialize};
 
 use crate::routes::NamedCall;
 use crate::turn::Depth;
-use crate::{Activity, Connection, Event, Fault, FaultKind, Hub, Outbox, Outcome, Payload, Role, Roster};
-use crate::{Terms, Topic, Turn, catch, in_order, name};
+use crate::{Activity, Caller, Connection, Event, Fault, FaultKind, Hub, Outbox, Outcome, Payload, Role, Roster};
+use crate::{Terms, Topic, Turn, Wire, catch, in_order, name};
 
 type Decoder<H> = fn(&mut Turn<'_, H>, Origin, &mut dyn erased_serde::Deserializer<'_>) -> Result<(), String>;
 
@@ -93,19 +93,16 @@ fn decode<H: 'static, T: Topic + DeserializeOwned>(
     encoded: &mut dyn erased_serde::Deserializer<'_>,
 ) -> Result<(), String> {
     let fact = catch(|| erased_serde::deserialize::<T>(encoded))?.map_err(|error| error.to_string())?;
-    let depth = turn.frame.depth.deeper();
-    let outer = turn.hub().remote.incoming.replace((depth, origin));
-    let published = catch(|| turn.publish(&fact));
-    turn.hub().remote.incoming = outer;
+    turn.bring_in(origin, Event { topic: T::NAME, payload: &fact, scope: fact.scope() }, |turn| turn.publish(&fact));
     turn.hub().discard(fact, None, T::NAME);
-    published.map(drop)
+    Ok(())
 }
 
 impl<H: 'static> Turn<'_, H> {
     /// Publishes here, then hands the fact to each net bridge.
     pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
         if self.publish(fact) {
-            self.hand_to_bridges(Event { topic: T::NAME, payload: fact, scope: fact.scope() });
+            self.hand_to_bridges(Event { topic: T::NAME, payload: fact, scope: fact.scope() }, |_| true);
         }
     }
 
@@ -114,11 +111,11 @@ impl<H: 'static> Turn<'_, H> {
         if self.publish_named(name, payload) {
             let route = self.bus.hub.routes.route::<P>().filter(|route| route.name == name);
             let scope = route.and_then(|route| (route.scope_of)(payload));
-            self.hand_to_bridges(Event { topic: name, payload, scope });
+            self.hand_to_bridges(Event { topic: name, payload, scope }, |_| true);
         }
     }
 
-    /// Decodes a fact that a bridge received, and publishes it here only.
+    /// Decodes a fact that a bridge received, publishes it, and hands it to the bridges of other services.
     pub fn receive<'de>(
         &mut self,
         topic: &str,
@@ -132,13 +129,34 @@ impl<H: 'static> Turn<'_, H> {
             .map_err(|cause| ReceiveError::Undecodable { topic, cause })
     }
 
-    fn hand_to_bridges(&mut self, event: Event<'_>) {
+    /// The same, for a payload that is already decoded, under a name that no type has.
+    pub fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
+        if self.bus.hub.routes.node(name).is_some_and(|node| !node.claims.is_empty()) {
+            return Err(ReceiveError::NotAccepted { topic: name.to_owned() });
+        }
+        self.bring_in(origin, Event { topic: name, payload, scope: None }, |turn| turn.publish_named(name, payload));
+        Ok(())
+    }
+
+    fn bring_in(&mut self, origin: Origin, event: Event<'_>, publish: impl FnOnce(&mut Self) -> bool) {
+        let (depth, receiver) = (self.frame.depth.deeper(), self.frame.caller.and_then(Caller::service));
+        let outer = self.hub().remote.incoming.replace((depth, origin));
+        // Never back through the bridge that brought it, so that no fact can loop.
+        let is_other = |bridge: &Wire| bridge.caller.service != receiver;
+        let outcome = catch(|| publish(self).then(|| self.hand_to_bridges(event, is_other)));
+        self.hub().remote.incoming = outer;
+        if let Err(panic) = outcome {
+            self.outbox().fault(FaultKind::Panic, event.topic, panic);
+        }
+    }
+
+    fn hand_to_bridges(&mut self, event: Event<'_>, is_wanted: impl Fn(&Wire) -> bool) {
         let bridges = &mut self.bus.hub.remote.bridges;
         if bridges.is_empty() {
             return;
         }
         let (shared, own) = bridges.plans_for(event.scope);
-        self.deliver_named(Activity::Remote, event, in_order(&shared, own.as_ref()));
+        self.deliver_named(Activity::Remote, event, in_order(&shared, own.as_ref()).filter(|bridge| is_wanted(&bridge.wire)));
     }
 }
 

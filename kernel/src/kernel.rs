@@ -39,6 +39,11 @@ impl Kernel {
         self.bus.turn(|turn| turn.publish_remote(fact));
     }
 
+    /// The same, under a name made at run time.
+    pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
+        self.bus.turn(|turn| turn.publish_remote_named(name, payload));
+    }
+
     /// Runs the guards of `request`, and returns it, as they left it, only if all allowed it.
     #[inline(always)]
     pub fn ask<K: Hook>(&mut self, request: K) -> Result<K, Denied> {

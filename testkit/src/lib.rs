@@ -1,7 +1,30 @@
 //! Real servers on loopback, for tests and benchmarks. A missing program is a panic that says what to install.
 
+mod arenas;
+mod nats;
 mod postgres;
 mod proxy;
 
+use std::hash::{BuildHasher, RandomState};
+use std::net::TcpListener;
+
+pub use arenas::{Arena, Arenas};
+pub use nats::Nats;
 pub use postgres::Postgres;
 pub use proxy::Proxy;
+
+/// Below the range that the system hands to clients, so that none takes it during a restart.
+pub fn free_port() -> u16 {
+    let start = 20_000 + RandomState::new().hash_one(0) % 10_000;
+    (start as u16..).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+}
+
+/// The arguments for `openssl` that make `ca.pem`, and in `folder` a certificate for `localhost` that it has signed.
+fn certificate_commands(folder: &str) -> [String; 2] {
+    let key = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
+    let leaf = "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+    [
+        format!("{key} -subj /CN=authority -keyout ca.key -out ca.pem"),
+        format!("{key} {leaf} -CA ca.pem -CAkey ca.key -keyout {folder}/server.key -out {folder}/server.crt"),
+    ]
+}

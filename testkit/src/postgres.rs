@@ -1,6 +1,5 @@
 //! A PostgreSQL of one's own, in a temporary folder. It is durable as installed, and offers TLS.
 
-use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -34,18 +33,10 @@ impl Postgres {
             std::os::unix::fs::chown(&server.folder, Some(NOBODY), Some(NOBODY)).unwrap();
         }
         server.must("initdb", "--pgdata data --username test --auth trust --no-sync --encoding UTF8 --locale C");
-        let key = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
-        server.must("openssl", &format!("{key} -subj /CN=authority -keyout ca.key -out ca.pem"));
-        let leaf = "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
-        server.must(
-            "openssl",
-            &format!("{key} {leaf} -CA ca.pem -CAkey ca.key -keyout data/server.key -out data/server.crt"),
-        );
+        crate::certificate_commands("data").iter().for_each(|arguments| server.must("openssl", arguments));
         // Something else may take the port between finding it and using it.
         for _ in 0..5 {
-            // Below the range that the system hands to clients, so that none takes it during a restart.
-            let start = 20_000 + std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0) % 10_000;
-            server.port = (start as u16..).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap();
+            server.port = crate::free_port();
             let settings = format!(
                 "listen_addresses = '127.0.0.1'\nport = {}\nunix_socket_directories = ''\nssl = on\n",
                 server.port

@@ -1,11 +1,15 @@
-// A real arena server, and a relay that can cut one client off from it.
+// Real servers, a real browser, and a relay that can cut one client off.
 
-import { spawn } from "node:child_process";
+import assert from "node:assert/strict";
+import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+import { chromium } from "playwright-core";
 
 const ARENA = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target", import.meta.url).pathname, "debug/arena");
 
@@ -19,6 +23,47 @@ export async function startArena(test) {
   });
   const [line] = await once(server.stdout, "data");
   return Number(/:(\d+)/.exec(line)[1]);
+}
+
+/** Two servers, their broker and their database. `order` takes the commands of `scripts/two-arenas`. */
+export async function startTwoArenas(test) {
+  const runner = spawn(join(ARENA, "../two-arenas"), ["--any-ports"], { stdio: ["pipe", "pipe", "inherit"] });
+  test.after(async () => {
+    runner.stdin.end();
+    await once(runner, "exit");
+  });
+  const lines = createInterface(runner.stdout)[Symbol.asyncIterator]();
+  const ports = Array.from((await lines.next()).value.matchAll(/:(\d+)/g), (match) => Number(match[1]));
+  const order = async (command) => {
+    runner.stdin.write(`${command}\n`);
+    while (!(await lines.next()).value.startsWith("done"));
+  };
+  return { ports, order };
+}
+
+/** Gives a way to open pages. The test fails if a script throws in any. */
+export async function startBrowser(test, viewport) {
+  const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
+  const [browser, errors] = [await chromium.launch({ executablePath }), []];
+  test.after(async () => {
+    await browser.close();
+    assert.deepEqual(errors, []);
+  });
+  return async (url) => {
+    const page = await browser.newPage({ viewport });
+    page.on("pageerror", (error) => errors.push(error));
+    await page.goto(url);
+    return page;
+  };
+}
+
+export const shows = (page, selector, text) => until(async () => (await page.textContent(selector)).includes(text));
+
+export const shoot = async (name, page) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+
+export async function enter(page, selector, text) {
+  await page.fill(selector, text);
+  await page.press(selector, "Enter");
 }
 
 export async function startRelay(test, port) {

@@ -3,6 +3,7 @@
 use playkernel::prelude::*;
 use playkernel_bridge::TypeScript;
 use playkernel_bridge::prelude::*;
+use playkernel_cluster::Cluster;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -36,12 +37,43 @@ impl Command for Rename {
     const PER_SECOND: u32 = 2;
 
     fn validate(&self) -> Result<(), &'static str> {
-        let is_name = (1..=16).contains(&self.0.trim().chars().count()) && !self.0.contains(char::is_control);
-        is_name.then_some(()).ok_or("a name has 1 to 16 characters")
+        is_line(&self.0, 16).then_some(()).ok_or("a name has 1 to 16 characters")
     }
 }
 impl Query for Rename {
     type Reply = String;
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Say(pub String);
+impl Command for Say {
+    const NAME: &'static str = "Chat.Say";
+    const PER_SECOND: u32 = 2;
+
+    fn validate(&self) -> Result<(), &'static str> {
+        is_line(&self.0, 80).then_some(()).ok_or("a line has 1 to 80 characters")
+    }
+}
+
+fn is_line(text: &str, longest: usize) -> bool {
+    (1..=longest).contains(&text.trim().chars().count()) && !text.contains(char::is_control)
+}
+
+/// With no speaker, it is an announcement.
+#[derive(Debug, Serialize, Deserialize, Topic, TS)]
+#[topic("Chat.Line")]
+pub struct Line {
+    pub speaker: Option<String>,
+    pub text: String,
+}
+
+/// Each server says this once a second, so that pages can offer a move to it.
+#[derive(Debug, Serialize, Deserialize, Topic, TS)]
+#[topic("Arena.Door")]
+pub struct Door {
+    pub port: u16,
+    pub players: usize,
+    pub is_open: bool,
 }
 
 /// The whole field, 20 times a second.
@@ -135,6 +167,8 @@ pub fn bridge() -> Bridge {
     Bridge::default()
         .forward::<Frame>()
         .forward::<Feat>()
+        .forward::<Line>()
+        .forward::<Door>()
         .retain(|it: &Named| match it.name {
             Some(_) => Keep::Latest(it.fighter.to_string()),
             None => Keep::Forget(it.fighter.to_string()),
@@ -144,9 +178,16 @@ pub fn bridge() -> Bridge {
         .forward_to(|it: &Totals| it.session)
         .intent::<Steer>()
         .intent::<Rename>()
+        .intent::<Say>()
+}
+
+/// Everything that crosses between servers.
+pub fn cluster() -> Cluster {
+    Cluster::default().share::<Line>().share::<Door>()
 }
 
 pub fn typescript() -> TypeScript {
     let facts = TypeScript::default().fact::<Frame>().fact::<Feat>().fact::<Named>().fact::<Seat>();
-    facts.fact::<QuestProgress>().fact::<Totals>().intent::<Steer>().query::<Rename>()
+    let facts = facts.fact::<QuestProgress>().fact::<Totals>().fact::<Line>().fact::<Door>();
+    facts.intent::<Steer>().intent::<Say>().query::<Rename>()
 }

@@ -2,6 +2,8 @@
 
 mod bots;
 mod careers;
+mod chat;
+mod doors;
 mod facts;
 mod field;
 mod quests;
@@ -26,6 +28,9 @@ struct Arguments {
     /// A RON file of settings. Its `bridge` section replaces --port and --host
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
+    /// Share chat with other servers, through the broker in the `cluster` section of the settings
+    #[arg(long)]
+    cluster: bool,
     /// Print the page's types (web/game.d.ts), and exit
     #[arg(long)]
     types: bool,
@@ -34,7 +39,7 @@ struct Arguments {
 fn game(data: DataDriver) -> KernelBuilder {
     let builder = Kernel::builder().section(Config { max_sessions: 64, ..Config::default() }).service(data);
     let builder = builder.service(field::FieldService::default()).service(bots::BotService::default());
-    builder.service(quests::QuestService).service(careers::CareerService)
+    builder.service(quests::QuestService).service(careers::CareerService).service(chat::ChatService::default())
 }
 
 fn main() -> ServiceResult {
@@ -51,6 +56,9 @@ fn main() -> ServiceResult {
         .page("/playkernel.js", "text/javascript", include_str!("../web/playkernel.js"));
     let listening = BridgeSettings { address: (arguments.host, arguments.port).into(), ..BridgeSettings::default() };
     let mut builder = game(DataDriver::default()).section(listening).service(bridge);
+    if arguments.cluster {
+        builder = builder.service(facts::cluster()).service(doors::DoorService::default());
+    }
     if let Some(path) = arguments.settings {
         builder = builder.settings(Settings::load(path)?);
     }

@@ -6,6 +6,7 @@ import { connect } from "./playkernel.js";
 const element = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 const canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
 const nameField = /** @type {HTMLInputElement} */ (element("#name"));
+const sayField = /** @type {HTMLInputElement} */ (element("#say"));
 
 /** Names are players' text, so they only ever become text nodes. @type {(selector: string, rows: [string, string, boolean][]) => void} */
 const list = (selector, rows) => {
@@ -18,14 +19,6 @@ const list = (selector, rows) => {
 };
 
 localStorage.guest ??= crypto.getRandomValues(new Uint32Array(6)).join("-");
-/** @type {import("./playkernel.js").Client<import("./game").Game>} */
-const client = connect(`${location.protocol.replace("http", "ws")}//${location.host}/ws`, {
-  guest: localStorage.guest,
-  onStatus(status, cause) {
-    const texts = { connecting: "Connecting…", open: "", resuming: "Reconnecting…", closed: `Reload to play: ${cause?.message}` };
-    element("#status").textContent = texts[status];
-  },
-});
 
 /** @type {Map<number, string>} */
 const names = new Map();
@@ -37,27 +30,89 @@ let news = [];
 let frames = [];
 let [me, arrived] = [0, 0];
 
-client.subscribe("Arena.Seat", ({ fighter }) => (canvas.dataset.fighter = String((me = fighter))));
-client.subscribe("Arena.Named", ({ fighter, name }) => (name === null ? names.delete(fighter) : names.set(fighter, name)));
-client.subscribe("Arena.Frame", (frame) => {
-  [frames, arrived] = [[frames[1] ?? frame, frame], performance.now()];
-  element("#clock").textContent = `${Math.floor(frame.seconds_left / 60)}:${String(frame.seconds_left % 60).padStart(2, "0")}`;
-  const ranked = frame.fighters.toSorted((a, b) => b.score - a.score).filter((it, place) => place < 8 || it.id === me);
-  list("#scores", ranked.map((it) => [names.get(it.id) ?? "", String(it.score), it.id === me]));
-  canvas.dataset.x = String(frame.fighters.find((it) => it.id === me)?.x);
-});
-client.subscribe("Arena.Feat", ({ fighter, deed }) => {
-  if (deed === "Coin") return;
-  const text = deed === "Win" ? "wins the round!" : `got ${names.get(deed.Kill)}`;
-  news = [[`${names.get(fighter)} ${text}`, "", fighter === me], ...news.slice(0, 3)];
-  list("#news", news);
-});
-client.subscribe("Quest.Progress", ({ quest, done, goal }) => {
-  list("#quests", [...quests.set(quest, [quest, `${done}/${goal}`, done === goal]).values()]);
-});
-client.subscribe("Career.Totals", ({ career }) => {
-  element("#career").textContent = `Visit ${career.visits}: ${career.kills} kills, ${career.wins} wins, ${career.quests} quests`;
-  nameField.value ||= career.name ?? "";
+/** @type {[string, string, boolean][]} */
+let lines = [];
+/** The other servers, by port. @type {Map<number, {button: HTMLElement, timer: number}>} */
+const doors = new Map();
+let client = join(Number(location.port));
+
+/** Joining elsewhere as the same guest is all that a move takes: the profile follows. @param {number} port */
+function join(port) {
+  const url = Object.assign(new URL("/ws", location.href.replace("http", "ws")), port ? { port } : {});
+  /** @type {import("./playkernel.js").Client<import("./game").Game>} */
+  const joined = connect(url.href, {
+    guest: localStorage.guest,
+    onStatus(status, cause) {
+      const texts = { connecting: "Connecting…", open: "", resuming: "Reconnecting…", closed: `Reload to play: ${cause?.message}` };
+      element("#status").textContent = cause?.code === "left" ? "Moving…" : texts[status];
+    },
+  });
+  names.clear();
+  list("#scores", []);
+  closeDoor(port);
+  listen(joined);
+  joined.subscribe("Arena.Door", (door) => {
+    const [other] = doors.keys();
+    if (door.port !== port) showDoor(door);
+    else if (!door.is_open && other) move(other);
+  });
+  return joined;
+}
+
+/** @param {number} port */
+function move(port) {
+  client.close();
+  [client, lastSent] = [join(port), ""];
+}
+
+/** @param {import("./game").Door} door */
+function showDoor({ port, players, is_open }) {
+  if (!is_open) return closeDoor(port);
+  const button = doors.get(port)?.button ?? element("#doors").appendChild(document.createElement("button"));
+  Object.assign(button, { textContent: `Move to port ${port} (${players} playing)`, onclick: () => move(port) });
+  clearTimeout(doors.get(port)?.timer);
+  doors.set(port, { button, timer: setTimeout(() => client.status === "open" && closeDoor(port), 3000) });
+}
+
+/** @param {number} port */
+function closeDoor(port) {
+  doors.get(port)?.button.remove();
+  doors.delete(port);
+}
+
+/** @param {import("./playkernel.js").Client<import("./game").Game>} to */
+function listen(to) {
+  to.subscribe("Arena.Seat", ({ fighter }) => (canvas.dataset.fighter = String((me = fighter))));
+  to.subscribe("Arena.Named", ({ fighter, name }) => (name === null ? names.delete(fighter) : names.set(fighter, name)));
+  to.subscribe("Arena.Frame", (frame) => {
+    [frames, arrived] = [[frames[1] ?? frame, frame], performance.now()];
+    element("#clock").textContent = `${Math.floor(frame.seconds_left / 60)}:${String(frame.seconds_left % 60).padStart(2, "0")}`;
+    const ranked = frame.fighters.toSorted((a, b) => b.score - a.score).filter((it, place) => place < 8 || it.id === me);
+    list("#scores", ranked.map((it) => [names.get(it.id) ?? "", String(it.score), it.id === me]));
+    canvas.dataset.x = String(frame.fighters.find((it) => it.id === me)?.x);
+  });
+  to.subscribe("Arena.Feat", ({ fighter, deed }) => {
+    if (deed === "Coin") return;
+    const text = deed === "Win" ? "wins the round!" : `got ${names.get(deed.Kill)}`;
+    news = [[`${names.get(fighter)} ${text}`, "", fighter === me], ...news.slice(0, 3)];
+    list("#news", news);
+  });
+  to.subscribe("Chat.Line", ({ speaker, text }) => {
+    lines = [...lines.slice(-4), [speaker === null ? text : `${speaker}: ${text}`, "", speaker === null]];
+    list("#chat", lines);
+  });
+  to.subscribe("Quest.Progress", ({ quest, done, goal }) => {
+    list("#quests", [...quests.set(quest, [quest, `${done}/${goal}`, done === goal]).values()]);
+  });
+  to.subscribe("Career.Totals", ({ career }) => {
+    element("#career").textContent = `Visit ${career.visits}: ${career.kills} kills, ${career.wins} wins, ${career.quests} quests`;
+    nameField.value ||= career.name ?? "";
+  });
+}
+
+sayField.addEventListener("change", () => {
+  if (sayField.value.trim()) client.publish("Chat.Say", sayField.value);
+  Object.assign(sayField, { value: "" }).blur();
 });
 nameField.addEventListener("change", () => {
   nameField.blur();
@@ -66,7 +121,7 @@ nameField.addEventListener("change", () => {
 
 const keys = new Set();
 let [pointer, fire, lastSent] = [{ x: 0, y: 0 }, false, ""];
-addEventListener("keydown", (event) => event.target !== nameField && keys.add(event.code));
+addEventListener("keydown", (event) => !(event.target instanceof HTMLInputElement) && keys.add(event.code));
 addEventListener("keyup", (event) => keys.delete(event.code));
 addEventListener("blur", () => keys.clear());
 addEventListener("pointerup", () => (fire = false));

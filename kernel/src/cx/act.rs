@@ -124,7 +124,7 @@ impl<S: 'static> Cx<'_, S> {
         self.turn.hub().accept::<T>();
     }
 
-    /// Decodes a fact that a net bridge received, and publishes it on this server only.
+    /// Decodes a fact that a net bridge received, publishes it, and hands it to the bridges of other services.
     pub fn receive<'de>(
         &mut self,
         topic: &str,
@@ -132,6 +132,11 @@ impl<S: 'static> Cx<'_, S> {
         encoded: impl Deserializer<'de>,
     ) -> Result<(), ReceiveError> {
         self.turn.receive(topic, origin, encoded)
+    }
+
+    /// The same, for a payload that is already decoded, under a name that no type has.
+    pub fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
+        self.turn.receive_named(name, origin, payload)
     }
 
     /// Where the fact being heard came from, or `None` if it was published on this server.

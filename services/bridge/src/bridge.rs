@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use playkernel::prelude::*;
-use playkernel::{Closing, name};
+use playkernel::Closing;
 
 use crate::arrivals::{self, Admit, Arrival};
 use crate::forward::{Forwarder, Mark};
@@ -37,19 +37,27 @@ impl Bridge {
     /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
     #[must_use]
     pub fn forward<T: Topic>(self) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(|payload| payload.downcast_ref::<T>().map(|fact| (fact.scope(), None)))))
+        self.mark::<T>(Mark::Shared(Box::new(|payload, _| payload.downcast_ref::<T>().map(|fact| (fact.scope(), None)))))
     }
 
     /// Marks `T` for one session only.
     #[must_use]
     pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self {
-        self.mark::<T>(Mark::Personal(Box::new(move |payload| payload.downcast_ref().map(recipient))))
+        self.mark::<T>(Mark::Personal(Box::new(move |payload, _| payload.downcast_ref().map(recipient).map(Some))))
+    }
+
+    /// Marks `T` for one player only, if they are on this server.
+    #[must_use]
+    pub fn forward_to_player<T: Topic>(self, recipient: fn(&T) -> &PlayerId) -> Self {
+        self.mark::<T>(Mark::Personal(Box::new(move |payload, sessions| {
+            payload.downcast_ref().map(|fact| sessions.of_player(recipient(fact)))
+        })))
     }
 
     /// Like [`forward`](Self::forward), and a late joiner first gets the latest `T` for each key.
     #[must_use]
     pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(move |payload| {
+        self.mark::<T>(Mark::Shared(Box::new(move |payload, _| {
             payload.downcast_ref().map(|fact: &T| (fact.scope(), Some(keep(fact))))
         })))
     }
@@ -57,10 +65,7 @@ impl Bridge {
     /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.
     #[must_use]
     pub fn forward_named(mut self, pattern: &str) -> Self {
-        match name::stem(pattern) {
-            Ok(stem) => _ = self.forwarder.stems.insert(stem.to_owned()),
-            Err(error) => self.mistakes.push(error.to_string()),
-        }
+        self.mistakes.extend(self.forwarder.patterns.insert(pattern).err().map(|error| error.to_string()));
         self
     }
 

@@ -25,12 +25,12 @@ pub enum Keep {
 }
 
 /// Each gives `None` for a payload of another type.
-type Ask<R> = Box<dyn Fn(&dyn Payload) -> Option<R>>;
+type Ask<R> = Box<dyn Fn(&dyn Payload, &Sessions) -> Option<R>>;
 
 pub(crate) enum Mark {
     /// To the members of the fact's scope, or with none to everyone.
     Shared(Ask<(Option<ScopeId>, Option<Keep>)>),
-    Personal(Ask<SessionId>),
+    Personal(Ask<Option<SessionId>>),
 }
 
 /// A message in each format, encoded once however many get it.
@@ -88,8 +88,7 @@ impl Shelf {
 #[derive(Default)]
 pub(crate) struct Forwarder {
     pub(crate) topics: HashMap<&'static str, Mark>,
-    /// Names and family stems that were marked by pattern.
-    pub(crate) stems: BTreeSet<String>,
+    pub(crate) patterns: name::Patterns,
     /// Every session with a client.
     pub(crate) peers: BTreeSet<SessionId>,
     pub(crate) broadcasts: Rc<RefCell<Broadcasts>>,
@@ -104,9 +103,12 @@ impl Forwarder {
         let (topic, payload) = (event.topic(), event.payload());
         let wrong_type = || format!("`{topic}` is marked for another type than this, so it was not sent");
         let (recipient, (scope, keep)) = match self.topics.get(topic) {
-            Some(Mark::Shared(ask)) => (None, ask(payload).ok_or_else(wrong_type)?),
-            Some(Mark::Personal(recipient)) => (Some(recipient(payload).ok_or_else(wrong_type)?), (None, None)),
-            None if name::families(topic).chain([topic]).any(|stem| self.stems.contains(stem)) => {
+            Some(Mark::Shared(ask)) => (None, ask(payload, io.sessions).ok_or_else(wrong_type)?),
+            Some(Mark::Personal(ask)) => match ask(payload, io.sessions).ok_or_else(wrong_type)? {
+                Some(session) => (Some(session), (None, None)),
+                None => return Ok(()),
+            },
+            None if self.patterns.matches(topic) => {
                 (None, (event.scope(), None))
             }
             None => return Ok(()),

@@ -1,0 +1,43 @@
+//! What the cluster publishes, on its own server only.
+
+use std::time::Duration;
+
+use playkernel::Topic;
+use serde::Serialize;
+
+/// The broker is reached, and has this server's subscriptions.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Cluster.Up")]
+#[non_exhaustive]
+pub struct Up {}
+
+/// The broker cannot be reached. Until [`Up`], what is shared is dropped and counted.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Cluster.Down")]
+#[non_exhaustive]
+pub struct Down {
+    /// Why.
+    pub cause: String,
+}
+
+/// Facts that are known not to have arrived. As a fact, it comes at most once a second, with the new ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Topic)]
+#[topic("Cluster.Dropped")]
+#[non_exhaustive]
+pub struct Dropped {
+    /// Not sent, because the broker was down or too much was waiting.
+    pub unsent: u64,
+    /// Shared by another server, and never published here. A gap shows when that server's next fact comes.
+    pub missed: u64,
+    /// Sent to a player whom no server has.
+    pub absent: u64,
+}
+
+/// This server admits nobody new, and stops once it is empty. Ask players to move, and start no new match.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Cluster.Draining")]
+#[non_exhaustive]
+pub struct Draining {
+    /// How long until it stops anyway.
+    pub limit: Duration,
+}

@@ -1,0 +1,83 @@
+//! From the settings to a NATS client, which from then on reconnects by itself.
+
+use std::error::Error;
+use std::io;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use percent_encoding::percent_decode_str;
+use playkernel::files::read_text;
+use playkernel::{ServiceResult, ensure};
+
+use super::Link;
+use crate::ClusterSettings;
+
+/// A broker that is silent for three of these is taken to be down.
+const PING_INTERVAL: Duration = Duration::from_secs(2);
+
+/// A wrong login or certificate is an error. A broker that is away is only an outage.
+pub(crate) async fn connect(link: Arc<Link>, settings: ClusterSettings) -> ServiceResult<Client> {
+    let urls = settings.url.reveal().unwrap_or_default().split(',').map(|url| url.trim().parse());
+    let urls = urls.collect::<Result<Vec<ServerAddr>, _>>();
+    // The parser's error could quote a password.
+    let urls = urls.map_err(|_| "the cluster's `url` is not a list of URLs like nats://user:password@host:4222")?;
+    match options(&link, &settings, &urls)?.connect(&urls).await {
+        Err(error) if is_outage(&error) => {
+            link.go_down(error.to_string());
+            Ok(options(&link, &settings, &urls)?.retry_on_initial_connect().connect(&urls).await?)
+        }
+        connected => connected.map_err(|error| {
+            let mend = "check the login, `ca_file` and `allow_plaintext` in the `cluster` section";
+            format!("{error}; {mend}").into()
+        }),
+    }
+}
+
+fn is_outage(error: &ConnectError) -> bool {
+    // A failed TLS handshake comes as an I/O error of this kind.
+    let is_tls = error.source().and_then(|it| it.downcast_ref()).map(io::Error::kind) == Some(io::ErrorKind::InvalidData);
+    !is_tls && matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut)
+}
+
+fn is_local(url: &ServerAddr) -> bool {
+    url.host() == "localhost" || url.host().parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) -> ServiceResult<ConnectOptions> {
+    let watcher = Arc::downgrade(link);
+    let may_be_plain = settings.ca_file.is_none() && (settings.allow_plaintext || urls.iter().all(is_local));
+    let mut options = ConnectOptions::new()
+        .name(&link.name)
+        .no_echo()
+        .require_tls(!may_be_plain)
+        .ping_interval(PING_INTERVAL)
+        // Whatever waits here is sent late after an outage, so the real queue is ours.
+        .client_capacity(32)
+        .reconnect_delay_callback(|tries| Duration::from_millis(fastrand::u64(50..100) * tries.saturating_sub(1).min(20) as u64))
+        .event_callback(move |event| std::future::ready(watcher.upgrade().map_or((), |link| link.notice(event))));
+
+    // The library parses a login in a URL, but does not use it.
+    let text = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    options = match (urls[0].username(), urls[0].password()) {
+        (Some(user), Some(password)) => options.user_and_password(text(user), text(password)),
+        (Some(token), None) => options.token(text(token)),
+        _ => options,
+    };
+    if let Some(path) = &settings.credentials_file {
+        options = options.credentials(&read_text(path)?).map_err(|error| format!("{}: {error}", path.display()))?;
+    }
+    // The library reads these only once it has reached a broker, and does not name the file.
+    for path in [&settings.ca_file, &settings.certificate_file, &settings.key_file].into_iter().flatten() {
+        read_text(path)?;
+    }
+    if let Some(path) = &settings.ca_file {
+        options = options.add_root_certificates(path.clone());
+    }
+    ensure!(settings.certificate_file.is_some() == settings.key_file.is_some(), "give both `certificate_file` and `key_file`");
+    Ok(match settings.certificate_file.clone().zip(settings.key_file.clone()) {
+        Some((certificate, key)) => options.add_client_certificate(certificate, key),
+        None => options,
+    })
+}

@@ -1,0 +1,148 @@
+//! What servers send each other: a version, then MessagePack. Many facts travel in one packet.
+
+use std::sync::Arc;
+
+use playkernel::bus::catch;
+use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
+use rmp_serde::decode::ReadRefReader;
+use serde::{Deserialize, Serialize};
+
+const VERSION: u8 = 1;
+const MAX_DEPTH: usize = 128;
+
+/// The largest fact, question or answer, once encoded. With its envelope it fits NATS's default limit.
+pub const MAX_BYTES: usize = 1_000_000;
+
+/// Why a value cannot go to another server.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EncodeError {
+    /// Its `Serialize` failed.
+    #[error("it cannot be encoded: {0}")]
+    Unencodable(String),
+    /// It is over [`MAX_BYTES`].
+    #[error("it takes {0} bytes, and {MAX_BYTES} may go to another server; store it, and send its key")]
+    TooLarge(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Kind {
+    /// Facts for every server. `before` is how many the sender shared earlier, so that a gap can be counted.
+    Shared { before: u64, count: u32 },
+    /// Facts for the server that has one player.
+    Personal { count: u32 },
+    Question { id: u64, name: String, millis: u64 },
+    Answer { id: u64 },
+    Refusal { id: u64, reason: String },
+}
+
+impl Kind {
+    pub(crate) fn facts(&self) -> u64 {
+        if let Self::Shared { count, .. } | Self::Personal { count } = *self { count.into() } else { 0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Packet {
+    pub(crate) server: Arc<str>,
+    /// Tells one run of a server from the next.
+    pub(crate) boot: u64,
+    /// Counts the sender's packets, whatever their subject.
+    pub(crate) number: u64,
+    pub(crate) kind: Kind,
+    /// For facts, each one's name and then its payload as bytes. Otherwise, the one payload.
+    #[serde(with = "serde_bytes")]
+    pub(crate) body: Vec<u8>,
+}
+
+impl Packet {
+    /// What it counts for in a queue, where even an empty one takes room.
+    pub(crate) fn weight(&self) -> usize {
+        self.body.len() + 256
+    }
+
+    pub(crate) fn write(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.weight());
+        bytes.push(VERSION);
+        rmp_serde::encode::write(&mut bytes, self).expect("text and numbers always encode");
+        bytes
+    }
+
+    pub(crate) fn read(bytes: &[u8]) -> Result<Self, String> {
+        match bytes.split_first() {
+            Some((&VERSION, rest)) => Self::deserialize(&mut reader(rest)).map_err(|error| error.to_string()),
+            _ => Err(format!("it is not in version {VERSION} of the format; finish the upgrade of the servers")),
+        }
+    }
+}
+
+/// Replaces `bytes`. Fields are named, so that servers of two versions can understand each other.
+pub(crate) fn encode(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
+    bytes.clear();
+    let mut writer = rmp_serde::Serializer::new(&mut *bytes).with_struct_map().with_human_readable();
+    let written = catch(|| value.serialize(&mut writer).map_err(|error| error.to_string()));
+    written.flatten().map_err(EncodeError::Unencodable)?;
+    if bytes.len() > MAX_BYTES { Err(EncodeError::TooLarge(std::mem::take(bytes).len())) } else { Ok(()) }
+}
+
+pub(crate) fn reader(bytes: &[u8]) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>, HumanReadableConfig<DefaultConfig>> {
+    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
+    reader.set_max_depth(MAX_DEPTH);
+    reader
+}
+
+pub(crate) fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    catch(|| T::deserialize(&mut reader(bytes)).map_err(|error| error.to_string())).flatten()
+}
+
+pub(crate) fn push_fact(body: &mut Vec<u8>, topic: &str, payload: &[u8]) {
+    rmp::encode::write_str(body, topic).and_then(|()| rmp::encode::write_bin(body, payload)).expect("a list grows");
+}
+
+/// Takes the first fact off `body`. Gives `None` if it is cut short.
+pub(crate) fn pop_fact<'a>(body: &mut &'a [u8]) -> Option<(&'a str, &'a [u8])> {
+    let (topic, mut rest) = rmp::decode::read_str_from_slice(*body).ok()?;
+    let length = rmp::decode::read_bin_len(&mut rest).ok()?;
+    let payload = rest.split_off(..length as usize)?;
+    *body = rest;
+    Some((topic, payload))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn packet(facts: &[(String, Vec<u8>)]) -> Packet {
+        let mut body = Vec::new();
+        facts.iter().for_each(|(topic, payload)| push_fact(&mut body, topic, payload));
+        Packet { server: "a".into(), boot: 7, number: 1, kind: Kind::Shared { before: 0, count: 1 }, body }
+    }
+
+    fn facts(mut body: &[u8]) -> Vec<(String, Vec<u8>)> {
+        std::iter::from_fn(|| pop_fact(&mut body)).map(|(topic, payload)| (topic.into(), payload.into())).collect()
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_packet_reads_back_and_no_part_of_it_does(sent in prop::collection::vec(any::<(String, Vec<u8>)>(), 0..6)) {
+            let bytes = packet(&sent).write();
+            prop_assert_eq!(facts(&Packet::read(&bytes).unwrap().body), sent);
+            prop_assert!((0..bytes.len()).all(|end| Packet::read(&bytes[..end]).is_err()));
+        }
+
+        #[test]
+        fn damage_never_makes_more_than_was_sent(sent in prop::collection::vec(any::<(String, Vec<u8>)>(), 1..4), damage: Vec<(prop::sample::Index, u8)>) {
+            let mut bytes = packet(&sent).write();
+            for (place, byte) in damage.into_iter().take(4) {
+                *place.get_mut(&mut bytes) = byte;
+                let found = Packet::read(&bytes).map(|packet| facts(&packet.body)).unwrap_or_default();
+                prop_assert!(found.iter().map(|(topic, payload)| topic.len() + payload.len()).sum::<usize>() < bytes.len());
+            }
+        }
+    }
+}

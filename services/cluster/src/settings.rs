@@ -1,0 +1,63 @@
+//! The `cluster` section of the settings.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use playkernel::Section;
+use playkernel::settings::{Environment, Secret, SettingsError, seconds};
+use serde::Deserialize;
+
+/// Which broker, and who this server is.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct ClusterSettings {
+    /// Only servers with the same one hear each other. It has no default. `PLAYKERNEL_CLUSTER_NAMESPACE` overrides it.
+    pub namespace: String,
+    /// This server's name. The default is a random one. `PLAYKERNEL_CLUSTER_NAME` overrides it.
+    pub name: String,
+    /// NATS URLs, joined by commas. The first may hold `user:password@` or `token@`. The default is
+    /// `nats://127.0.0.1:4222`. `PLAYKERNEL_CLUSTER_URL` overrides it.
+    pub url: Secret,
+    /// A NATS `.creds` file.
+    pub credentials_file: Option<PathBuf>,
+    /// A PEM file of authorities to trust for the broker's certificate, in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// A PEM certificate chain to show the broker.
+    pub certificate_file: Option<PathBuf>,
+    /// Its PEM private key.
+    pub key_file: Option<PathBuf>,
+    /// Lets a broker on another machine do without TLS.
+    pub allow_plaintext: bool,
+    /// The most that may wait to be sent, and to be heard. The default is 64 MiB each way.
+    pub max_waiting_bytes: usize,
+    /// How long a drain waits for sessions to end. The default is 5 minutes.
+    #[serde(deserialize_with = "seconds")]
+    pub drain_limit: Duration,
+}
+
+impl Default for ClusterSettings {
+    fn default() -> Self {
+        Self {
+            namespace: String::new(),
+            name: format!("server-{:08x}", fastrand::u32(..)),
+            url: "nats://127.0.0.1:4222".into(),
+            credentials_file: None,
+            ca_file: None,
+            certificate_file: None,
+            key_file: None,
+            allow_plaintext: false,
+            max_waiting_bytes: 64 << 20,
+            drain_limit: Duration::from_secs(300),
+        }
+    }
+}
+
+impl Section for ClusterSettings {
+    const NAME: &'static str = "cluster";
+
+    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
+        environment.set("namespace", &mut self.namespace)?;
+        environment.set("name", &mut self.name)?;
+        environment.set("url", &mut self.url)
+    }
+}

@@ -1,0 +1,8 @@
+//! Kernels on one thread, joined by a real `nats-server`.
+
+mod asking;
+mod connecting;
+mod draining;
+mod outages;
+mod sharing;
+mod support;

@@ -1,0 +1,60 @@
+//! The `arena` game on two servers, with a PostgreSQL and a broker of their own.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use crate::{Nats, Postgres};
+
+/// One running server. Dropping it kills it.
+pub struct Arena {
+    pub process: Child,
+}
+
+impl Arena {
+    /// Waits until it is listening.
+    pub fn start(command: &mut Command) -> Self {
+        let mut arena = Self { process: command.stdout(Stdio::piped()).spawn().expect("arena is built") };
+        let output = BufReader::new(arena.process.stdout.as_mut().unwrap());
+        assert!(output.lines().map_while(Result::ok).any(|line| line.starts_with("Play at")), "arena did not start");
+        arena
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        _ = (self.process.kill(), self.process.wait());
+    }
+}
+
+/// What two servers share.
+pub struct Arenas {
+    program: PathBuf,
+    pub ports: [u16; 2],
+    pub broker: Nats,
+    pub database: Postgres,
+}
+
+impl Arenas {
+    pub fn new(program: &Path, ports: [u16; 2]) -> Self {
+        Self { program: program.to_owned(), ports, broker: Nats::start(), database: Postgres::start() }
+    }
+
+    /// The command that runs server 0 or 1.
+    pub fn command(&self, server: usize) -> Command {
+        let (port, other) = (self.ports[server], self.ports[1 - server]);
+        let (data, broker) = (Postgres::url(self.database.port, "postgres"), Nats::url(self.broker.port));
+        let settings = format!(
+            r#"(
+                bridge: (address: "127.0.0.1:{port}", origins: ["http://127.0.0.1:{other}", "http://localhost:{other}"]),
+                cluster: (namespace: "arena", name: "port-{port}", url: "{broker}"),
+                data: (url: "{data}"),
+            )"#
+        );
+        let file = self.broker.file(&format!("arena-{server}.ron"));
+        std::fs::write(&file, settings).unwrap();
+        let mut command = Command::new(&self.program);
+        command.arg("--cluster").arg("--settings").arg(file).current_dir(self.broker.file(""));
+        command
+    }
+}
