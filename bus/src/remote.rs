@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::de::DeserializeOwned;
@@ -21,7 +20,7 @@ pub struct Origin {
     /// The bridge that brought it.
     pub bridge: &'static str,
     /// The sender, in that bridge's terms.
-    pub peer: Arc<str>,
+    pub peer: Rc<str>,
 }
 
 /// Why a fact from outside was not published.
@@ -93,8 +92,7 @@ fn decode<H: 'static, T: Topic + DeserializeOwned>(
     encoded: &mut dyn erased_serde::Deserializer<'_>,
 ) -> Result<(), String> {
     let fact = catch(|| erased_serde::deserialize::<T>(encoded))?.map_err(|error| error.to_string())?;
-    turn.bring_in(origin, Event { topic: T::NAME, payload: &fact, scope: fact.scope() }, |turn| turn.publish(&fact));
-    turn.hub().discard(fact, None, T::NAME);
+    turn.receive_decoded(origin, fact);
     Ok(())
 }
 
@@ -129,7 +127,16 @@ impl<H: 'static> Turn<'_, H> {
             .map_err(|cause| ReceiveError::Undecodable { topic, cause })
     }
 
-    /// The same, for a payload that is already decoded, under a name that no type has.
+    /// The same, for a bridge that knows the type. It need not be accepted.
+    #[inline]
+    pub fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
+        self.bring_in(origin, Event { topic: T::NAME, payload: &fact, scope: fact.scope() }, |turn| {
+            turn.publish(&fact)
+        });
+        self.hub().discard(fact, None, T::NAME);
+    }
+
+    /// The same, for a decoded payload under a name that no type has.
     pub fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
         if self.bus.hub.routes.node(name).is_some_and(|node| !node.claims.is_empty()) {
             return Err(ReceiveError::NotAccepted { topic: name.to_owned() });
@@ -138,6 +145,7 @@ impl<H: 'static> Turn<'_, H> {
         Ok(())
     }
 
+    #[inline]
     fn bring_in(&mut self, origin: Origin, event: Event<'_>, publish: impl FnOnce(&mut Self) -> bool) {
         let (depth, receiver) = (self.frame.depth.deeper(), self.frame.caller.and_then(Caller::service));
         let outer = self.hub().remote.incoming.replace((depth, origin));
@@ -150,13 +158,17 @@ impl<H: 'static> Turn<'_, H> {
         }
     }
 
+    #[inline]
     fn hand_to_bridges(&mut self, event: Event<'_>, is_wanted: impl Fn(&Wire) -> bool) {
         let bridges = &mut self.bus.hub.remote.bridges;
         if bridges.is_empty() {
             return;
         }
         let (shared, own) = bridges.plans_for(event.scope);
-        self.deliver_named(Activity::Remote, event, in_order(&shared, own.as_ref()).filter(|bridge| is_wanted(&bridge.wire)));
+        let mut wanted = in_order(&shared, own.as_ref()).filter(|bridge| is_wanted(&bridge.wire)).peekable();
+        if wanted.peek().is_some() {
+            self.deliver_named(Activity::Remote, event, wanted);
+        }
     }
 }
 

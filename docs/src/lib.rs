@@ -15,6 +15,7 @@ pages! {
     time: "../time.md",
     profiles: "../profiles.md",
     network: "../network.md",
+    cluster: "../cluster.md",
     tutorial: "../tutorial.md",
     settings: "../settings.md",
     testing: "../testing.md",

@@ -7,16 +7,37 @@ mod proxy;
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
 
 pub use arenas::{Arena, Arenas};
 pub use nats::Nats;
 pub use postgres::Postgres;
 pub use proxy::Proxy;
 
+/// A program that `scripts/install` has unpacked, or else the one on the PATH.
+pub fn tool(name: &str) -> Command {
+    let unpacked = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tools").join(name);
+    Command::new(if unpacked.exists() { unpacked } else { name.into() })
+}
+
 /// Below the range that the system hands to clients, so that none takes it during a restart.
 pub fn free_port() -> u16 {
     let start = 20_000 + RandomState::new().hash_one(0) % 10_000;
     (start as u16..).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+}
+
+/// From Linux's `/proc`.
+pub fn resident_kib(process: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+}
+
+/// The user and system time of all its threads, from Linux's `/proc`.
+pub fn cpu_seconds(process: u32) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
 }
 
 /// The arguments for `openssl` that make `ca.pem`, and in `folder` a certificate for `localhost` that it has signed.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -45,6 +45,10 @@ impl Nats {
         self.folder.path().join(name)
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.child.as_ref().expect("it is running").id()
+    }
+
     pub fn kill(&mut self) {
         self.child.take().map(|mut child| child.kill().and(child.wait()));
     }
@@ -56,9 +60,7 @@ impl Nats {
     }
 
     fn try_start(&mut self) -> bool {
-        // Debian keeps it off an ordinary user's PATH.
-        let program = Some("/usr/sbin/nats-server").filter(|path| Path::new(path).exists()).unwrap_or("nats-server");
-        let mut command = Command::new(program);
+        let mut command = crate::tool("nats-server");
         command.args(["-a", "127.0.0.1", "-c", "nats.conf", "-p", &self.port.to_string()]).current_dir(&self.folder);
         let child = command.stderr(File::create(self.file("log")).unwrap()).spawn();
         let log = self.file("log");

@@ -64,16 +64,12 @@ impl Server {
         self.next_number()
     }
 
-    /// User and system time of all its threads.
     pub fn cpu_seconds(&self) -> f64 {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten();
-        let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-        stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+        playkernel_testkit::cpu_seconds(self.child.id())
     }
 
     pub fn resident_kib(&self) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+        playkernel_testkit::resident_kib(self.child.id())
     }
 
     fn next_number(&mut self) -> u64 {

@@ -2,6 +2,7 @@
 
 mod bare;
 mod ours;
+mod players;
 
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
@@ -79,8 +80,12 @@ pub fn group() -> Group {
         trial("bursts of 4,000 facts of 8 KB", "only shown", || bursts(4000, 8000, 0.0)),
         trial("one fact at a time", "within 2 × async-nats", || {
             let [ours, bare] = compare(Pair::p50_micros);
-            Figure { measured: format!("p50 {ours:.1} µs; async-nats {bare:.1}: {:.2}×", ours / bare), met: ours <= 2.0 * bare }
+            Figure {
+                measured: format!("p50 {ours:.1} µs; async-nats {bare:.1}: {:.2}×", ours / bare),
+                met: ours <= 2.0 * bare,
+            }
         }),
+        trial("a fact for each of 50,000 players", "none lost", players::whispers),
     ];
     Group { name: "cluster", races: Vec::new(), trials }
 }

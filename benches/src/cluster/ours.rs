@@ -50,11 +50,12 @@ impl Server {
         let (booted, handle) = channel();
         std::thread::spawn(move || {
             let url = Nats::url(port).as_str().into();
-            let builder = Kernel::builder().section(ClusterSettings { namespace: "bench".into(), url, ..Default::default() });
+            let builder =
+                Kernel::builder().section(ClusterSettings { namespace: "bench".into(), url, ..Default::default() });
             let game = Game { finished, times: Vec::new(), expected: None };
             let mut kernel = builder.service(Cluster::default().share::<Moved>()).service(game).boot().unwrap();
             booted.send(kernel.handle()).unwrap();
-            kernel.run().unwrap();
+            allocation_counter::opt_out(|| kernel.run().unwrap());
         });
         Self(handle.recv().unwrap())
     }

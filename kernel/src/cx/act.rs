@@ -134,7 +134,13 @@ impl<S: 'static> Cx<'_, S> {
         self.turn.receive(topic, origin, encoded)
     }
 
-    /// The same, for a payload that is already decoded, under a name that no type has.
+    /// The same, for a bridge that knows the type. It need not be accepted.
+    #[inline]
+    pub fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
+        self.turn.receive_decoded(origin, fact);
+    }
+
+    /// The same, for a decoded payload under a name that no type has.
     pub fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
         self.turn.receive_named(name, origin, payload)
     }

@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use playkernel::prelude::*;
 use playkernel::Closing;
+use playkernel::prelude::*;
 
 use crate::arrivals::{self, Admit, Arrival};
 use crate::forward::{Forwarder, Mark};
@@ -37,7 +37,9 @@ impl Bridge {
     /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
     #[must_use]
     pub fn forward<T: Topic>(self) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(|payload, _| payload.downcast_ref::<T>().map(|fact| (fact.scope(), None)))))
+        self.mark::<T>(Mark::Shared(Box::new(|payload, _| {
+            payload.downcast_ref::<T>().map(|fact| (fact.scope(), None))
+        })))
     }
 
     /// Marks `T` for one session only.

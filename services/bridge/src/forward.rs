@@ -108,9 +108,7 @@ impl Forwarder {
                 Some(session) => (Some(session), (None, None)),
                 None => return Ok(()),
             },
-            None if self.patterns.matches(topic) => {
-                (None, (event.scope(), None))
-            }
+            None if self.patterns.matches(topic) => (None, (event.scope(), None)),
             None => return Ok(()),
         };
         for (format, bytes) in Format::ALL.into_iter().zip(&mut self.encoded.0) {

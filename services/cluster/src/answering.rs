@@ -95,9 +95,12 @@ pub(crate) type Publish = fn(&mut Cx<Cluster>, &Packet, WayBack);
 
 pub(crate) fn publish<Q: Question>(cx: &mut Cx<Cluster>, packet: &Packet, back: WayBack) {
     match packet::decode::<Q>(&packet.body) {
-        Ok(question) => cx.publish(&Asked { question, by: packet.server.clone(), responder: Responder(back.into(), PhantomData) }),
+        Ok(question) => {
+            cx.publish(&Asked { question, by: packet.server.clone(), responder: Responder(back.into(), PhantomData) })
+        }
         Err(cause) => {
-            let cause = format!("the question could not be decoded: {cause}; check that both servers use the same type");
+            let cause =
+                format!("the question could not be decoded: {cause}; check that both servers use the same type");
             back.refuse(&cause);
             cx.report(Q::NAME, cause);
         }

@@ -87,7 +87,8 @@ impl<S: 'static> Servers<S> for Cx<'_, S> {
         deadline: Duration,
         then: impl FnOnce(&mut Cx<'_, S>, Result<Q::Answer, AskError>) -> R + 'static,
     ) -> Connection {
-        let sent = self.with(|cx: &mut Cx<Cluster>| send(cx, whom, question, deadline)).map_err(AskError::Need).flatten();
+        let sent =
+            self.with(|cx: &mut Cx<Cluster>| send(cx, whom, question, deadline)).map_err(AskError::Need).flatten();
         let reply = async move {
             let reply = tokio::time::timeout(deadline, sent?).await;
             reply.map_err(|_| AskError::TimedOut)?.unwrap_or(Err(AskError::Unavailable))
@@ -122,7 +123,12 @@ impl Asking {
     }
 }
 
-fn send<Q: Question>(cluster: &mut Cluster, whom: Whom<'_>, question: &Q, deadline: Duration) -> Result<oneshot::Receiver<Reply>, AskError> {
+fn send<Q: Question>(
+    cluster: &mut Cluster,
+    whom: Whom<'_>,
+    question: &Q,
+    deadline: Duration,
+) -> Result<oneshot::Receiver<Reply>, AskError> {
     let to = match whom {
         Whom::Any => To::Group(name::shortened(Q::NAME)),
         Whom::Server(name) if (1..=name::MAX_BYTES).contains(&name.len()) => To::Server(name.to_owned()),
@@ -132,7 +138,8 @@ fn send<Q: Question>(cluster: &mut Cluster, whom: Whom<'_>, question: &Q, deadli
     packet::encode(&mut body, question)?;
     cluster.asking.last_id += 1;
     let (id, (asker, reply)) = (cluster.asking.last_id, oneshot::channel());
-    let kind = Kind::Question { id, name: Q::NAME.to_owned(), millis: deadline.as_millis().try_into().unwrap_or(u64::MAX) };
+    let kind =
+        Kind::Question { id, name: Q::NAME.to_owned(), millis: deadline.as_millis().try_into().unwrap_or(u64::MAX) };
     let may_answer = matches!(whom, Whom::Any) && cluster.questions.contains_key(Q::NAME) && !cluster.is_draining;
     cluster.asking.waiting.insert(id, (asker, may_answer.then(|| (kind.clone(), body.clone()))));
     if !cluster.link().send(to, kind, body) {

@@ -39,14 +39,13 @@ impl Cluster {
     /// Marks `T` for every other server. A fact that names a scope stays on its own server.
     #[must_use]
     pub fn share<T: Topic + DeserializeOwned>(self) -> Self {
-        self.mark::<T>(Mark { accept: |cx| cx.accept::<T>(), recipient: None })
+        self.mark::<T>(None)
     }
 
     /// Marks `T` for whichever server has one player.
     #[must_use]
     pub fn share_to<T: Topic + DeserializeOwned>(self, recipient: fn(&T) -> &PlayerId) -> Self {
-        let recipient = Box::new(move |payload: &dyn playkernel::Payload| payload.downcast_ref().map(recipient).cloned());
-        self.mark::<T>(Mark { accept: |cx| cx.accept::<T>(), recipient: Some(recipient) })
+        self.mark(Some(recipient))
     }
 
     /// Marks a name or a family, such as `Chat.*`. A type's own mark comes first.
@@ -78,8 +77,9 @@ impl Cluster {
         self.link.as_ref().map(|link| link.dropped()).unwrap_or_default()
     }
 
-    fn mark<T: Topic>(mut self, mark: Mark) -> Self {
-        if self.marks.topics.insert(T::NAME, mark).is_some() {
+    fn mark<T: Topic + DeserializeOwned>(mut self, recipient: Option<fn(&T) -> &PlayerId>) -> Self {
+        self.mistakes.extend(sharing::check_name(T::NAME).err().map(|error| error.to_string()));
+        if self.marks.topics.insert(T::NAME, Mark::of(recipient)).is_some() {
             self.mistakes.push(format!("`{}` is shared twice; keep the mark for its real audience", T::NAME));
         }
         self
@@ -155,7 +155,6 @@ impl Service for Cluster {
         groups.chain([To::Everyone, To::Server(settings.name.clone())]).for_each(|to| link.subscribe(Interest::In(to)));
         link.subscribe(Interest::Replies);
         (cx.link, cx.drain_limit) = (Some(link.clone()), settings.drain_limit);
-        cx.marks.topics.values().map(|mark| mark.accept).collect::<Vec<_>>().into_iter().for_each(|accept| accept(cx));
         // Here and not in `start`, so that what any service's `start` shares is sent.
         cx.attach_bridge(sharing::share);
         cx.must_finish("reaching the broker", connect(link.clone(), settings), move |cx, client| {

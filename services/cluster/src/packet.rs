@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use playkernel::bus::catch;
+use rmp::Marker;
 use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
 use rmp_serde::decode::ReadRefReader;
 use serde::{Deserialize, Serialize};
@@ -28,12 +29,26 @@ pub enum EncodeError {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     /// Facts for every server. `before` is how many the sender shared earlier, so that a gap can be counted.
-    Shared { before: u64, count: u32 },
+    Shared {
+        before: u64,
+        count: u32,
+    },
     /// Facts for the server that has one player.
-    Personal { count: u32 },
-    Question { id: u64, name: String, millis: u64 },
-    Answer { id: u64 },
-    Refusal { id: u64, reason: String },
+    Personal {
+        count: u32,
+    },
+    Question {
+        id: u64,
+        name: String,
+        millis: u64,
+    },
+    Answer {
+        id: u64,
+    },
+    Refusal {
+        id: u64,
+        reason: String,
+    },
 }
 
 impl Kind {
@@ -50,7 +65,7 @@ pub(crate) struct Packet {
     /// Counts the sender's packets, whatever their subject.
     pub(crate) number: u64,
     pub(crate) kind: Kind,
-    /// For facts, each one's name and then its payload as bytes. Otherwise, the one payload.
+    /// For facts, each payload as bytes, after its name where that changes. Otherwise, the one payload.
     #[serde(with = "serde_bytes")]
     pub(crate) body: Vec<u8>,
 }
@@ -77,6 +92,7 @@ impl Packet {
 }
 
 /// Replaces `bytes`. Fields are named, so that servers of two versions can understand each other.
+#[inline]
 pub(crate) fn encode(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
     bytes.clear();
     let mut writer = rmp_serde::Serializer::new(&mut *bytes).with_struct_map().with_human_readable();
@@ -85,7 +101,9 @@ pub(crate) fn encode(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) -> 
     if bytes.len() > MAX_BYTES { Err(EncodeError::TooLarge(std::mem::take(bytes).len())) } else { Ok(()) }
 }
 
-pub(crate) fn reader(bytes: &[u8]) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>, HumanReadableConfig<DefaultConfig>> {
+pub(crate) fn reader(
+    bytes: &[u8],
+) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>, HumanReadableConfig<DefaultConfig>> {
     let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
     reader.set_max_depth(MAX_DEPTH);
     reader
@@ -95,17 +113,21 @@ pub(crate) fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, 
     catch(|| T::deserialize(&mut reader(bytes)).map_err(|error| error.to_string())).flatten()
 }
 
-pub(crate) fn push_fact(body: &mut Vec<u8>, topic: &str, payload: &[u8]) {
-    rmp::encode::write_str(body, topic).and_then(|()| rmp::encode::write_bin(body, payload)).expect("a list grows");
+/// With no topic, it has that of the fact before it.
+#[inline]
+pub(crate) fn push_fact(body: &mut Vec<u8>, topic: Option<&str>, payload: &[u8]) {
+    let named = topic.map_or(Ok(()), |topic| rmp::encode::write_str(body, topic));
+    named.and_then(|()| rmp::encode::write_bin(body, payload)).expect("a list grows");
 }
 
 /// Takes the first fact off `body`. Gives `None` if it is cut short.
-pub(crate) fn pop_fact<'a>(body: &mut &'a [u8]) -> Option<(&'a str, &'a [u8])> {
-    let (topic, mut rest) = rmp::decode::read_str_from_slice(*body).ok()?;
-    let length = rmp::decode::read_bin_len(&mut rest).ok()?;
-    let payload = rest.split_off(..length as usize)?;
-    *body = rest;
-    Some((topic, payload))
+#[inline]
+pub(crate) fn pop_fact<'a>(body: &mut &'a [u8], mut topic: &'a str) -> Option<(&'a str, &'a [u8])> {
+    if !matches!(Marker::from_u8(*body.first()?), Marker::Bin8 | Marker::Bin16 | Marker::Bin32) {
+        (topic, *body) = rmp::decode::read_str_from_slice(*body).ok()?;
+    }
+    let length = rmp::decode::read_bin_len(body).ok()?;
+    Some((topic, body.split_off(..length as usize)?))
 }
 
 #[cfg(test)]
@@ -117,12 +139,12 @@ mod tests {
 
     fn packet(facts: &[(String, Vec<u8>)]) -> Packet {
         let mut body = Vec::new();
-        facts.iter().for_each(|(topic, payload)| push_fact(&mut body, topic, payload));
+        facts.iter().for_each(|(topic, payload)| push_fact(&mut body, Some(topic), payload));
         Packet { server: "a".into(), boot: 7, number: 1, kind: Kind::Shared { before: 0, count: 1 }, body }
     }
 
     fn facts(mut body: &[u8]) -> Vec<(String, Vec<u8>)> {
-        std::iter::from_fn(|| pop_fact(&mut body)).map(|(topic, payload)| (topic.into(), payload.into())).collect()
+        std::iter::from_fn(|| pop_fact(&mut body, "")).map(|(topic, payload)| (topic.into(), payload.into())).collect()
     }
 
     proptest! {

@@ -13,7 +13,9 @@ fn commands() -> mpsc::Receiver<String> {
     let (typed, commands) = mpsc::channel();
     let interrupted = typed.clone();
     ctrlc::set_handler(move || _ = interrupted.send("quit".into())).expect("there is no other handler");
-    std::thread::spawn(move || stdin().lines().map_while(Result::ok).chain(["quit".into()]).try_for_each(|line| typed.send(line)));
+    std::thread::spawn(move || {
+        stdin().lines().map_while(Result::ok).chain(["quit".into()]).try_for_each(|line| typed.send(line))
+    });
     commands
 }
 

@@ -37,7 +37,8 @@ pub(crate) async fn connect(link: Arc<Link>, settings: ClusterSettings) -> Servi
 
 fn is_outage(error: &ConnectError) -> bool {
     // A failed TLS handshake comes as an I/O error of this kind.
-    let is_tls = error.source().and_then(|it| it.downcast_ref()).map(io::Error::kind) == Some(io::ErrorKind::InvalidData);
+    let is_tls =
+        error.source().and_then(|it| it.downcast_ref()).map(io::Error::kind) == Some(io::ErrorKind::InvalidData);
     !is_tls && matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut)
 }
 
@@ -55,7 +56,9 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
         .ping_interval(PING_INTERVAL)
         // Whatever waits here is sent late after an outage, so the real queue is ours.
         .client_capacity(32)
-        .reconnect_delay_callback(|tries| Duration::from_millis(fastrand::u64(50..100) * tries.saturating_sub(1).min(20) as u64))
+        .reconnect_delay_callback(|tries| {
+            Duration::from_millis(fastrand::u64(50..100) * tries.saturating_sub(1).min(20) as u64)
+        })
         .event_callback(move |event| std::future::ready(watcher.upgrade().map_or((), |link| link.notice(event))));
 
     // The library parses a login in a URL, but does not use it.
@@ -75,7 +78,10 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
     if let Some(path) = &settings.ca_file {
         options = options.add_root_certificates(path.clone());
     }
-    ensure!(settings.certificate_file.is_some() == settings.key_file.is_some(), "give both `certificate_file` and `key_file`");
+    ensure!(
+        settings.certificate_file.is_some() == settings.key_file.is_some(),
+        "give both `certificate_file` and `key_file`"
+    );
     Ok(match settings.certificate_file.clone().zip(settings.key_file.clone()) {
         Some((certificate, key)) => options.add_client_certificate(certificate, key),
         None => options,

@@ -9,7 +9,7 @@ use super::{Link, News, lock};
 use crate::packet::{Kind, Packet, push_fact};
 
 /// A packet takes no more facts past this.
-const PACKED_BYTES: usize = 32 << 10;
+const PACKED_BYTES: usize = 60 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum To {
@@ -30,6 +30,7 @@ pub(super) struct Outgoing {
     pub(super) is_up: Option<bool>,
     queue: VecDeque<(To, Packet)>,
     bytes: usize,
+    last_topic: String,
     packets: u64,
     shared: u64,
     probes: u64,
@@ -41,24 +42,41 @@ impl Link {
     }
 
     /// Queues a fact for one player's server, or with none for all.
+    #[inline]
     pub(crate) fn share(&self, player: Option<&PlayerId>, topic: &str, payload: &[u8]) {
         let outgoing = &mut *lock(&self.outgoing);
-        let (to, before) = (player.cloned().map_or(To::Everyone, To::Player), outgoing.shared);
+        let before = outgoing.shared;
         outgoing.shared += u64::from(player.is_none());
         if !self.has_room(outgoing, payload) {
             lock(&self.dropped).unsent += 1;
             return;
         }
-        let has_space = |last: &Packet| last.body.len() + payload.len() < PACKED_BYTES;
-        // After a drop a new packet begins, so that the gap shows.
-        let follows = |last: &Packet| !matches!(last.kind, Kind::Shared { before: first, count } if first + u64::from(count) != before);
-        if !outgoing.queue.back().is_some_and(|(last_to, last)| *last_to == to && has_space(last) && follows(last)) {
-            let kind = if player.is_some() { Kind::Personal { count: 0 } } else { Kind::Shared { before, count: 0 } };
-            self.enqueue(outgoing, to, kind, Vec::new());
+        let goes_along = |(to, last): &(To, Packet)| match (to, &last.kind, player) {
+            // After a drop a new packet begins, so that the gap shows.
+            (_, &Kind::Shared { before: first, count }, None) => first + u64::from(count) == before,
+            (To::Player(to), _, Some(player)) => to == player,
+            _ => false,
+        };
+        match outgoing.queue.back().filter(|last| goes_along(last)).map(|(_, last)| last.body.len()) {
+            Some(length) if length + payload.len() < PACKED_BYTES => {}
+            filled => {
+                let (to, kind) = match player {
+                    Some(player) => (To::Player(player.clone()), Kind::Personal { count: 0 }),
+                    None => (To::Everyone, Kind::Shared { before, count: 0 }),
+                };
+                // One full packet is a sign of the next.
+                self.enqueue(outgoing, to, kind, Vec::with_capacity(filled.map_or(0, |_| PACKED_BYTES + 512)));
+            }
         }
-        if let Some((_, Packet { kind: Kind::Shared { count, .. } | Kind::Personal { count }, body, .. })) = outgoing.queue.back_mut() {
+        if let Some((_, Packet { kind: Kind::Shared { count, .. } | Kind::Personal { count }, body, .. })) =
+            outgoing.queue.back_mut()
+        {
             let length = body.len();
-            push_fact(body, topic, payload);
+            let is_new = length == 0 || outgoing.last_topic != topic;
+            if is_new {
+                topic.clone_into(&mut outgoing.last_topic);
+            }
+            push_fact(body, is_new.then_some(topic), payload);
             (*count, outgoing.bytes) = (*count + 1, outgoing.bytes + body.len() - length);
         }
     }

@@ -31,7 +31,10 @@ fn token(text: &str) -> impl Display {
 impl Subjects {
     pub(super) fn new(ClusterSettings { namespace, name, .. }: &ClusterSettings, boot: u64) -> ServiceResult<Self> {
         let mend = "set it in the `cluster` section, to a name such as \"staging\"";
-        ensure!((1..=MAX_NAME_BYTES).contains(&namespace.len()), "`namespace` needs 1 to {MAX_NAME_BYTES} bytes; {mend}");
+        ensure!(
+            (1..=MAX_NAME_BYTES).contains(&namespace.len()),
+            "`namespace` needs 1 to {MAX_NAME_BYTES} bytes; {mend}"
+        );
         ensure!((1..=MAX_NAME_BYTES).contains(&name.len()), "the server's `name` needs 1 to {MAX_NAME_BYTES} bytes");
         Ok(Self { root: format!("playkernel.{}", token(namespace)), boot })
     }

@@ -29,8 +29,10 @@ fn a_login_comes_from_the_url_and_a_wrong_one_stops_the_boot_without_being_shown
 /// A NATS claim, signed as `nsc` would.
 fn jwt(issuer: &KeyPair, subject: &KeyPair, kind: &str) -> String {
     let unlimited = r#""subs":-1,"data":-1,"payload":-1"#;
-    let nats = format!(r#"{{"type":"{kind}","version":2,{unlimited},"limits":{{{unlimited},"conn":-1,"wildcards":true}}}}"#);
-    let claims = format!(r#"{{"iat":1,"iss":"{}","sub":"{}","nats":{nats}}}"#, issuer.public_key(), subject.public_key());
+    let nats =
+        format!(r#"{{"type":"{kind}","version":2,{unlimited},"limits":{{{unlimited},"conn":-1,"wildcards":true}}}}"#);
+    let claims =
+        format!(r#"{{"iat":1,"iss":"{}","sub":"{}","nats":{nats}}}"#, issuer.public_key(), subject.public_key());
     let signed = [r#"{"typ":"JWT","alg":"ed25519-nkey"}"#, &claims].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".");
     format!("{signed}.{}", URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
 }
@@ -47,7 +49,10 @@ fn a_credentials_file_signs_in_however_its_lines_end() {
     let text = block("NATS USER JWT", jwt(&account, &user, "user")) + &block("USER NKEY SEED", user.seed().unwrap());
     for text in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
         std::fs::write(broker.file("user.creds"), text).unwrap();
-        assert!(is_up(ClusterSettings { credentials_file: Some(broker.file("user.creds")), ..settings(broker.port, "a") }));
+        assert!(is_up(ClusterSettings {
+            credentials_file: Some(broker.file("user.creds")),
+            ..settings(broker.port, "a")
+        }));
     }
 }
 
@@ -57,7 +62,8 @@ fn tls_needs_a_trusted_broker_and_can_show_a_certificate() {
     let url = format!("nats://localhost:{}", broker.port).as_str().into();
     let untrusted = ClusterSettings { url, ..settings(broker.port, "a") };
     assert!(refusal(untrusted.clone()).contains("certificate"));
-    let [ca_file, certificate_file, key_file] = ["ca.pem", "server.crt", "server.key"].map(|name| Some(broker.file(name)));
+    let [ca_file, certificate_file, key_file] =
+        ["ca.pem", "server.crt", "server.key"].map(|name| Some(broker.file(name)));
     assert!(is_up(ClusterSettings { ca_file: ca_file.clone(), certificate_file, key_file, ..untrusted }));
 
     let plain = Nats::start();
@@ -72,5 +78,8 @@ fn mistakes_in_the_set_up_stop_the_boot_by_name() {
     assert!(refusal(ClusterSettings { url: "http://127.0.0.1".into(), ..good() }).contains("`url`"));
     assert!(refusal(ClusterSettings { ca_file: Some(broker.file("absent.pem")), ..good() }).contains("absent.pem"));
     let error = builder(good(), cluster().share::<Say>().share_named("Chat*").answers::<Who>()).boot().unwrap_err();
-    assert!(["shared twice", "\"Chat*\"", "listed twice"].iter().all(|part| error.to_string().contains(part)), "{error}");
+    assert!(
+        ["shared twice", "\"Chat*\"", "listed twice"].iter().all(|part| error.to_string().contains(part)),
+        "{error}"
+    );
 }

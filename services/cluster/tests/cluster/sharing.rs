@@ -66,8 +66,10 @@ fn another_servers_session_finds_nothing_and_a_scoped_fact_stays_home() {
     struct Party(#[scope] Option<ScopeId>, SessionId);
 
     let broker = Nats::start();
-    let [mut a, mut b] = ["a", "b"].map(|name| Node::of(builder(settings(broker.port, name), cluster().share::<Party>())));
-    let ([session, _], scope) = ([&mut a, &mut b].map(|node| node.0.start_session("red").unwrap()), a.0.create_scope().ok());
+    let [mut a, mut b] =
+        ["a", "b"].map(|name| Node::of(builder(settings(broker.port, name), cluster().share::<Party>())));
+    let ([session, _], scope) =
+        ([&mut a, &mut b].map(|node| node.0.start_session("red").unwrap()), a.0.create_scope().ok());
     b.act(|cx| cx.on(|game, io, party: &Party| game.notes.push(format!("found: {}", io.sessions.contains(party.1)))));
     a.0.publish_remote(&Party(scope, session));
     a.0.publish_remote(&Party(None, session));
@@ -81,7 +83,8 @@ fn staging_never_hears_production() {
     let node = |namespace: &str, name| {
         Node::of(builder(ClusterSettings { namespace: namespace.into(), ..settings(broker.port, name) }, cluster()))
     };
-    let (mut live, mut other_live, mut wild, mut other_wild) = (node("live", "a"), node("live", "b"), node("*", "c"), node("*", "d"));
+    let (mut live, mut other_live, mut wild, mut other_wild) =
+        (node("live", "a"), node("live", "b"), node("*", "c"), node("*", "d"));
     live.0.publish_remote(&Say(1));
     other_live.hears(1);
     other_wild.0.publish_remote(&Say(2));
@@ -145,7 +148,8 @@ fn what_cannot_be_decoded_costs_only_itself_and_a_new_field_is_let_be() {
 fn past_its_limit_a_server_that_does_not_tick_drops_and_counts() {
     let broker = Nats::start();
     let mut a = Node::new(broker.port, "a");
-    let mut b = Node::of(builder(ClusterSettings { max_waiting_bytes: 100_000, ..settings(broker.port, "b") }, cluster()));
+    let mut b =
+        Node::of(builder(ClusterSettings { max_waiting_bytes: 100_000, ..settings(broker.port, "b") }, cluster()));
     (0..100_000).for_each(|n| a.0.publish_remote(&Say(n)));
     while b.cluster().dropped().missed == 0 {
         std::thread::yield_now();
@@ -160,7 +164,10 @@ fn past_its_limit_a_server_that_does_not_tick_drops_and_counts() {
 fn facts_from_other_servers_go_on_to_the_clients_that_they_are_for() {
     let broker = Nats::start();
     let mut a = Node::new(broker.port, "a");
-    let bridge = Bridge::default().check(async |token| Ok(token.into())).forward::<Say>().forward_to_player(|it: &Whisper| &it.0);
+    let bridge = Bridge::default()
+        .check(async |token| Ok(token.into()))
+        .forward::<Say>()
+        .forward_to_player(|it: &Whisper| &it.0);
     let listening = BridgeSettings { address: ([127, 0, 0, 1], 0).into(), ..BridgeSettings::default() };
     let mut b = Node::of(builder(settings(broker.port, "b"), cluster()).section(listening).service(bridge));
     join(&mut a, &mut b, "blue");

@@ -149,7 +149,9 @@ pub fn join(from: &mut Node, at: &mut Node, player: &str) -> SessionId {
     while at.game().heard.is_empty() {
         let absent = from.cluster().dropped().absent;
         from.0.publish_remote(&Whisper(player.into(), 0));
-        until(&mut [at, from], |nodes| !nodes[0].game().heard.is_empty() || nodes[1].cluster().dropped().absent > absent);
+        until(&mut [at, from], |nodes| {
+            !nodes[0].game().heard.is_empty() || nodes[1].cluster().dropped().absent > absent
+        });
     }
     (from.hears(1), at.hears(1));
     session
