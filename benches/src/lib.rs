@@ -6,10 +6,13 @@ mod bridge;
 mod cluster;
 mod core;
 mod data;
+mod inspector;
 mod measure;
 mod report;
 mod time;
 
+use std::path::PathBuf;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use report::{Mode, report};
@@ -64,7 +67,7 @@ pub struct Group {
 }
 
 pub fn groups() -> Vec<Group> {
-    vec![core::group(), time::group(), data::group(), bridge::group(), cluster::group()]
+    vec![core::group(), time::group(), data::group(), bridge::group(), cluster::group(), inspector::group()]
 }
 
 impl Race {
@@ -82,6 +85,18 @@ impl Race {
         self.rivals.push(Runner { name, prepare: Box::new(rival) });
         self
     }
+}
+
+fn must(command: &mut Command) {
+    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
+}
+
+/// Builds one of the workspace's programs for release, and gives its path.
+pub fn built(package: &str, name: &str) -> PathBuf {
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--quiet", "--release", "--package", package, "--bin", name]);
+    must(build.args((cfg!(feature = "peers") && package == env!("CARGO_PKG_NAME")).then_some("--features=peers")));
+    std::env::current_exe().unwrap().with_file_name(name)
 }
 
 fn timed(work: impl FnOnce()) -> Duration {

@@ -1,7 +1,7 @@
 //! The bus itself: where a turn begins, settles and ends.
 
 use crate::turn::Frame;
-use crate::{Fault, FaultKind, Hub, Payload, Topic, Turn, catch};
+use crate::{Fault, FaultKind, Hub, Payload, Sight, Topic, Turn, catch};
 
 /// A space of named topics, and the host `H` that its listeners borrow.
 pub struct Bus<H> {
@@ -89,6 +89,7 @@ impl<H: 'static> Bus<H> {
         self.hub.backlog.delivered = 0;
         self.hub.backlog.spent = 0;
         self.hub.unsettled = false;
+        self.hub.show(|| Sight::Settled);
     }
 
     #[inline(always)]
@@ -105,6 +106,7 @@ impl<H: 'static> Bus<H> {
 
     #[cold]
     fn settle_rest(&mut self) -> bool {
+        self.hub.show(|| Sight::Settled);
         if let Some(run) = self.hub.backlog.deferred.pop_front() {
             run(self.root());
         } else if let Some((wire, closure)) = self.hub.registry.removed.pop_front() {

@@ -79,7 +79,9 @@ impl<'a, H: 'static> Turn<'a, H> {
             self.bus.hub.stop_runaway(self.frame, topic);
             return false;
         }
-        self.bus.hub.show(|| Sight::Began { activity, topic, payload, by: self.frame.caller });
+        let typed = payload.and_then(|payload| self.bus.hub.routes.session_of(topic, payload));
+        let (by, is_named, session) = (self.frame.caller, payload.is_some() && typed.is_none(), typed.flatten());
+        self.bus.hub.show(|| Sight::Began { activity, topic, payload, by, is_named, session });
         true
     }
 }

@@ -1,7 +1,10 @@
 //! One optional onlooker, for inspectors and tests.
 
+use std::fmt::Debug;
+use std::time::Duration;
+
 use crate::wire::WATCHED;
-use crate::{Caller, Denied, Fault, FaultKind, Hub, Payload, Wire, catch};
+use crate::{Caller, Denied, Fault, FaultKind, Hub, Owner, Payload, Wire, catch};
 
 pub(crate) type Observer = Box<dyn FnMut(&Sight<'_>)>;
 
@@ -39,11 +42,35 @@ pub enum Sight<'a> {
         payload: Option<&'a dyn Payload>,
         /// Whose code did this, or `None` at the top of a turn.
         by: Option<&'a Caller>,
+        /// Whether the name was made at run time, so that there may be any number of them.
+        is_named: bool,
+        /// The session that the fact says it is about.
+        session: Option<Owner>,
+    },
+    /// What the hook that has just begun chooses to show of itself.
+    Request {
+        /// The request, before any guard has changed it.
+        request: Option<&'a dyn Debug>,
+        /// The session that it is about.
+        session: Option<Owner>,
     },
     /// A listener or guard is called.
     HandlerStarted(&'a Wire),
     /// It has returned or panicked.
     HandlerFinished(&'a Wire),
+    /// A service's code is called, and is not a listener: a timer, a job, a task's result or a lifecycle step.
+    WorkStarted {
+        /// What kind of work.
+        label: &'a str,
+        /// Whose.
+        by: &'a Caller,
+    },
+    /// It has returned or panicked.
+    WorkFinished,
+    /// All that was posted has been heard. What comes next has another cause.
+    Settled,
+    /// A tick is over, and took this long.
+    Ticked(Duration),
     /// A hook was answered.
     Verdict {
         /// The hook's name.
@@ -68,6 +95,17 @@ impl<H: 'static> Hub<H> {
         self.set_observer(Some(Box::new(observer)));
     }
 
+    /// Adds to the observer that is there, so that both see everything.
+    pub fn also_observe(&mut self, mut observer: impl FnMut(&Sight<'_>) + 'static) {
+        match self.observer.take() {
+            Some(mut first) => self.observe(move |sight| {
+                first(sight);
+                observer(sight);
+            }),
+            None => self.observe(observer),
+        }
+    }
+
     /// Removes the observer.
     pub fn stop_observing(&mut self) {
         self.set_observer(None);
@@ -84,6 +122,8 @@ impl<H: 'static> Hub<H> {
 
     #[cold]
     fn show_now(&mut self, sight: &Sight<'_>) {
+        // So that the turn ends with `Settled`.
+        self.unsettled |= !matches!(sight, Sight::Settled | Sight::Ticked(_));
         if let Some(observer) = &mut self.observer
             && let Err(panic) = catch(|| observer(sight))
         {

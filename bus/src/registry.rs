@@ -188,6 +188,11 @@ impl<H: 'static> Hub<H> {
         wires
     }
 
+    /// The same, in no order, which is quicker.
+    pub fn wires(&self) -> impl Iterator<Item = &Rc<Wire>> {
+        self.registry.wires()
+    }
+
     /// Disconnects the listeners of Signals that have been dropped.
     pub fn sweep_orphans(&mut self) {
         self.registry.orphans.take().into_iter().for_each(|orphan| _ = self.disconnect(orphan));

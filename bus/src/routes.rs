@@ -12,7 +12,7 @@ use anymap3::AnyMap;
 
 use crate::name_map::{NameMap, same};
 use crate::roster::{Audience, Plans, plan_of};
-use crate::{Event, Listener, NameError, Plan, Roster, ScopeId, Topic, Turn, Wire, name};
+use crate::{Event, Listener, NameError, Owner, Payload, Plan, Roster, ScopeId, Topic, Turn, Wire, name};
 
 const RECENT_NAMES: usize = 64;
 
@@ -50,6 +50,8 @@ pub(crate) struct Claim {
     pub(crate) type_name: &'static str,
     pub(crate) listeners: usize,
     forget: fn(&mut AnyMap, Audience),
+    /// Gives `None` for a payload of another type.
+    session_of: fn(&dyn Payload) -> Option<Option<Owner>>,
 }
 
 pub(crate) struct Node<H> {
@@ -107,6 +109,11 @@ impl<H: 'static> Routes<H> {
         self.by_type.get_mut().expect("a type is opened before its route is used")
     }
 
+    /// The session that a fact is about, or `None` if it is not of a type with this name.
+    pub(crate) fn session_of(&self, name: &str, payload: &dyn Payload) -> Option<Option<Owner>> {
+        self.node(name)?.claims.iter().find_map(|claim| (claim.session_of)(payload))
+    }
+
     /// Makes the route of `T`, if it has none.
     pub(crate) fn open<T: Topic>(&mut self) {
         const { name::assert_valid(T::NAME) };
@@ -126,7 +133,14 @@ impl<H: 'static> Routes<H> {
             }
         };
         let node = self.node_mut(T::NAME);
-        node.claims.push(Claim { type_id: TypeId::of::<T>(), type_name: type_name::<T>(), listeners: 0, forget });
+        let session_of = |payload: &dyn Payload| payload.downcast_ref().map(T::session_key);
+        node.claims.push(Claim {
+            type_id: TypeId::of::<T>(),
+            type_name: type_name::<T>(),
+            listeners: 0,
+            forget,
+            session_of,
+        });
         node.reserved |= T::RESERVED;
         self.forget(T::NAME, Audience::All);
     }

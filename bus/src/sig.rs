@@ -110,7 +110,8 @@ impl<H: 'static> Sig<'_, H> {
             hub.sig.dropped += 1;
             return;
         }
-        hub.show(|| Sight::Began { activity: Activity::Fire, topic: context.name, payload: None, by: frame.caller });
+        let (activity, topic, by) = (Activity::Fire, context.name, frame.caller);
+        hub.show(|| Sight::Began { activity, topic, payload: None, by, is_named: true, session: None });
         let Some(roster) = hub.sig.names.get(context.name) else { return };
         let plan = roster.ready_plan().unwrap_or_else(|| hub.sig.make_plan(context.name));
         self.0.call_each(Level::above(frame, frame.depth.deeper_sig(), context.name), plan.iter(), &context);

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use serde::Serialize;
 
-use crate::ScopeId;
+use crate::{Owner, ScopeId};
 
 /// A fact: anyone may listen, and nobody can cancel it.
 #[diagnostic::on_unimplemented(
@@ -23,6 +23,11 @@ pub trait Topic: Debug + Serialize + 'static {
     /// The scope that this fact is about. A fact with none reaches every listener.
     #[inline]
     fn scope(&self) -> Option<ScopeId> {
+        None
+    }
+
+    /// For the observer: the session that it is about, as `session.owner()`. The derive reads a `#[session]` field.
+    fn session_key(&self) -> Option<Owner> {
         None
     }
 }

@@ -1,6 +1,6 @@
 //! The right to run listeners, and the record of which are running.
 
-use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, catch};
+use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, Sight, catch};
 
 /// How deep dispatch is nested. Sig counts apart, in the high half, since it has its own cap.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +92,10 @@ impl<'a, H: 'static> Turn<'a, H> {
     #[inline]
     pub fn acting_as<R>(&mut self, caller: &Caller, topic: &str, work: impl FnOnce(Turn<'_, H>) -> R) -> R {
         let frame = Frame { parent: Some(self.frame), depth: self.frame.depth, topic, caller: Some(caller) };
-        work(Turn { bus: self.bus, frame: &frame })
+        self.bus.hub.show(|| Sight::WorkStarted { label: topic, by: caller });
+        let result = work(Turn { bus: self.bus, frame: &frame });
+        self.bus.hub.show(|| Sight::WorkFinished);
+        result
     }
 
     /// Runs `work` in the name of `caller`. Its error or panic is a fault.
@@ -100,6 +103,7 @@ impl<'a, H: 'static> Turn<'a, H> {
     pub fn isolate<R: Outcome>(&mut self, caller: &Caller, topic: &str, work: impl FnOnce(&mut Turn<'_, H>) -> R) {
         if let Err(panic) = catch(|| self.acting_as(caller, topic, |turn| turn.handle(work))) {
             self.bus.hub.raise(Fault::new(FaultKind::Panic, Some(caller), topic, panic));
+            self.bus.hub.show(|| Sight::WorkFinished);
         }
     }
 

@@ -162,6 +162,11 @@ impl Wire {
         &self.terms
     }
 
+    /// Its place in the order of connecting. Among equal priorities, the lower runs first.
+    pub fn age(&self) -> u64 {
+        self.caller.age
+    }
+
     /// The key that disconnects it.
     pub fn connection(&self) -> Connection {
         self.connection

@@ -57,6 +57,9 @@ fn run<'g, 't: 'g, H: 'static, K: Hook>(
             Denied::new(Refusal::Runaway, "it was asked past the nesting cap"),
         ));
     };
+    if request.shown().is_some() || request.session_key().is_some() {
+        turn.hub().show(|| Sight::Request { request: request.shown(), session: request.session_key() });
+    }
     let (mut answered, mut refusal) = (false, None);
     for guard in guards {
         match turn.call(&mut level, &guard.wire, |turn| (guard.call)(turn, &mut request, &mut refusal)) {

@@ -8,8 +8,9 @@ mod ask;
 mod point;
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 
-use playkernel_bus::{Denied, Refusal, ScopeId, ServiceResult};
+use playkernel_bus::{Denied, Owner, Refusal, ScopeId, ServiceResult};
 
 pub use ask::{ask, refuse};
 pub use point::guard;
@@ -29,6 +30,18 @@ pub trait Hook: 'static {
     /// The scope that the question is about. With none, every guard is asked.
     #[inline]
     fn scope(&self) -> Option<ScopeId> {
+        None
+    }
+
+    /// For the observer: the request. The derive gives it for `#[hook("Shop.MayBuy", shown)]`.
+    #[inline]
+    fn shown(&self) -> Option<&dyn Debug> {
+        None
+    }
+
+    /// For the observer: the session that it is about, as `session.owner()`. The derive reads a `#[session]` field.
+    #[inline]
+    fn session_key(&self) -> Option<Owner> {
         None
     }
 }

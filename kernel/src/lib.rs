@@ -62,7 +62,7 @@ mod topics;
 pub use boot::BootError;
 pub use builder::KernelBuilder;
 pub use config::Config;
-pub use cx::{Binding, Cx, NeedError, Sig};
+pub use cx::{Binding, Cx, NeedError, ServiceInfo, Sig};
 pub use data::Data;
 pub use io::{Io, Out};
 pub use kernel::Kernel;

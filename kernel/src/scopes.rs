@@ -91,6 +91,16 @@ impl Scopes {
         self.live.iter().map(|(owner, _)| ScopeId::new(owner))
     }
 
+    /// How many scopes are live.
+    pub fn len(&self) -> usize {
+        self.live.len()
+    }
+
+    /// Whether none is.
+    pub fn is_empty(&self) -> bool {
+        self.live.is_empty()
+    }
+
     /// Whether the scope is live.
     pub fn contains(&self, scope: ScopeId) -> bool {
         self.scope(scope).is_ok()

@@ -15,7 +15,7 @@ pub struct ServiceRegistered {
 
 /// May this player have a session?
 #[derive(Debug, Hook)]
-#[hook("Kernel.MayJoin")]
+#[hook("Kernel.MayJoin", shown)]
 #[non_exhaustive]
 pub struct MayJoin {
     /// Who wants to join. A guard may change it.
@@ -41,6 +41,7 @@ pub struct SessionStart {
 #[non_exhaustive]
 pub struct SessionEnd {
     /// The session that ends.
+    #[session]
     pub session: SessionId,
     /// Whose it was.
     pub player: PlayerId,

@@ -1,8 +1,10 @@
 //! A server under test, in a process of its own. Its CPU time and memory are read from Linux's `/proc`.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
+
+use crate::{built, must};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -19,18 +21,6 @@ pub struct Server {
     pub port: u16,
     child: Child,
     output: Lines<BufReader<ChildStdout>>,
-}
-
-fn must(command: &mut Command) {
-    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
-}
-
-/// Builds one of the workspace's programs for release, and gives its path.
-pub fn built(package: &str, name: &str) -> PathBuf {
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--quiet", "--release", "--package", package, "--bin", name]);
-    must(build.args((cfg!(feature = "peers") && package == env!("CARGO_PKG_NAME")).then_some("--features=peers")));
-    std::env::current_exe().unwrap().with_file_name(name)
 }
 
 impl Server {

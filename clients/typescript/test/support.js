@@ -11,11 +11,14 @@ import { createInterface } from "node:readline";
 
 import { chromium } from "playwright-core";
 
-const ARENA = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target", import.meta.url).pathname, "debug/arena");
+const BUILT = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target", import.meta.url).pathname, "debug");
 
-export async function startArena(test) {
-  const folder = mkdtempSync(join(tmpdir(), "arena-"));
-  const server = spawn(ARENA, ["--port", "0"], { cwd: folder, stdio: ["ignore", "pipe", "inherit"] });
+export const startArena = (test, ...more) => start(test, "arena", ["--port", "0", ...more]);
+
+/** Runs one of the workspace's programs in a folder of its own, and gives the first port that it prints. */
+export async function start(test, program, words, env = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "playkernel-"));
+  const server = spawn(join(BUILT, program), words, { cwd: folder, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "inherit"] });
   test.after(async () => {
     server.kill();
     await once(server, "exit");
@@ -27,7 +30,7 @@ export async function startArena(test) {
 
 /** Two servers, their broker and their database. `order` takes the commands of `scripts/two-arenas`. */
 export async function startTwoArenas(test) {
-  const runner = spawn(join(ARENA, "../two-arenas"), ["--any-ports"], { stdio: ["pipe", "pipe", "inherit"] });
+  const runner = spawn(join(BUILT, "two-arenas"), ["--any-ports"], { stdio: ["pipe", "pipe", "inherit"] });
   test.after(async () => {
     runner.stdin.end();
     await once(runner, "exit");
@@ -41,7 +44,7 @@ export async function startTwoArenas(test) {
   return { ports, order };
 }
 
-/** Gives a way to open pages. The test fails if a script throws in any. */
+/** Gives a way to open pages. The test fails if a script throws in any, or asks for anything from outside. */
 export async function startBrowser(test, viewport) {
   const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
   const [browser, errors] = [await chromium.launch({ executablePath }), []];
@@ -52,6 +55,7 @@ export async function startBrowser(test, viewport) {
   return async (url) => {
     const page = await browser.newPage({ viewport });
     page.on("pageerror", (error) => errors.push(error));
+    page.on("request", (request) => new URL(request.url()).hostname !== "127.0.0.1" && errors.push(request.url()));
     await page.goto(url);
     return page;
   };

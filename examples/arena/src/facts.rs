@@ -102,6 +102,7 @@ pub struct Seen {
 #[derive(Debug, Serialize, Topic, TS)]
 #[topic("Arena.Seat")]
 pub struct Seat {
+    #[session]
     #[ts(type = "string")]
     pub session: SessionId,
     pub fighter: FighterId,
@@ -120,6 +121,7 @@ pub struct Named {
 pub struct Feat {
     pub fighter: FighterId,
     pub deed: Deed,
+    #[session]
     #[serde(skip)]
     pub session: Option<SessionId>,
 }
@@ -138,6 +140,7 @@ pub struct BotSteer(pub FighterId, pub Steer);
 #[derive(Debug, Serialize, Topic, TS)]
 #[topic("Quest.Progress")]
 pub struct QuestProgress {
+    #[session]
     #[ts(type = "string")]
     pub session: SessionId,
     pub quest: &'static str,
@@ -157,6 +160,7 @@ pub struct Career {
 #[derive(Debug, Serialize, Topic, TS)]
 #[topic("Career.Totals")]
 pub struct Totals {
+    #[session]
     #[ts(type = "string")]
     pub session: SessionId,
     pub career: Career,

@@ -16,6 +16,7 @@ use playkernel::prelude::*;
 use playkernel::{Config, KernelBuilder};
 use playkernel_bridge::{Bridge, BridgeSettings};
 use playkernel_data::DataDriver;
+use playkernel_inspector::Inspector;
 
 /// Serves the game's page at `/`, and its socket at `/ws`.
 #[derive(Parser)]
@@ -31,6 +32,9 @@ struct Arguments {
     /// Share chat with other servers, through the broker in the `cluster` section of the settings
     #[arg(long)]
     cluster: bool,
+    /// Serve the inspector, and metrics at /metrics, on this port of loopback
+    #[arg(long, value_name = "PORT")]
+    inspector_port: Option<u16>,
     /// Print the page's types (web/game.d.ts), and exit
     #[arg(long)]
     types: bool,
@@ -59,10 +63,14 @@ fn main() -> ServiceResult {
     if arguments.cluster {
         builder = builder.service(facts::cluster()).service(doors::DoorService::default());
     }
+    if let Some(port) = arguments.inspector_port {
+        builder = builder.service(Inspector::on_port(port));
+    }
     if let Some(path) = arguments.settings {
         builder = builder.settings(Settings::load(path)?);
     }
     let mut kernel = builder.boot()?;
+    kernel.service().and_then(Inspector::address).inspect(|address| println!("Inspect at http://{address}/"));
     kernel.service().and_then(Bridge::address).inspect(|address| println!("Play at http://{address}/"));
     Ok(kernel.run()?)
 }

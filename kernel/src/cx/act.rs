@@ -1,6 +1,4 @@
-//! Publishing and asking, and a service's reach into sessions, scopes and the wiring.
-
-use std::rc::Rc;
+//! Publishing and asking, and a service's reach into sessions and scopes.
 
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
@@ -8,7 +6,7 @@ use serde::de::DeserializeOwned;
 use crate::service::as_service;
 use crate::{
     Cx, Denied, EndReason, FaultKind, Hook, JoinError, Milestone, Origin, Outcome, Payload, PlayerId, ReceiveError,
-    ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Sight, Signal, Topic, Wire,
+    ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Signal, Topic,
 };
 
 impl<S: 'static> Cx<'_, S> {
@@ -148,20 +146,5 @@ impl<S: 'static> Cx<'_, S> {
     /// Where the fact being heard came from, or `None` if it was published on this server.
     pub fn origin(&mut self) -> Option<Origin> {
         self.io().origin().cloned()
-    }
-
-    /// Every listener and guard: by what it listens to, then in running order.
-    pub fn wiring(&mut self) -> Vec<Rc<Wire>> {
-        self.turn.hub().wiring()
-    }
-
-    /// Sets the kernel's one observer, in place of any other.
-    pub fn observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
-        self.turn.hub().observe(observer);
-    }
-
-    /// Removes the observer.
-    pub fn stop_observing(&mut self) {
-        self.turn.hub().stop_observing();
     }
 }

@@ -1,6 +1,7 @@
 //! What a service is given in its lifecycle steps and closure handlers.
 
 mod act;
+mod inspect;
 mod listen;
 mod sig;
 
@@ -9,6 +10,7 @@ use std::rc::Rc;
 
 use playkernel_bus::{Owner, Terms};
 
+pub use inspect::ServiceInfo;
 pub(crate) use listen::split;
 pub use sig::Sig;
 

@@ -27,16 +27,21 @@ impl Environment {
 
     /// Replaces `field` if the variable for `key` is set.
     pub fn set<T: FromStr<Err: fmt::Display>>(&mut self, key: &str, field: &mut T) -> Result<(), SettingsError> {
+        self.get(key).map(|value| value.into_iter().for_each(|value| *field = value))
+    }
+
+    /// The value of the variable for `key`, if it is set.
+    pub fn get<T: FromStr<Err: fmt::Display>>(&mut self, key: &str) -> Result<Option<T>, SettingsError> {
         let name = format!("{PREFIX}{}_{key}", self.section).to_uppercase();
         self.offered.push(name.clone());
-        let Some(value) = self.unused.remove(&name) else { return Ok(()) };
+        let Some(value) = self.unused.remove(&name) else { return Ok(None) };
         // An empty one is nearly always a secret that failed to arrive, and the file's value may be a test's.
         let parsed = match value.to_str().map(|text| text.trim_end_matches(['\r', '\n'])) {
             None => Err("is not UTF-8".to_owned()),
             Some("") => Err("is empty; give it a value, or unset it".to_owned()),
             Some(text) => text.parse().map_err(|error| format!("has a bad value: {error}")),
         };
-        parsed.map(|value| *field = value).map_err(|cause| SettingsError::Variable { name, cause })
+        parsed.map(Some).map_err(|cause| SettingsError::Variable { name, cause })
     }
 
     /// A misspelt variable would leave a default in force. Those of other programs' sections are let be.

@@ -7,7 +7,7 @@ use playkernel_bus::{Activity, Roster};
 
 use super::{Nanos, jobs, load, nanos, timers};
 use crate::host::{Bus, Phase, Turn};
-use crate::{Connection, Cx, Io, Kernel, Outcome, Role};
+use crate::{Connection, Cx, Io, Kernel, Outcome, Role, Sight};
 
 const LABEL: &str = "tick";
 
@@ -108,5 +108,6 @@ pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     let behind = !schedule.jobs.is_empty() && jobs::run(bus, deadline);
 
     let length = bus.host_mut().schedule.load.pause() - start;
+    bus.hub().show(|| Sight::Ticked(Duration::from_nanos(length)));
     load::record_tick(bus, length, behind);
 }

@@ -22,6 +22,7 @@ pub(crate) const RATE_LIMITED: &str = "rate_limited";
 #[non_exhaustive]
 pub struct RateLimited {
     /// Whose client.
+    #[session]
     pub session: SessionId,
     /// The latest intent that was refused.
     pub intent: String,
@@ -35,6 +36,7 @@ pub struct RateLimited {
 #[non_exhaustive]
 pub struct Rejected {
     /// Whose client.
+    #[session]
     pub session: SessionId,
     /// The latest intent that was refused. If it is not on the whitelist, this is the client's own text.
     pub intent: String,

@@ -185,7 +185,9 @@ impl Service for Bridge {
             if cx.arrivals.is_empty() {
                 cx.net().clone().swap_arrivals(&mut cx.arrivals);
             }
-            receive_next(cx);
+            if !cx.arrivals.is_empty() {
+                cx.defer(receive_next);
+            }
         });
         cx.at(i32::MIN).each_tick(|cx, _| arrivals::welcome_ready(cx));
         cx.at(i32::MIN).on_tick(Self::flush);

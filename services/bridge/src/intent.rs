@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt::Debug;
 
+use playkernel::bus::Owner;
 use playkernel::{Cx, Denied, Hook, SessionId, Topic};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -42,6 +43,10 @@ pub struct Intent<T> {
 
 impl<T: Command> Topic for Intent<T> {
     const NAME: &'static str = T::NAME;
+
+    fn session_key(&self) -> Option<Owner> {
+        Some(self.session.owner())
+    }
 }
 
 /// May this command run? Guards may change the body, but not who sent it.
@@ -61,6 +66,14 @@ impl<T> MayIntend<T> {
 
 impl<T: Command> Hook for MayIntend<T> {
     const NAME: &'static str = T::NAME;
+
+    fn shown(&self) -> Option<&dyn Debug> {
+        Some(&self.body)
+    }
+
+    fn session_key(&self) -> Option<Owner> {
+        Some(self.session.owner())
+    }
 }
 
 pub(crate) type AnyBody = Box<dyn Any + Send>;

@@ -1,0 +1,55 @@
+//! Looking at the kernel itself: its services, its wiring, and what happens.
+
+use std::panic::Location;
+use std::rc::Rc;
+
+use crate::{Cx, Sight, Wire};
+
+/// A registered service.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ServiceInfo {
+    /// Its name.
+    pub name: &'static str,
+    /// The names of the services that it needs.
+    pub needs: Vec<&'static str>,
+    /// Where it was registered.
+    pub location: &'static Location<'static>,
+}
+
+impl<S: 'static> Cx<'_, S> {
+    /// Every service, in boot order.
+    pub fn services(&self) -> Vec<ServiceInfo> {
+        let services = self.turn.host_ref().services.iter().map(|slot| ServiceInfo {
+            name: slot.identity.name,
+            needs: slot.needs.iter().map(|need| need.name).collect(),
+            location: slot.registered_at,
+        });
+        services.collect()
+    }
+
+    /// Every listener and guard: by what it listens to, then in running order.
+    pub fn wiring(&mut self) -> Vec<Rc<Wire>> {
+        self.turn.hub().wiring()
+    }
+
+    /// The same, in no order, which is quicker.
+    pub fn wires(&mut self) -> impl Iterator<Item = &Rc<Wire>> {
+        self.turn.hub().wires()
+    }
+
+    /// Sets the kernel's one observer, in place of any other.
+    pub fn observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
+        self.turn.hub().observe(observer);
+    }
+
+    /// Adds to the observer that is there, such as a test kernel's.
+    pub fn also_observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
+        self.turn.hub().also_observe(observer);
+    }
+
+    /// Removes the observer.
+    pub fn stop_observing(&mut self) {
+        self.turn.hub().stop_observing();
+    }
+}

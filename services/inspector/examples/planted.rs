@@ -1,0 +1,91 @@
+//! A small game with mistakes planted in it, to find with the inspector.
+
+use std::time::Duration;
+
+use playkernel::prelude::*;
+use playkernel_inspector::Inspector;
+use serde::Serialize;
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Combat.Kill")]
+struct Kill {
+    #[session]
+    killer: SessionId,
+    taunt: &'static str,
+}
+
+#[derive(Debug, Hook)]
+#[hook("Loot.MayDrop", shown)]
+struct MayDrop(#[session] SessionId, &'static str);
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Loot.Dropped")]
+struct Dropped(#[session] SessionId, &'static str);
+
+struct CombatService;
+impl Service for CombatService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.subscribe(|cx, start: &SessionStart| {
+            let killer = start.session;
+            cx.during(killer).every(Duration::from_millis(500), move |cx, _| {
+                cx.publish(&Kill { killer, taunt: "<img src=x onerror=alert(1)>" })
+            });
+        });
+        Ok(())
+    }
+}
+
+struct QuestService;
+impl Service for QuestService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.on_named("Combat.Kil", |_, _, _| println!("The quest advances."))?;
+        Ok(())
+    }
+}
+
+struct LootService;
+impl Service for LootService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.subscribe(|cx, kill: &Kill| {
+            for item in ["coin", "sword"] {
+                if let Ok(MayDrop(session, item)) = cx.ask(MayDrop(kill.killer, item)) {
+                    cx.post(Dropped(session, item));
+                }
+            }
+        });
+        Ok(())
+    }
+}
+
+struct BagService;
+impl Service for BagService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.guard(
+            |_, drop: &mut MayDrop| if drop.1 == "sword" { deny("the bag has no room for a sword") } else { Ok(()) },
+        );
+        cx.on(|_, io, dropped: &Dropped| {
+            ensure!(io.sessions.player(dropped.0)?.as_str() == "red", "this player has no bag");
+            Ok(())
+        });
+        Ok(())
+    }
+}
+
+struct AudioService;
+impl Service for AudioService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.on(|_, _, _: &Dropped| std::thread::sleep(Duration::from_millis(12)));
+        cx.subscribe(|cx, _: &Kill| _ = cx.on(|_, _, _: &SessionEnd| {}));
+        Ok(())
+    }
+}
+
+fn main() -> ServiceResult {
+    let port = std::env::args().nth(1).map_or(Ok(7360), |port| port.parse())?;
+    let game = Kernel::builder().service(CombatService).service(QuestService).service(LootService).service(BagService);
+    let mut kernel = game.service(AudioService).service(Inspector::on_port(port)).boot()?;
+    kernel.start_session("red")?;
+    kernel.start_session("<b>blue</b>")?;
+    kernel.service().and_then(Inspector::address).inspect(|address| println!("Inspect at http://{address}/"));
+    Ok(kernel.run()?)
+}

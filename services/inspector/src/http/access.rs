@@ -1,0 +1,62 @@
+//! Who may look.
+
+use std::net::{IpAddr, SocketAddr};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper::header::{AUTHORIZATION, HOST, ORIGIN};
+use hyper::http::uri::Authority;
+use hyper::{HeaderMap, StatusCode};
+use playkernel::settings::Secret;
+use playkernel::{ServiceResult, ensure};
+use subtle::ConstantTimeEq;
+
+use super::Failure;
+
+const SHORTEST_TOKEN: usize = 16;
+
+pub(crate) struct Access {
+    token: Option<String>,
+}
+
+impl Access {
+    pub(crate) fn new(address: SocketAddr, token: &Secret) -> ServiceResult<Self> {
+        let token = token.reveal();
+        ensure!(
+            token.map_or(address.ip().is_loopback(), |token| token.len() >= SHORTEST_TOKEN),
+            "on {address} it needs a token of {SHORTEST_TOKEN} characters or more; set PLAYKERNEL_INSPECTOR_TOKEN"
+        );
+        Ok(Self { token: token.map(str::to_owned) })
+    }
+
+    pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Failure> {
+        let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or(""));
+        let host = header(HOST).unwrap_or_default();
+        if header(ORIGIN).is_some_and(|origin| origin.split_once("://").is_none_or(|(_, site)| site != host)) {
+            return Err((StatusCode::FORBIDDEN, "other sites' pages may not use the inspector".into()));
+        }
+        match (&self.token, header(AUTHORIZATION).and_then(offered)) {
+            (Some(token), Some(offered)) if token.as_bytes().ct_eq(&offered).into() => Ok(()),
+            (Some(_), _) => {
+                Err((StatusCode::UNAUTHORIZED, "give the token as a bearer token, or as the password".into()))
+            }
+            // Any site can point its own name at loopback.
+            (None, _) if is_local(host) => Ok(()),
+            (None, _) => Err((StatusCode::FORBIDDEN, "open it as localhost, or give it a token".into())),
+        }
+    }
+}
+
+fn offered(authorization: &str) -> Option<Vec<u8>> {
+    let (scheme, rest) = authorization.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") {
+        return Some(rest.into());
+    }
+    BASE64_STANDARD.decode(rest).ok()?.splitn(2, |&byte| byte == b':').nth(1).map(Vec::from)
+}
+
+fn is_local(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let host = authority.host().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    })
+}

@@ -1,0 +1,121 @@
+//! The service.
+
+use std::cell::RefCell;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use playkernel::prelude::*;
+use playkernel::{Closing, Role, ServiceRegistered};
+use prometheus::Registry;
+
+use crate::InspectorSettings;
+use crate::growth::Growth;
+use crate::health::Health;
+use crate::http::{Access, Server};
+use crate::metrics::Metrics;
+use crate::watch::Watch;
+
+const DEFAULT_PORT: u16 = 7360;
+/// A count of the listeners visits each, so the more there are, the rarer it is.
+const LISTENERS_PER_SECOND: usize = 5000;
+
+/// Serves the inspector's page at `/`, metrics at `/metrics`, and health checks at `/livez` and `/readyz`.
+pub struct Inspector {
+    address: SocketAddr,
+    /// Both are there from `init` on.
+    watch: Option<Rc<RefCell<Watch>>>,
+    health: Option<Arc<Health>>,
+    pub(crate) growth: Growth,
+    pub(crate) capture_ending: Option<Timer>,
+}
+
+impl Default for Inspector {
+    /// On port 7360 of loopback.
+    fn default() -> Self {
+        Self::on_port(DEFAULT_PORT)
+    }
+}
+
+impl Inspector {
+    /// On loopback, unless the `inspector` section of the settings has an address. Ask for port 0 to get a free one.
+    pub fn on_port(port: u16) -> Self {
+        let address = (Ipv4Addr::LOCALHOST, port).into();
+        Self { address, watch: None, health: None, growth: Growth::default(), capture_ending: None }
+    }
+
+    /// Where it listens, once it has booted.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.watch.as_ref().map(|_| self.address)
+    }
+
+    pub(crate) fn watch(&self) -> &Rc<RefCell<Watch>> {
+        self.watch.as_ref().expect("`init` has run")
+    }
+
+    fn health(&self) -> &Health {
+        self.health.as_ref().expect("`init` has run")
+    }
+}
+
+fn count_listeners(cx: &mut Cx<Inspector>) {
+    let (mut growth, mut tasks, mut listeners) = (std::mem::take(&mut cx.growth), 0, 0);
+    for wire in cx.wires() {
+        *if wire.role() == Role::Task { &mut tasks } else { &mut listeners } += 1;
+        growth.count(wire);
+    }
+    growth.compare(cx.sessions().len() + cx.scopes().len());
+    cx.growth = growth;
+    cx.after(Duration::from_secs(1 + ((listeners + tasks) / LISTENERS_PER_SECOND) as u64), count_listeners);
+    let metrics = &cx.watch().borrow().tally.metrics;
+    metrics.listeners.set(listeners as i64);
+    metrics.tasks.set(tasks as i64);
+}
+
+fn each_second(cx: &mut Cx<Inspector>, _: &Beat) {
+    let (sessions, scopes) = (cx.sessions().len(), cx.scopes().len());
+    let Watch { tally, timeline, .. } = &mut *cx.watch().borrow_mut();
+    tally.metrics.sessions.set(sessions as i64);
+    tally.metrics.scopes.set(scopes as i64);
+    timeline.close_second(tally);
+}
+
+impl Service for Inspector {
+    fn needs(needs: &mut Needs) {
+        needs.settings::<InspectorSettings>();
+    }
+
+    fn init(cx: &mut Cx<Self>) -> ServiceResult {
+        let settings = cx.settings::<InspectorSettings>()?;
+        let address = settings.address.unwrap_or(cx.address);
+        let access = Access::new(address, &settings.token)?;
+        ensure!(settings.stuck_after >= Duration::from_millis(100), "`stuck_after` must be 0.1 or more");
+        let listener =
+            std::net::TcpListener::bind(address).map_err(|error| format!("it cannot listen on {address}: {error}"))?;
+        listener.set_nonblocking(true)?;
+        let (registry, health) = (Registry::new(), Arc::new(Health::new(settings.stuck_after)));
+        let watch = Rc::new(RefCell::new(Watch::new(Metrics::new(&registry)?)));
+        (cx.address, cx.watch, cx.health) = (listener.local_addr()?, Some(watch.clone()), Some(health.clone()));
+        cx.also_observe(move |sight| watch.borrow_mut().see(sight));
+        cx.every(settings.stuck_after.min(Duration::from_secs(4)) / 4, |cx, _| cx.health().beat());
+        let server = Server { kernel: cx.handle(), access, registry, health };
+        cx.spawn_endless(server.listen(listener));
+        Ok(())
+    }
+
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.every(Duration::from_secs(1), each_second);
+        cx.once().subscribe(|cx, _: &ServiceRegistered| {
+            cx.health().beat();
+            cx.watch().borrow_mut().tally.forget_times();
+            count_listeners(cx);
+        });
+        cx.on(|inspector, _, _: &Closing| inspector.health().is_closing.store(true, Ordering::Relaxed));
+        cx.on_named("Cluster.Draining", |inspector, _, _| {
+            inspector.health().is_draining.store(true, Ordering::Relaxed)
+        })?;
+        Ok(())
+    }
+}

@@ -1,0 +1,22 @@
+//! See who listens to what, and why something happened.
+//!
+//! An [`Inspector`] serves one page with the wiring, likely mistakes, cascades, tick times, sessions and faults, and
+//! beside it Prometheus metrics and health checks. Nothing that it serves can change the game.
+#![forbid(unsafe_code)]
+
+mod growth;
+mod health;
+mod http;
+mod inspector;
+mod mermaid;
+mod metrics;
+mod mistakes;
+mod settings;
+mod site;
+mod views;
+mod watch;
+mod wiring;
+
+pub use inspector::Inspector;
+pub use mermaid::mermaid;
+pub use settings::InspectorSettings;

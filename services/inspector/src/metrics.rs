@@ -1,0 +1,60 @@
+//! What Prometheus is told. Every label is a name from the game's code, never one from play.
+
+use prometheus::core::Collector;
+use prometheus::{CounterVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
+
+use crate::watch::Kind;
+
+/// The label of all names that are made at run time.
+const NAMED: &str = "(by name)";
+const TICK_BUCKETS: [f64; 11] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 1.0];
+
+pub(crate) struct Metrics {
+    uses: [IntCounterVec; 3],
+    pub(crate) named: [IntCounter; 3],
+    pub(crate) refusals: IntCounterVec,
+    pub(crate) faults: IntCounterVec,
+    pub(crate) tick_seconds: Histogram,
+    pub(crate) service_seconds: CounterVec,
+    pub(crate) sessions: IntGauge,
+    pub(crate) scopes: IntGauge,
+    pub(crate) listeners: IntGauge,
+    pub(crate) tasks: IntGauge,
+}
+
+impl Metrics {
+    pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
+        fn add<C: Collector + Clone + 'static>(
+            registry: &Registry,
+            made: prometheus::Result<C>,
+        ) -> prometheus::Result<C> {
+            made.and_then(|metric| registry.register(Box::new(metric.clone())).map(|()| metric))
+        }
+        let about = |name, help| Opts::new(name, help).namespace("playkernel");
+        let counter = |name, help, labels: &[&str]| add(registry, IntCounterVec::new(about(name, help), labels));
+        let gauge = |name, help| add(registry, IntGauge::with_opts(about(name, help)));
+        let uses = [
+            counter("facts_total", "Facts published.", &["topic"])?,
+            counter("asks_total", "Hooks asked.", &["hook"])?,
+            counter("sig_fires_total", "Sig names fired.", &["name"])?,
+        ];
+        let ticks = HistogramOpts::from(about("tick_seconds", "The length of a tick.")).buckets(TICK_BUCKETS.into());
+        let services = about("service_seconds_total", "Time in each service's own code.");
+        Ok(Self {
+            named: uses.each_ref().map(|counter| counter.with_label_values(&[NAMED])),
+            uses,
+            refusals: counter("refusals_total", "Hooks refused, and by whom.", &["hook", "service"])?,
+            faults: counter("faults_total", "Faults, repeats included.", &["kind", "service"])?,
+            tick_seconds: add(registry, Histogram::with_opts(ticks))?,
+            service_seconds: add(registry, CounterVec::new(services, &["service"]))?,
+            sessions: gauge("sessions", "Live sessions.")?,
+            scopes: gauge("scopes", "Live scopes.")?,
+            listeners: gauge("listeners", "Listeners, guards and tick handlers.")?,
+            tasks: gauge("tasks", "Async tasks under way.")?,
+        })
+    }
+
+    pub(crate) fn uses(&self, kind: Kind, name: &str) -> IntCounter {
+        self.uses[kind as usize].with_label_values(&[name])
+    }
+}

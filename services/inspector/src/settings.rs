@@ -1,0 +1,36 @@
+//! The `inspector` section of the settings.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use playkernel::Section;
+use playkernel::settings::{Environment, Secret, SettingsError, seconds};
+use serde::Deserialize;
+
+/// Where the inspector listens, and who may look.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct InspectorSettings {
+    /// In place of loopback and the port given in code. `PLAYKERNEL_INSPECTOR_ADDRESS` overrides it.
+    pub address: Option<SocketAddr>,
+    /// 16 characters or more. Any address but loopback needs one. `PLAYKERNEL_INSPECTOR_TOKEN` overrides it.
+    pub token: Secret,
+    /// How long the kernel may go without a tick before the health checks fail. The default is 5 seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub stuck_after: Duration,
+}
+
+impl Default for InspectorSettings {
+    fn default() -> Self {
+        Self { address: None, token: Secret::default(), stuck_after: Duration::from_secs(5) }
+    }
+}
+
+impl Section for InspectorSettings {
+    const NAME: &'static str = "inspector";
+
+    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
+        self.address = environment.get("address")?.or(self.address);
+        environment.set("token", &mut self.token)
+    }
+}

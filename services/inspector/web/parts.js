@@ -1,0 +1,54 @@
+// What the views are built from. Text from the game only ever becomes text nodes.
+
+/** @typedef {{service: string, location: string | null}} Site */
+/** @typedef {Node | string} Child */
+
+/** @type {(tag: string, className: string, ...children: Child[]) => HTMLElement} */
+export const html = (tag, className, ...children) => {
+  const made = Object.assign(document.createElement(tag), className ? { className } : {});
+  made.append(...children);
+  return made;
+};
+
+/** @type {(tag: string, attributes: Record<string, string | number>, ...children: Child[]) => SVGElement} */
+export const svg = (tag, attributes, ...children) => {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.append(...children);
+  return made;
+};
+
+export const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+export const field = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (element(id));
+export const code = (/** @type {string} */ text) => html("code", "", text);
+export const number = (/** @type {string | number} */ it) => html("span", "number", it.toLocaleString());
+export const site = (/** @type {Site} */ it) => html("div", "", it.service, " ", html("small", "", it.location ?? ""));
+export const clock = (/** @type {number} */ millis) => new Date(millis).toLocaleTimeString(undefined, { hour12: false });
+
+export function time(/** @type {number} */ nanos) {
+  const [size, unit] = nanos >= 1e9 ? [1e9, "s"] : nanos >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
+  return `${Number((nanos / size).toPrecision(3))} ${unit}`;
+}
+
+/** @type {(heads: string[], rows: (Child | Child[])[][], whenEmpty: string) => HTMLElement} */
+export function table(heads, rows, whenEmpty) {
+  if (rows.length === 0) return html("p", "dim", whenEmpty);
+  const body = rows.map((cells) => html("tr", "", ...cells.map((cell) => html("td", "", ...[cell].flat()))));
+  return html("table", "", html("tr", "", ...heads.map((head) => html("th", "", head))), ...body);
+}
+
+/** Leaves alone what has not changed, or what is being selected. @type {(id: string, ...children: Element[]) => void} */
+export function show(id, ...children) {
+  const [place, selection] = [element(id), getSelection()];
+  const isSame = children.length === place.children.length && children.every((child, at) => child.isEqualNode(place.children[at]));
+  if (!isSame && !(selection?.type === "Range" && place.contains(selection.anchorNode))) place.replaceChildren(...children);
+}
+
+/** @type {(path: string, query?: Record<string, string>, method?: string) => Promise<any>} */
+export async function api(path, query = {}, method = "GET") {
+  // A page opened with a login in its address may not fetch from an address that has one.
+  const url = Object.assign(new URL(`api/${path}?${new URLSearchParams(query)}`, location.href), { username: "", password: "" });
+  const response = await fetch(url, { method });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
