@@ -16,6 +16,7 @@ pages! {
     profiles: "../profiles.md",
     network: "../network.md",
     cluster: "../cluster.md",
+    inspector: "../inspector.md",
     tutorial: "../tutorial.md",
     settings: "../settings.md",
     testing: "../testing.md",

@@ -1,6 +1,6 @@
 // Starts and stops captures, and shows each cascade as a tree.
 
-import { api, clock, code, element, field, html, number, show, time } from "./parts.js";
+import { api, clock, code, element, field, html, number, place, show, time } from "./parts.js";
 
 /** @import { Site } from "./parts.js" */
 /** @typedef {{parent: number | null, kind: string, name: string, detail: string, site: Site, session: string | null, nanos: number}} Step */
@@ -23,9 +23,9 @@ function branch(cascade, parent) {
     const { kind, name, detail, site, session, nanos } = step;
     const isOwnCause = step.parent === null || isCode(cascade.steps[step.parent]);
     const line = isCode(step)
-      ? [html("span", "dim", isOwnCause ? name || "call" : kind), html("b", "", site.service), html("small", "", site.location ?? ""), html("span", nanos > 2e6 ? "warn" : "dim", time(nanos))]
+      ? [html("span", "dim", isOwnCause ? name || "call" : kind), html("b", "", site.service), place(site), html("span", nanos > 2e6 ? "warn" : "dim", time(nanos))]
       : [html("span", "", kind), ...(kind === "refused" ? [html("b", "", `by ${site.service}`)] : kind === "allowed" ? [] : [html("b", "", name)]), code(detail)];
-    const about = session ? [html("small", "", `session ${session}`)] : [];
+    const about = session && !detail.includes(session) ? [html("small", "", `session ${session}`)] : [];
     return [html("li", kind, html("p", "", ...line, ...about), branch(cascade, at))];
   });
   return html("ul", "", ...items);

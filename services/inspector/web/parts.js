@@ -22,7 +22,10 @@ export const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ 
 export const field = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (element(id));
 export const code = (/** @type {string} */ text) => html("code", "", text);
 export const number = (/** @type {string | number} */ it) => html("span", "number", it.toLocaleString());
-export const site = (/** @type {Site} */ it) => html("div", "", it.service, " ", html("small", "", it.location ?? ""));
+/** The end of its path, with the whole as a tip. */
+export const place = (/** @type {Site} */ { location }) =>
+  Object.assign(html("small", "number", location?.split(/[/\\]/).slice(-3).join("/") ?? ""), { title: location ?? "" });
+export const site = (/** @type {Site} */ it) => html("div", "", it.service, " ", place(it));
 export const clock = (/** @type {number} */ millis) => new Date(millis).toLocaleTimeString(undefined, { hour12: false });
 
 export function time(/** @type {number} */ nanos) {
@@ -39,9 +42,9 @@ export function table(heads, rows, whenEmpty) {
 
 /** Leaves alone what has not changed, or what is being selected. @type {(id: string, ...children: Element[]) => void} */
 export function show(id, ...children) {
-  const [place, selection] = [element(id), getSelection()];
-  const isSame = children.length === place.children.length && children.every((child, at) => child.isEqualNode(place.children[at]));
-  if (!isSame && !(selection?.type === "Range" && place.contains(selection.anchorNode))) place.replaceChildren(...children);
+  const [parent, selection] = [element(id), getSelection()];
+  const isSame = children.length === parent.children.length && children.every((child, at) => child.isEqualNode(parent.children[at]));
+  if (!isSame && !(selection?.type === "Range" && parent.contains(selection.anchorNode))) parent.replaceChildren(...children);
 }
 
 /** @type {(path: string, query?: Record<string, string>, method?: string) => Promise<any>} */

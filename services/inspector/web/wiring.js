@@ -12,7 +12,7 @@ const [WIDTH, ROW, BOX] = [1100, 26, 220];
 const servicesOf = (/** @type {Site[]} */ sites) => [...new Set(sites.map((it) => it.service))];
 
 /** Publishers on the left, names in the middle, and listeners on the right. */
-function graph(/** @type {Name[]} */ names) {
+function graph(/** @type {Name[]} */ names, /** @type {Set<string>} */ loose) {
   const sides = [(/** @type {Name} */ it) => servicesOf(it.by), (/** @type {Name} */ it) => servicesOf(it.listeners)];
   // Each service stands near the names that it touches, so that few lines cross.
   const columns = sides.map((side) => {
@@ -37,7 +37,7 @@ function graph(/** @type {Name[]} */ names) {
         return svg("path", { d: `M${from} ${own}C${bend} ${own} ${bend} ${end} ${to} ${end}` });
       }),
     );
-    const isLoose = name.count === 0 || (name.kind === "fact" && !name.listeners.length && !name.is_remote);
+    const isLoose = loose.has(`${name.kind} ${name.name}`);
     return svg("g", { class: `${name.kind} ${isLoose ? "loose" : ""}` }, ...lines, ...box(middle, own, name.name));
   });
   const services = columns.flatMap((column, which) => column.flatMap((service, at) => box(which * (WIDTH - BOX), y(at, column.length), service)));
@@ -56,18 +56,18 @@ function row(/** @type {Name} */ it) {
 }
 
 export async function wiring() {
-  /** @type {{services: (Site & {needs: string[]})[], names: Name[], is_partial: boolean}} */
-  const { services, names, is_partial } = await api("wiring");
+  /** @type {[{services: (Site & {needs: string[]})[], names: Name[], is_partial: boolean}, {kind: string, name: string}[]]} */
+  const [{ services, names, is_partial }, mistakes] = await Promise.all([api("wiring"), api("mistakes")]);
   const part = field("wiring-filter").value.trim().toLowerCase();
   const texts = (/** @type {Name} */ it) => [it.name, ...servicesOf([...it.by, ...it.listeners])];
   const matching = names.filter((it) => texts(it).some((text) => text.toLowerCase().includes(part)));
   const shown = matching.slice(0, MAX_NAMES);
   const note = [
-    "Hooks are amber. A red edge is a name with no listener, or no publisher so far.",
+    "Hooks are amber. Those with a red edge are listed under Likely mistakes.",
     matching.length > MAX_NAMES && `These are ${MAX_NAMES} of ${matching.length}; type to narrow them.`,
     is_partial && "There are more names or listeners than the inspector keeps.",
   ];
-  show("graph", graph(shown), html("p", "dim", note.filter(Boolean).join(" ")));
+  show("graph", graph(shown, new Set(mistakes.map((it) => `${it.kind} ${it.name}`))), html("p", "dim", note.filter(Boolean).join(" ")));
   show("names", table(["Name", "Times", "Published or asked by", "Listeners or guards, in running order"], shown.map(row), "None."));
   show("services", table(["Service", "Needs"], services.map((it) => [site(it), it.needs.join(", ")]), "None."));
 }
