@@ -40,7 +40,7 @@ pub fn group() -> Group {
 }
 
 /// The body of a successful request to an inspector.
-pub fn request(port: u16, line: &str) -> String {
+pub fn inspect(port: u16, line: &str) -> String {
     let (mut socket, mut response) = (std::net::TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
     write!(socket, "{line} HTTP/1.1\r\nHost: localhost\r\n\r\n")
         .and_then(|()| socket.read_to_string(&mut response))
@@ -88,7 +88,7 @@ async fn round(program: &std::path::Path, first: usize) -> [f64; 3] {
             .arg(format!("--port={port}"))
             .args((mode > 0).then(|| format!("--inspector-port={inspector}")));
         let arena = Arena::start(&mut command);
-        (mode == 2).then(|| request(inspector, "POST /api/capture"));
+        (mode == 2).then(|| inspect(inspector, "POST /api/capture"));
         (0..PLAYERS).for_each(|number| _ = tokio::task::spawn_local(play(port, number)));
         (mode, arena, inspector, folder)
     });
@@ -99,11 +99,11 @@ async fn round(program: &std::path::Path, first: usize) -> [f64; 3] {
     for _ in 0..WINDOW.as_secs() {
         sleep(Duration::from_secs(1)).await;
         // As an open page does.
-        assert!(request(servers[2].2, "GET /api/cascades").contains("Arena.Steer"));
+        assert!(inspect(servers[2].2, "GET /api/cascades").contains("Arena.Steer"));
     }
     let after = used();
     for server in &servers[1..] {
-        assert!(request(server.2, "GET /metrics").contains(&format!("playkernel_sessions {PLAYERS}")));
+        assert!(inspect(server.2, "GET /metrics").contains(&format!("playkernel_sessions {PLAYERS}")));
     }
     [0, 1, 2].map(|mode| (after[mode] - before[mode]) / WINDOW.as_secs_f64())
 }

@@ -15,6 +15,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub use inspector::inspect;
+pub use measure::percentile;
 pub use report::{Mode, report};
 
 /// Does an operation so many times, checks the totals, and returns the time spent on the operation alone.

@@ -30,7 +30,7 @@ impl Command for Move {
     const PER_SECOND: u32 = 10_000;
 
     fn validate(&self) -> Result<(), &'static str> {
-        (self.x.is_finite() && self.y.is_finite()).then_some(()).ok_or("not finite")
+        (self.x >= 0.0 && self.y >= 0.0).then_some(()).ok_or("off the field")
     }
 }
 

@@ -1,6 +1,6 @@
 // The client for playkernel's bridge. It resumes its session by itself when the socket drops.
 
-/** A game's names and their types. `playkernel_bridge::TypeScript` writes one from the Rust types. */
+/** A game's names and their types. `playkernel_bridge::Typed` writes one from the Rust types. */
 export type GameTypes = {
   facts: Record<string, unknown>;
   intents: Record<string, unknown>;

@@ -55,7 +55,7 @@ test("a Python client that follows only the protocol page joins, plays and resum
   assert.equal(stdout, "moved, was answered, and resumed\n");
 });
 
-test("arena's copy of the client is current", () => {
-  const [copy, built] = ["../../../examples/arena/web/playkernel.js", "../dist/index.js"].map((path) => readFileSync(new URL(path, import.meta.url), "utf8"));
-  assert.ok(copy === built, "copy dist/index.js to examples/arena/web/playkernel.js");
+test("the bridge's copy of the client is current", () => {
+  const [copy, built] = ["../../../services/bridge/web/playkernel.js", "../dist/index.js"].map((path) => readFileSync(new URL(path, import.meta.url), "utf8"));
+  assert.ok(copy === built, "copy dist/index.js to services/bridge/web/playkernel.js");
 });

@@ -36,10 +36,17 @@ impl Service for CareerService {
             true => change(io, progress.session, |career| career.quests += 1),
             false => Ok(()),
         });
-        cx.on(|_, io, rename: &Intent<Rename>| {
-            let name = rename.body.0.trim().to_owned();
-            change(io, rename.session, |career| career.name = Some(name.clone()))?;
-            Ok(io.sessions.reply(rename, &name)?)
+        // The answer waits until the name is stored, so a player who is told it can rely on it.
+        cx.subscribe(|cx, rename: &Intent<Rename>| {
+            let (name, ticket) = (rename.body.0.trim().to_owned(), rename.ticket());
+            change(&mut cx.io(), rename.session, |career| career.name = Some(name.clone()))?;
+            Ok(cx.confirm(rename.session, move |cx, stored| {
+                match stored {
+                    Ok(()) => cx.sessions().reply(ticket, &name)?,
+                    Err(_) => cx.sessions().refuse(ticket, "the name could not be saved"),
+                }
+                ServiceResult::Ok(())
+            })?)
         });
         Ok(())
     }

@@ -37,7 +37,7 @@ impl ChatService {
 impl Service for ChatService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on(Self::note_name);
-        cx.on(Self::say);
+        cx.on_intent(Self::say);
         cx.on(Self::announce_win);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! All that the services, and the page, know of each other.
 
 use playkernel::prelude::*;
-use playkernel_bridge::TypeScript;
+use playkernel_bridge::Typed;
 use playkernel_bridge::prelude::*;
 use playkernel_cluster::Cluster;
 use serde::{Deserialize, Serialize};
@@ -167,8 +167,8 @@ pub struct Totals {
 }
 
 /// Everything that crosses the network, and in which direction.
-pub fn bridge() -> Bridge {
-    Bridge::default()
+pub fn network() -> Typed {
+    Typed::default()
         .forward::<Frame>()
         .forward::<Feat>()
         .forward::<Line>()
@@ -181,17 +181,11 @@ pub fn bridge() -> Bridge {
         .forward_to(|it: &QuestProgress| it.session)
         .forward_to(|it: &Totals| it.session)
         .intent::<Steer>()
-        .intent::<Rename>()
+        .query::<Rename>()
         .intent::<Say>()
 }
 
 /// Everything that crosses between servers.
 pub fn cluster() -> Cluster {
     Cluster::default().share::<Line>().share::<Door>()
-}
-
-pub fn typescript() -> TypeScript {
-    let facts = TypeScript::default().fact::<Frame>().fact::<Feat>().fact::<Named>().fact::<Seat>();
-    let facts = facts.fact::<QuestProgress>().fact::<Totals>().fact::<Line>().fact::<Door>();
-    facts.intent::<Steer>().intent::<Say>().query::<Rename>()
 }

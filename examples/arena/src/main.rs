@@ -49,15 +49,15 @@ fn game(data: DataDriver) -> KernelBuilder {
 fn main() -> ServiceResult {
     let arguments = Arguments::parse();
     if arguments.types {
-        print!("{}", facts::typescript());
+        print!("{}", facts::network().typescript());
         return Ok(());
     }
-    let bridge = facts::bridge()
+    let bridge = facts::network()
+        .bridge
         .guests()
-        .page("/", "text/html; charset=utf-8", include_str!("../web/index.html"))
-        .page("/main.js", "text/javascript", include_str!("../web/main.js"))
-        .page("/draw.js", "text/javascript", include_str!("../web/draw.js"))
-        .page("/playkernel.js", "text/javascript", include_str!("../web/playkernel.js"));
+        .page("/", include_str!("../web/index.html"))
+        .page("/main.js", include_str!("../web/main.js"))
+        .page("/draw.js", include_str!("../web/draw.js"));
     let listening = BridgeSettings { address: (arguments.host, arguments.port).into(), ..BridgeSettings::default() };
     let mut builder = game(DataDriver::default()).section(listening).service(bridge);
     if arguments.cluster {
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn the_pages_types_are_current() {
         assert_eq!(
-            facts::typescript().to_string(),
+            facts::network().typescript(),
             include_str!("../web/game.d.ts"),
             "run `arena --types > web/game.d.ts`"
         );

@@ -23,17 +23,17 @@ export type Game = {
   facts: {
     "Arena.Frame": Frame;
     "Arena.Feat": Feat;
+    "Chat.Line": Line;
+    "Arena.Door": Door;
     "Arena.Named": Named;
     "Arena.Seat": Seat;
     "Quest.Progress": QuestProgress;
     "Career.Totals": Totals;
-    "Chat.Line": Line;
-    "Arena.Door": Door;
   };
   intents: {
     "Arena.Steer": Steer;
-    "Chat.Say": Say;
     "Arena.Rename": Rename;
+    "Chat.Say": Say;
   };
   replies: {
     "Arena.Rename": string;

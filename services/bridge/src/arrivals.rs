@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use playkernel::JoinError;
 use playkernel::prelude::*;
-use playkernel::{JoinError, Refusal as Why};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
@@ -13,6 +13,7 @@ use crate::intent::{AnyBody, Run};
 use crate::net::Link;
 use crate::peer::Peer;
 use crate::protocol::{Format, Refusal};
+use crate::replies::{send_refusal, told};
 
 pub(crate) const RATE_LIMITED: &str = "rate_limited";
 
@@ -74,12 +75,6 @@ pub(crate) fn receive(cx: &mut Cx<Bridge>, arrival: Arrival) {
     }
 }
 
-/// Only a guard's own reason is written for players. The others can hold a server's errors.
-fn told(denied: &Denied) -> Refusal {
-    let reason = if denied.kind() == Why::Guard { denied.reason() } else { "the server could not check this" };
-    Refusal::new("denied", reason.to_owned())
-}
-
 fn join(cx: &mut Cx<Bridge>, player: PlayerId, format: Format, admit: Admit) {
     // Sessions that wait for a resume hold no socket, and must not pile up without end.
     let limit = cx.net().settings.max_connections as usize;
@@ -100,7 +95,7 @@ fn join(cx: &mut Cx<Bridge>, player: PlayerId, format: Format, admit: Admit) {
     let link = bridge.net().new_link(session, player, format);
     let peer = Peer::new(link, format, bridge.forwarder.broadcasts.clone(), bridge.forwarder.limit);
     io.sessions.data_mut(session).expect("it has just started").insert(peer);
-    bridge.forwarder.add_peer(io.sessions, session);
+    bridge.forwarder.add_peer(io.sessions, session, format);
     bridge.joining.insert(session, admit);
 }
 
@@ -119,8 +114,8 @@ pub(crate) fn welcome_ready(cx: &mut Cx<Bridge>) {
 
 fn refuse(cx: &mut Cx<Bridge>, session: SessionId, id: u64, intent: String, refusal: &Refusal) {
     let (now, is_rate) = (cx.now(), refusal.code == RATE_LIMITED);
+    send_refusal(cx.sessions(), session, id, refusal);
     let Some(peer) = Peer::of(cx.sessions(), session) else { return };
-    peer.refuse(id, refusal);
     let (next, unreported) = &mut peer.complaints[usize::from(is_rate)];
     *unreported += 1;
     if now >= *next {

@@ -5,13 +5,14 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use playkernel::Closing;
 use playkernel::prelude::*;
+use playkernel::{Closing, Sessions};
 
 use crate::arrivals::{self, Admit, Arrival};
-use crate::forward::{Forwarder, Mark};
+use crate::forward::Forwarder;
 use crate::intent::Listed;
-use crate::net::{Net, Offer, Page};
+use crate::marks::Audience;
+use crate::net::{Net, Offer};
 use crate::peer::Peer;
 use crate::protocol::Refusal;
 use crate::{BridgeSettings, Command, Jwt, Keep};
@@ -37,37 +38,31 @@ impl Bridge {
     /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
     #[must_use]
     pub fn forward<T: Topic>(self) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(|payload, _| {
-            payload.downcast_ref::<T>().map(|fact| (fact.scope(), None))
-        })))
+        self.mark(|fact: &T, _| Audience::Shared(fact.scope(), None))
     }
 
     /// Marks `T` for one session only.
     #[must_use]
     pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self {
-        self.mark::<T>(Mark::Personal(Box::new(move |payload, _| payload.downcast_ref().map(recipient).map(Some))))
+        self.mark(move |fact, _| Audience::Personal(Some(recipient(fact))))
     }
 
     /// Marks `T` for one player only, if they are on this server.
     #[must_use]
     pub fn forward_to_player<T: Topic>(self, recipient: fn(&T) -> &PlayerId) -> Self {
-        self.mark::<T>(Mark::Personal(Box::new(move |payload, sessions| {
-            payload.downcast_ref().map(|fact| sessions.of_player(recipient(fact)))
-        })))
+        self.mark(move |fact, sessions| Audience::Personal(sessions.of_player(recipient(fact))))
     }
 
     /// Like [`forward`](Self::forward), and a late joiner first gets the latest `T` for each key.
     #[must_use]
     pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self {
-        self.mark::<T>(Mark::Shared(Box::new(move |payload, _| {
-            payload.downcast_ref().map(|fact: &T| (fact.scope(), Some(keep(fact))))
-        })))
+        self.mark(move |fact: &T, _| Audience::Shared(fact.scope(), Some(keep(fact))))
     }
 
     /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.
     #[must_use]
     pub fn forward_named(mut self, pattern: &str) -> Self {
-        self.mistakes.extend(self.forwarder.patterns.insert(pattern).err().map(|error| error.to_string()));
+        self.mistakes.extend(self.forwarder.marks.patterns.insert(pattern).err().map(|error| error.to_string()));
         self
     }
 
@@ -106,15 +101,16 @@ impl Bridge {
         self
     }
 
-    /// Serves a file, such as the game's page, at `path`.
+    /// Serves a file, such as the game's page at `/`. Once there is one, the browser client is at `/playkernel.js`.
     #[must_use]
-    pub fn page(
-        mut self,
-        path: &'static str,
-        content_type: &'static str,
-        body: &'static (impl AsRef<[u8]> + ?Sized),
-    ) -> Self {
-        self.offer.pages.push(Page { path, content_type, body: body.as_ref() });
+    pub fn page(mut self, path: &str, body: impl Into<Vec<u8>>) -> Self {
+        if self.offer.pages.is_empty() {
+            self.offer.pages.insert("/playkernel.js".into(), include_str!("../web/playkernel.js").into());
+        }
+        if !path.starts_with('/') {
+            self.mistakes.push(format!("no browser could ask for the page {path:?}; begin it with `/`"));
+        }
+        self.offer.pages.insert(path.to_owned(), body.into());
         self
     }
 
@@ -123,8 +119,8 @@ impl Bridge {
         self.address
     }
 
-    fn mark<T: Topic>(mut self, mark: Mark) -> Self {
-        if self.forwarder.topics.insert(T::NAME, mark).is_some() {
+    fn mark<T: Topic>(mut self, audience: impl Fn(&T, &Sessions) -> Audience + 'static) -> Self {
+        if !self.forwarder.marks.add(audience) {
             self.mistakes.push(format!("`{}` is marked twice; keep the mark for its real audience", T::NAME));
         }
         self
@@ -146,6 +142,12 @@ impl Bridge {
 fn receive_next(cx: &mut Cx<Bridge>) {
     if let Some(arrival) = cx.arrivals.pop_front() {
         arrivals::receive(cx, arrival);
+        receive_later(cx);
+    }
+}
+
+fn receive_later(cx: &mut Cx<Bridge>) {
+    if !cx.arrivals.is_empty() {
         cx.defer(receive_next);
     }
 }
@@ -185,9 +187,7 @@ impl Service for Bridge {
             if cx.arrivals.is_empty() {
                 cx.net().clone().swap_arrivals(&mut cx.arrivals);
             }
-            if !cx.arrivals.is_empty() {
-                cx.defer(receive_next);
-            }
+            receive_later(cx);
         });
         cx.at(i32::MIN).each_tick(|cx, _| arrivals::welcome_ready(cx));
         cx.at(i32::MIN).on_tick(Self::flush);
@@ -210,7 +210,7 @@ impl Service for Bridge {
             _ => Refusal::new("left", "the session has ended"),
         };
         peer.seal();
-        cx.forwarder.peers.remove(&session);
+        cx.forwarder.remove_peer(session, peer.format);
         cx.net().end_link(&peer.link, bye.clone());
         cx.joining.remove(&session).map(|admit| admit.send(Err(bye)));
         Ok(())

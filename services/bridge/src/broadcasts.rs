@@ -2,7 +2,7 @@
 
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::protocol::{Format, Parcel, Place};
+use crate::protocol::{Format, Parcel, Place, copy_of};
 
 #[derive(Default)]
 pub(crate) struct Broadcasts {
@@ -16,8 +16,8 @@ impl Broadcasts {
     pub(crate) fn push(&mut self, messages: &[Vec<u8>; 2], limit: usize) {
         self.frames = Default::default();
         for ((format, parcel), message) in Format::ALL.into_iter().zip(&mut self.parcels).zip(messages) {
-            if parcel.len() <= limit {
-                parcel.push(format, message);
+            if !message.is_empty() && parcel.len() <= limit {
+                _ = parcel.write(format, copy_of(message));
             }
         }
     }

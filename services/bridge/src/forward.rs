@@ -1,39 +1,23 @@
-//! From `publish_remote` to the clients' parcels: what is marked, who gets it, and what is kept for late joiners.
+//! From `publish_remote` to the clients' parcels: who gets a fact now, and what is kept for late joiners.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use playkernel::Sessions;
 use playkernel::prelude::*;
-use playkernel::{Payload, Sessions, name};
 
+use crate::SendError;
 use crate::broadcasts::Broadcasts;
+use crate::marks::{Audience, Keep, Marks};
 use crate::peer::Peer;
 use crate::protocol::Format;
 
 /// How many retained facts one scope, or the whole server outside scopes, may have.
 const MAX_RETAINED: usize = 100_000;
 
-/// What a retained fact does to its key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Keep {
-    /// It becomes the value that late joiners get.
-    Latest(String),
-    /// Late joiners get nothing for that key.
-    Forget(String),
-}
-
-/// Each gives `None` for a payload of another type.
-type Ask<R> = Box<dyn Fn(&dyn Payload, &Sessions) -> Option<R>>;
-
-pub(crate) enum Mark {
-    /// To the members of the fact's scope, or with none to everyone.
-    Shared(Ask<(Option<ScopeId>, Option<Keep>)>),
-    Personal(Ask<Option<SessionId>>),
-}
-
-/// A message in each format, encoded once however many get it.
+/// A message, encoded once however many get it. It is empty in a format that nobody needs.
 #[derive(Clone, Default)]
 struct Encoded([Vec<u8>; 2]);
 
@@ -87,10 +71,11 @@ impl Shelf {
 
 #[derive(Default)]
 pub(crate) struct Forwarder {
-    pub(crate) topics: HashMap<&'static str, Mark>,
-    pub(crate) patterns: name::Patterns,
+    pub(crate) marks: Marks,
     /// Every session with a client.
     pub(crate) peers: BTreeSet<SessionId>,
+    /// How many of them speak each format.
+    speakers: [usize; 2],
     pub(crate) broadcasts: Rc<RefCell<Broadcasts>>,
     /// The most that one client may be sent at once.
     pub(crate) limit: usize,
@@ -100,26 +85,25 @@ pub(crate) struct Forwarder {
 
 impl Forwarder {
     pub(crate) fn forward(&mut self, io: &mut Io, event: &Event) -> ServiceResult {
-        let (topic, payload) = (event.topic(), event.payload());
-        let wrong_type = || format!("`{topic}` is marked for another type than this, so it was not sent");
-        let (recipient, (scope, keep)) = match self.topics.get(topic) {
-            Some(Mark::Shared(ask)) => (None, ask(payload, io.sessions).ok_or_else(wrong_type)?),
-            Some(Mark::Personal(ask)) => match ask(payload, io.sessions).ok_or_else(wrong_type)? {
-                Some(session) => (Some(session), (None, None)),
-                None => return Ok(()),
-            },
-            None if self.patterns.matches(topic) => (None, (event.scope(), None)),
-            None => return Ok(()),
+        let (scope, keep, encode) = match self.marks.find(event, io.sessions)? {
+            Some((Audience::Shared(scope, keep), encode)) => (scope, keep, encode),
+            Some((Audience::Personal(Some(session)), encode)) => {
+                let sent =
+                    Peer::of(io.sessions, session).map(|peer| peer.send(|format, bytes| encode(format, bytes, event)));
+                return Ok(sent.unwrap_or(Ok(())).map_err(SendError::Unencodable)?);
+            }
+            _ => return Ok(()),
         };
         for (format, bytes) in Format::ALL.into_iter().zip(&mut self.encoded.0) {
             bytes.clear();
-            format.write(bytes, &("fact", topic, payload)).map_err(crate::SendError::Unencodable)?;
+            if keep.is_some() || self.speakers[format as usize] > 0 {
+                encode(format, bytes, event).map_err(SendError::Unencodable)?;
+            }
         }
         let fact = &self.encoded;
-        match (recipient, scope) {
-            (Some(session), _) => fact.send(io.sessions, session),
-            (None, None) => self.broadcasts.borrow_mut().push(&fact.0, self.limit),
-            (None, Some(scope)) => {
+        match scope {
+            None => self.broadcasts.borrow_mut().push(&fact.0, self.limit),
+            Some(scope) => {
                 // An ended scope has no members.
                 let Ok(members) = io.scopes.members(scope) else { return Ok(()) };
                 if keep.is_some() {
@@ -134,12 +118,18 @@ impl Forwarder {
                 }
             }
         }
-        keep.map_or(Ok(()), |keep| self.shelves.entry(scope).or_default().apply(topic, keep, fact))
+        keep.map_or(Ok(()), |keep| self.shelves.entry(scope).or_default().apply(event.topic(), keep, fact))
     }
 
-    pub(crate) fn add_peer(&mut self, sessions: &mut Sessions, session: SessionId) {
+    pub(crate) fn add_peer(&mut self, sessions: &mut Sessions, session: SessionId, format: Format) {
         self.peers.insert(session);
+        self.speakers[format as usize] += 1;
         self.shelves.get(&None).inspect(|shelf| shelf.send_all(sessions, session));
+    }
+
+    pub(crate) fn remove_peer(&mut self, session: SessionId, format: Format) {
+        self.peers.remove(&session);
+        self.speakers[format as usize] -= 1;
     }
 
     /// Brings new members of quiet scopes up to date, and forgets the scopes that have ended.

@@ -8,6 +8,7 @@ use playkernel::{Cx, Denied, Hook, SessionId, Topic};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::finite::Finite;
 use crate::{Bridge, Format};
 
 /// Something that a client may send, once the bridge lists it with [`Bridge::intent`].
@@ -19,13 +20,13 @@ pub trait Command: Debug + Serialize + DeserializeOwned + Send + 'static {
     /// How often one client may send it, with bursts of two seconds' worth.
     const PER_SECOND: u32 = 60;
 
-    /// Checks what its type cannot, such as that a float is finite. The client is told the reason.
+    /// Checks what its type cannot, such as a range. The client is told the reason. Every float is finite by now.
     fn validate(&self) -> Result<(), &'static str> {
         Ok(())
     }
 }
 
-/// A command that is answered, with [`Replies::reply`](crate::Replies::reply).
+/// A command that is answered, with [`Intents::on_query`](crate::Intents::on_query).
 pub trait Query: Command {
     /// The answer.
     type Reply: Serialize + DeserializeOwned;
@@ -89,18 +90,29 @@ pub(crate) struct Listed {
     pub(crate) run: Run,
 }
 
+pub(crate) fn decode<T: Command>(format: Format, frame: &[u8]) -> Result<T, String> {
+    let body: T = format.read_body(frame)?;
+    body.serialize(Finite).map_err(|error| error.to_string())?;
+    body.validate()?;
+    Ok(body)
+}
+
+pub(crate) fn carry_out<S: 'static, T: Command>(
+    cx: &mut Cx<S>,
+    session: SessionId,
+    id: u64,
+    body: T,
+) -> Result<(), Denied> {
+    let body = cx.ask(MayIntend { session, body })?.body;
+    cx.publish(&Intent { session, body, id });
+    Ok(())
+}
+
 impl Listed {
     pub(crate) fn of<T: Command>() -> Self {
-        let decode: Decode = |format, frame| {
-            let body: T = format.read_body(frame)?;
-            body.validate()?;
-            Ok(Box::new(body))
-        };
+        let decode: Decode = |format, frame| Ok(Box::new(decode::<T>(format, frame)?));
         let run: Run = |cx, session, id, body| {
-            let body = *body.downcast::<T>().expect("a command is run as it was decoded");
-            let body = cx.ask(MayIntend { session, body })?.body;
-            cx.publish(&Intent { session, body, id });
-            Ok(())
+            carry_out(cx, session, id, *body.downcast::<T>().expect("a command is run as it was decoded"))
         };
         Self { name: T::NAME, max_bytes: T::MAX_BYTES, per_second: T::PER_SECOND, decode, run }
     }

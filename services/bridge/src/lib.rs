@@ -10,27 +10,32 @@ mod arrivals;
 mod bridge;
 mod broadcasts;
 pub mod client;
+mod finite;
 mod forward;
 mod intent;
+mod marks;
 mod net;
 mod peer;
 mod protocol;
+mod replies;
 mod settings;
+pub mod testing;
 #[cfg(feature = "typescript")]
 mod typescript;
 
 pub use admission::{Jwt, JwtError};
 pub use arrivals::{RateLimited, Rejected};
 pub use bridge::Bridge;
-pub use forward::Keep;
 pub use intent::{Command, Intent, MayIntend, Query};
-pub use peer::{Replies, SendError};
+pub use marks::Keep;
 pub use protocol::Format;
+pub use replies::{Intents, Replies, SendError, Ticket};
 pub use settings::BridgeSettings;
 #[cfg(feature = "typescript")]
-pub use typescript::TypeScript;
+pub use typescript::Typed;
 
 /// The names that a networked service uses.
 pub mod prelude {
-    pub use crate::{Bridge, Command, Intent, Keep, MayIntend, Query, Replies};
+    pub use crate::testing::AsClient;
+    pub use crate::{Bridge, Command, Intent, Intents, Keep, MayIntend, Query, Replies};
 }

@@ -6,21 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::{EndReason, SessionId, Sessions};
-use serde::Serialize;
 
 use crate::broadcasts::Broadcasts;
 use crate::net::Link;
-use crate::protocol::{Format, Parcel, Place, Refusal};
-use crate::{Command, Intent, Query};
-
-/// Why an answer was not sent.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SendError {
-    /// The value has no form on the wire.
-    #[error("it cannot be encoded: {0}; JSON needs text or numbers as keys")]
-    Unencodable(String),
-}
+use crate::protocol::{Format, Parcel, Place, copy_of};
 
 pub(crate) struct Peer {
     pub(crate) link: Arc<Link>,
@@ -52,10 +41,7 @@ impl Peer {
 
     #[inline]
     pub(crate) fn push(&mut self, message: &[u8]) {
-        if self.parcel.len() <= self.limit {
-            self.broadcasts.borrow().copy(self.format, &mut self.seen, &mut self.parcel);
-            self.parcel.push(self.format, message);
-        }
+        _ = self.send(copy_of(message));
     }
 
     /// Moves this tick's messages to the link, and gives the link if there were any. Clear the broadcasts next.
@@ -73,33 +59,16 @@ impl Peer {
         Some(self.link.clone())
     }
 
-    pub(crate) fn refuse(&mut self, id: u64, refusal: &Refusal) {
-        self.send(&("refused", id, refusal.code, &refusal.reason)).expect("text and numbers always encode");
-    }
-
-    fn send(&mut self, message: &impl Serialize) -> Result<(), SendError> {
-        let mut bytes = Vec::new();
-        self.format.write(&mut bytes, message).map(|()| self.push(&bytes)).map_err(SendError::Unencodable)
-    }
-}
-
-/// Answering intents, through `io.sessions` or `cx.sessions()`. An answer to a client that has left is dropped.
-pub trait Replies {
-    /// Answers a query.
-    fn reply<T: Query>(&mut self, intent: &Intent<T>, reply: &T::Reply) -> Result<(), SendError>;
-
-    /// Tells the client that its intent was not carried out.
-    fn refuse<T: Command>(&mut self, intent: &Intent<T>, reason: impl Into<String>);
-}
-
-impl Replies for Sessions {
-    fn reply<T: Query>(&mut self, intent: &Intent<T>, reply: &T::Reply) -> Result<(), SendError> {
-        Peer::of(self, intent.session).map_or(Ok(()), |peer| peer.send(&("reply", intent.id, reply)))
-    }
-
-    fn refuse<T: Command>(&mut self, intent: &Intent<T>, reason: impl Into<String>) {
-        if let Some(peer) = Peer::of(self, intent.session) {
-            peer.refuse(intent.id, &Refusal::new("denied", reason.into()));
+    /// Adds a message that `write` appends, or leaves out if it fails.
+    #[inline]
+    pub(crate) fn send(
+        &mut self,
+        write: impl FnOnce(Format, &mut Vec<u8>) -> Result<(), String>,
+    ) -> Result<(), String> {
+        if self.parcel.len() > self.limit {
+            return Ok(());
         }
+        self.broadcasts.borrow().copy(self.format, &mut self.seen, &mut self.parcel);
+        self.parcel.write(self.format, write)
     }
 }

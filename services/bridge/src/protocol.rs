@@ -89,14 +89,28 @@ pub(crate) struct Place {
     count: u32,
 }
 
+/// Writes a message that is already encoded. It cannot fail.
+#[inline]
+pub(crate) fn copy_of(message: &[u8]) -> impl FnOnce(Format, &mut Vec<u8>) -> Result<(), String> {
+    move |_, bytes| {
+        bytes.extend_from_slice(message);
+        Ok(())
+    }
+}
+
 impl Parcel {
     #[inline]
-    pub(crate) fn push(&mut self, format: Format, message: &[u8]) {
-        self.bytes.extend_from_slice(message);
+    pub(crate) fn write(
+        &mut self,
+        format: Format,
+        write: impl FnOnce(Format, &mut Vec<u8>) -> Result<(), String>,
+    ) -> Result<(), String> {
+        write(format, &mut self.bytes)?;
         if format == Format::Json {
             self.bytes.push(b',');
         }
         self.count += 1;
+        Ok(())
     }
 
     pub(crate) fn append(&mut self, other: &Self, from: Place) {
@@ -254,7 +268,7 @@ mod tests {
         #[test]
         fn a_parcel_is_the_array_of_its_messages(messages in prop::collection::vec(value(), 1..20), binary: bool) {
             let (format, mut parcel) = (Format::ALL[usize::from(binary)], Parcel::default());
-            messages.iter().for_each(|message| parcel.push(format, &encoded(format, message)));
+            messages.iter().for_each(|message| parcel.write(format, |format, bytes| format.write(bytes, message)).unwrap());
             prop_assert_eq!(format.read(&parcel.frame(format).into_data()), Ok(messages));
         }
     }

@@ -23,6 +23,8 @@ pub struct BridgeSettings {
     pub origins: Vec<String>,
     /// Open sockets, and also sessions with a client. The default is 10,000.
     pub max_connections: u32,
+    /// The same, from one public address. The default is 250.
+    pub max_per_address: u32,
     /// Sockets that have not yet said who they are. The default is 1,000.
     pub max_handshakes: u32,
     /// How long they have to do so. The default is 10 seconds.
@@ -50,6 +52,7 @@ impl Default for BridgeSettings {
             key_file: None,
             origins: Vec::new(),
             max_connections: 10_000,
+            max_per_address: 250,
             max_handshakes: 1000,
             handshake_time: Duration::from_secs(10),
             heartbeat: Duration::from_secs(5),

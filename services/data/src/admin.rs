@@ -82,7 +82,7 @@ impl Admin {
     /// What is stored for a player, as of one moment. It does not disturb their session.
     pub fn read(&self, player: impl Into<PlayerId>) -> Result<Option<Record>, AdminError> {
         let player = player.into();
-        let mail = || self.store.letters(vec![player.clone()], None, i64::MAX);
+        let mail = || self.store.letters(vec![player.clone()], None, Default::default(), i64::MAX);
         self.runtime.block_on(async {
             // A letter leaves the mailbox as it enters the profile, so the two agree if the mailbox stood still.
             let (data, letters) = loop {
@@ -119,7 +119,7 @@ impl Admin {
             return Err(AdminError::Exists(player));
         }
         self.holding(&player, async |server, token, old_data| {
-            let old_letters = self.store.letters(vec![player.clone()], None, i64::MAX).await?;
+            let old_letters = self.store.letters(vec![player.clone()], None, Default::default(), i64::MAX).await?;
             if !replace && (old_data != EMPTY_PROFILE || !old_letters.is_empty()) {
                 return Err(AdminError::Exists(player.clone()));
             }

@@ -1,6 +1,6 @@
 //! One trip to the database, off the kernel's thread. A server makes one at a time, so its own steps never race.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +28,8 @@ pub(crate) struct Round {
     pub(crate) take_requests: bool,
     pub(crate) mail_for: Vec<PlayerId>,
     pub(crate) letter_kinds: Vec<String>,
+    /// Those that failed would otherwise fill every round.
+    pub(crate) seen_letters: HashSet<i64>,
 }
 
 /// A profile's token and its contents.
@@ -67,7 +69,8 @@ impl Round {
             report.loads = self.loads.into_iter().map(|player| (player.clone(), taken.remove(&player))).collect();
         }
         if !self.mail_for.is_empty() {
-            report.letters = store.letters(self.mail_for, Some(self.letter_kinds), LETTERS_PER_ROUND).await?;
+            report.letters =
+                store.letters(self.mail_for, Some(self.letter_kinds), self.seen_letters, LETTERS_PER_ROUND).await?;
         }
         // Last, since a failure after this would lose them.
         if self.take_requests {

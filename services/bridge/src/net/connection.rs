@@ -16,6 +16,7 @@ use tokio::time::{Sleep, sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
+use super::crowd::Place;
 use super::gate::Passed;
 use super::handshake::{Socket, upgrade};
 use super::link::Next;
@@ -44,7 +45,8 @@ enum Ending {
 pub(super) async fn serve(
     net: Arc<Net>,
     socket: TcpStream,
-    connection: OwnedSemaphorePermit,
+    // The place is kept while the session waits for a resume, or one address could pile those up.
+    (connection, _place): (OwnedSemaphorePermit, Place),
     handshake: OwnedSemaphorePermit,
 ) {
     // Boxed, so that its large state is freed once it is over.

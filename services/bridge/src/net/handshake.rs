@@ -29,9 +29,9 @@ pub(super) async fn upgrade(net: &Net, socket: TcpStream) -> Option<(Socket, For
     };
     let Some((request, rest)) = read_request(&mut stream).await else { return plain(stream, "400 Bad Request").await };
     if request.uri().path() != "/ws" {
-        return match net.offer.pages.iter().find(|page| page.path == request.uri().path() && request.method() == "GET")
-        {
-            Some(page) => respond(stream, "200 OK", page.content_type, page.body).await,
+        let path = request.uri().path();
+        return match net.offer.pages.get(path).filter(|_| request.method() == "GET") {
+            Some(body) => respond(stream, "200 OK", &content_type(path), body).await,
             None => plain(stream, "404 Not Found").await,
         };
     }
@@ -89,6 +89,15 @@ fn origin_is_allowed(net: &Net, request: &Request<()>) -> bool {
     let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
     // Any site can point its own name at loopback, so there the name must be a local one.
     header(HOST).is_some_and(|ours| authority == ours) && (is_local || !net.settings.address.ip().is_loopback())
+}
+
+/// A path with no extension, such as `/`, is a page.
+fn content_type(path: &str) -> String {
+    let extension = std::path::Path::new(path).extension().and_then(|it| it.to_str()).unwrap_or("html");
+    match mime_guess::from_ext(extension).first_or_octet_stream() {
+        text if text.type_() == "text" => format!("{text}; charset=utf-8"),
+        other => other.to_string(),
+    }
 }
 
 async fn plain<T>(stream: Box<dyn Stream>, status: &str) -> Option<T> {

@@ -1,6 +1,7 @@
 //! The sockets' side. It checks what it can off the kernel's thread, and never runs game code beyond decoding.
 
 mod connection;
+mod crowd;
 mod gate;
 mod handshake;
 mod link;
@@ -33,18 +34,13 @@ const MAX_ARRIVALS: usize = 200_000;
 /// How long a closing socket gets for its last frames.
 const LINGER: Duration = Duration::from_secs(1);
 
-pub(crate) struct Page {
-    pub(crate) path: &'static str,
-    pub(crate) content_type: &'static str,
-    pub(crate) body: &'static [u8],
-}
-
 /// What the game offers to clients.
 #[derive(Default)]
 pub(crate) struct Offer {
     pub(crate) whitelist: Vec<Listed>,
     pub(crate) admission: Admission,
-    pub(crate) pages: Vec<Page>,
+    /// By path.
+    pub(crate) pages: HashMap<String, Vec<u8>>,
 }
 
 pub(crate) struct Net {
@@ -102,19 +98,21 @@ impl Net {
     }
 
     pub(crate) async fn listen(self: Arc<Self>, listener: std::net::TcpListener) -> io::Result<()> {
-        let listener = TcpListener::from_std(listener)?;
+        let (listener, crowd) = (TcpListener::from_std(listener)?, crowd::Crowd::default());
         loop {
-            let Ok((socket, _)) = listener.accept().await else {
+            let Ok((socket, from)) = listener.accept().await else {
                 // Usually the process is out of file descriptors, which passes.
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            // Past either limit the socket is closed at once.
+            // Past any limit the socket is closed at once.
             let permits = [&self.connections, &self.handshakes].map(|limit| limit.clone().try_acquire_owned());
-            if let [Ok(connection), Ok(handshake)] = permits {
+            if let ([Ok(connection), Ok(handshake)], Some(place)) =
+                (permits, crowd.admit(from.ip(), self.settings.max_per_address))
+            {
                 let mut tasks = lock(&self.tasks);
                 while tasks.try_join_next().is_some() {}
-                tasks.spawn(connection::serve(self.clone(), socket, connection, handshake));
+                tasks.spawn(connection::serve(self.clone(), socket, (connection, place), handshake));
             }
         }
     }

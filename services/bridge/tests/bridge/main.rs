@@ -1,5 +1,6 @@
 //! The bridge, over real sockets.
 
+mod answers;
 mod facts;
 mod intents;
 mod joining;

@@ -65,7 +65,7 @@ impl Service for Game {
         cx.on(|game, _, end: &SessionEnd| game.0.push(format!("-{}:{:?}", end.player, end.reason)));
         cx.on_named("Net.*", |game, _, event| game.0.push(event.topic().to_owned()))?;
         cx.on(|_, io, say: &Intent<Say>| io.out.post_remote(News(say.body.0)));
-        cx.on(|_, io, asked: &Intent<Double>| Ok(io.sessions.reply(asked, &(asked.body.0 * 2))?));
+        cx.on_query(|_, _, asked: &Intent<Double>| Ok(asked.body.0 * 2));
         Ok(())
     }
 }
@@ -80,7 +80,7 @@ pub fn offering(bridge: Bridge) -> Bridge {
         if score.points.is_some() { Keep::Latest(score.team.into()) } else { Keep::Forget(score.team.into()) }
     };
     let bridge = bridge.forward::<News>().forward_to(|hand: &Hand| hand.0).retain(keep).forward_named("World.*");
-    bridge.intent::<Say>().intent::<Double>().page("/", "text/html", "<p>hello")
+    bridge.intent::<Say>().intent::<Double>().page("/", "<p>hello")
 }
 
 pub fn settings() -> BridgeSettings {

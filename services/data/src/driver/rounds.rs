@@ -1,5 +1,6 @@
 //! When to go to the database and what for, and what to do while it does not answer.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ const BETWEEN_RETRIES: Duration = Duration::from_millis(250);
 /// How long past a dead server's lease a load keeps trying.
 const LOAD_PATIENCE: Duration = Duration::from_secs(15);
 const LOADS_PER_ROUND: usize = 1000;
+/// A player with this many failed letters gets no more until a later load.
+const MAX_SEEN_LETTERS: usize = 10_000;
 
 /// Each `next_` is the driver's time from which that thing is due.
 #[derive(Default)]
@@ -86,11 +89,14 @@ impl DataDriver {
         // A player with a row in the open batch must not be read until that is stored.
         let ready = self.loading.iter().filter(|(player, it)| it.next_try <= now && !pending.batch.holds(player));
         let loads: Vec<_> = ready.map(|(player, _)| player.clone()).take(LOADS_PER_ROUND).collect();
-        let mut mail_for = Vec::new();
+        let (mut mail_for, mut seen_letters) = (Vec::new(), HashSet::new());
         if !self.mailboxes.is_empty() {
             mail_for.extend(loads.iter().cloned());
             if is_due(&mut pace.next_mail_check, now, BETWEEN_MAIL_CHECKS) {
-                mail_for.extend(self.held.keys().cloned());
+                for (player, held) in self.held.iter().filter(|(_, held)| held.seen.len() < MAX_SEEN_LETTERS) {
+                    mail_for.push(player.clone());
+                    seen_letters.extend(&held.seen);
+                }
             }
         }
         let renew = is_due(&mut pace.next_renewal, now, lease / 8).then_some(lease);
@@ -110,6 +116,7 @@ impl DataDriver {
             parts: self.parts.clone(),
             take_requests,
             mail_for,
+            seen_letters,
             letter_kinds: self.mailboxes.keys().map(|&kind| kind.to_owned()).collect(),
         })
     }

@@ -9,7 +9,7 @@ mod connection;
 mod postgres;
 mod sqlite;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -76,7 +76,7 @@ operations! {
     /// Takes the requests that other servers have left for this one's profiles.
     fn requests(server: ServerId) -> Vec<Tenure>;
     /// The letters that wait for some players, oldest first: those of `kinds`, or all.
-    fn letters(players: Vec<PlayerId>, kinds: Option<Vec<String>>, limit: i64) -> Vec<(i64, Envelope)>;
+    fn letters(players: Vec<PlayerId>, kinds: Option<Vec<String>>, skip: HashSet<i64>, limit: i64) -> Vec<(i64, Envelope)>;
     /// A page of the players with anything stored.
     fn players(after: String, limit: i64) -> Vec<PlayerId>;
     /// A profile, whoever owns it.

@@ -1,5 +1,6 @@
 //! The operations on PostgreSQL. Each statement handles many players, through arrays.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -157,11 +158,13 @@ pub(super) async fn letters(
     link: &mut Link,
     players: Vec<PlayerId>,
     kinds: Option<Vec<String>>,
+    skip: HashSet<i64>,
     limit: i64,
 ) -> StoreResult<Vec<(i64, Envelope)>> {
     let sql = "SELECT id, player, kind, body FROM playkernel_letters
-        WHERE player = ANY ($1) AND ($2::text[] IS NULL OR kind = ANY ($2)) ORDER BY id LIMIT $3";
-    let found = link.query(sql, &[&names(&players), &kinds, &limit]).await?;
+        WHERE player = ANY ($1) AND ($2::text[] IS NULL OR kind = ANY ($2))
+        AND id NOT IN (SELECT unnest($4::bigint[])) ORDER BY id LIMIT $3";
+    let found = link.query(sql, &[&names(&players), &kinds, &limit, &Vec::from_iter(skip)]).await?;
     Ok(found.iter().map(|row| (row.get(0), Envelope { to: player(row), kind: row.get(2), body: row.get(3) })).collect())
 }
 

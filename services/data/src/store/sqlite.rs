@@ -1,5 +1,6 @@
 //! The operations on SQLite, in a file or in memory.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -175,6 +176,7 @@ pub(super) fn letters(
     connection: &mut Connection,
     players: Vec<PlayerId>,
     kinds: Option<Vec<String>>,
+    skip: HashSet<i64>,
     limit: i64,
 ) -> StoreResult<Vec<(i64, Envelope)>> {
     let transaction = connection.transaction()?;
@@ -185,8 +187,9 @@ pub(super) fn letters(
         let found = find.query_map([to.as_str()], |row| {
             Ok((row.get(0)?, Envelope { to: to.clone(), kind: row.get(1)?, body: row.get(2)? }))
         })?;
-        let unwanted =
-            |(_, letter): &(i64, Envelope)| kinds.as_ref().is_some_and(|kinds| !kinds.contains(&letter.kind));
+        let unwanted = |(id, letter): &(i64, Envelope)| {
+            skip.contains(id) || kinds.as_ref().is_some_and(|kinds| !kinds.contains(&letter.kind))
+        };
         for letter in found.filter(|letter| !letter.as_ref().is_ok_and(unwanted)).take(limit as usize - letters.len()) {
             letters.push(letter?);
         }

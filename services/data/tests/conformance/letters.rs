@@ -6,6 +6,7 @@ crate::cases![
     a_gift_to_an_offline_player_is_applied_exactly_once,
     a_gift_reaches_a_player_who_is_online_on_another_server,
     a_letter_that_fails_or_is_unknown_waits_for_a_server_that_can_apply_it,
+    a_flood_of_letters_that_fail_holds_up_nobody_elses,
     letters_have_limits_and_one_handler,
 ];
 
@@ -57,6 +58,23 @@ fn a_letter_that_fails_or_is_unknown_waits_for_a_server_that_can_apply_it(world:
     ensure_eq!(failing.game().faults, ["the bag is full"]);
     drop(failing);
     ensure_eq!(world.gold("red")?, 105);
+    Ok(())
+}
+
+fn a_flood_of_letters_that_fail_holds_up_nobody_elses(world: &World) -> ServiceResult {
+    let mut server = world.boot_with(world.settings.clone(), |cx| {
+        cx.declare::<Wallet>()?;
+        Ok(cx.on_letter(|_, transaction, _, mail: Mail<Gift>| match mail.letter.0 {
+            0 => deny("the bag is full"),
+            gold => Ok(transaction.part::<Wallet>(mail.session).map(|wallet| wallet.gold += gold)?),
+        })?)
+    })?;
+    let players = [server.join("blue")?, server.join("red")?];
+    server.act(|cx| {
+        (0..2500).try_for_each(|_| cx.send_letter("blue", &Gift(0)))?;
+        ["blue", "red"].into_iter().try_for_each(|player| cx.send_letter(player, &Gift(5)))
+    })?;
+    until([&mut server], |[server]| players.iter().all(|&player| server.gold(player).unwrap() == 5));
     Ok(())
 }
 

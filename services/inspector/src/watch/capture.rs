@@ -101,7 +101,7 @@ impl Capture {
     pub(super) fn request(&mut self, detail: Option<&dyn Debug>, session: Option<Owner>) {
         if self.is_recording {
             self.has_session |= self.filter.as_ref().is_some_and(|filter| filter.session == session);
-            self.level.activity.into_iter().for_each(|step| self.present.steps[step].session = session);
+            self.level.activity.into_iter().for_each(|step| self.present.step(step).session = session);
             detail.inspect(|detail| self.present.describe(self.level.activity, format_args!("{detail:?}")));
         }
     }
@@ -109,7 +109,7 @@ impl Capture {
     pub(super) fn start(&mut self, site: Site, label: &str, is_listener: bool) {
         if self.is_recording {
             let activity = self.level.activity.filter(|_| is_listener);
-            let is_guard = activity.is_some_and(|step| self.present.steps[step].kind == "ask");
+            let is_guard = activity.is_some_and(|step| self.present.step(step).kind == "ask");
             let handler = self.present.add(
                 activity.or(self.level.handler),
                 if is_guard { "guard" } else { "handler" },
@@ -122,7 +122,7 @@ impl Capture {
 
     pub(super) fn finish(&mut self, time: Duration) {
         if let Some(outer) = self.outer_levels.pop() {
-            self.level.handler.into_iter().for_each(|step| self.present.steps[step].time = time);
+            self.level.handler.into_iter().for_each(|step| self.present.step(step).nanos = time.as_nanos() as u64);
             self.present.is_notable |= time >= SLOW;
             self.level = outer;
         }
@@ -133,7 +133,7 @@ impl Capture {
             return;
         }
         // A hook can be refused before it has begun.
-        let is_this = |&step: &usize| self.present.steps[step].kind == "ask";
+        let is_this = |&step: &usize| self.present.step(step).kind == "ask";
         let parent = self.level.activity.take().filter(is_this).or(self.level.handler);
         let kind = if denied.is_some() { "refused" } else { "allowed" };
         let step = self.present.add(parent, kind, hook, Site::new(denied.and_then(Denied::service), None));

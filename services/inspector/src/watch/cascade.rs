@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Write};
 use std::ops::Range;
-use std::time::Duration;
 
 use playkernel::bus::{Owner, catch};
 use playkernel::name;
@@ -13,19 +12,21 @@ use crate::site::Site;
 const MAX_STEPS: usize = 200;
 const MAX_DETAIL_BYTES: usize = 500;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub(super) struct Step {
     parent: Option<usize>,
     pub(super) kind: &'static str,
-    /// These two are in the cascade's text.
+    /// These two are in the steps' text.
+    #[serde(skip)]
     name: Range<usize>,
+    #[serde(skip)]
     detail: Range<usize>,
     site: Site,
     pub(super) session: Option<Owner>,
-    pub(super) time: Duration,
+    pub(super) nanos: u64,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
 pub(crate) struct Cascade {
     pub(super) id: u64,
     pub(super) millis: u64,
@@ -33,7 +34,12 @@ pub(crate) struct Cascade {
     pub(super) is_notable: bool,
     /// How many steps did not fit.
     left_out: usize,
-    pub(super) steps: Vec<Step>,
+    steps: Steps,
+}
+
+#[derive(Clone, Default)]
+struct Steps {
+    list: Vec<Step>,
     text: String,
 }
 
@@ -49,48 +55,58 @@ impl Write for Limited<'_> {
 }
 
 impl Cascade {
+    pub(super) fn step(&mut self, place: usize) -> &mut Step {
+        &mut self.steps.list[place]
+    }
+
     fn write(&mut self, text: fmt::Arguments<'_>) -> Range<usize> {
-        let start = self.text.len();
-        if !matches!(catch(|| Limited(&mut self.text, start + MAX_DETAIL_BYTES).write_fmt(text)), Ok(Ok(()))) {
-            self.text.push('…');
+        let start = self.steps.text.len();
+        if !matches!(catch(|| Limited(&mut self.steps.text, start + MAX_DETAIL_BYTES).write_fmt(text)), Ok(Ok(()))) {
+            self.steps.text.push('…');
         }
-        start..self.text.len()
+        start..self.steps.text.len()
     }
 
     /// Gives its place, or `None` if the cascade is full.
     pub(super) fn add(&mut self, parent: Option<usize>, kind: &'static str, name: &str, site: Site) -> Option<usize> {
-        if self.steps.len() == MAX_STEPS {
+        if self.steps.list.len() == MAX_STEPS {
             self.left_out += 1;
             return None;
         }
-        let start = self.text.len();
-        self.text.push_str(name::shortened(name));
-        let name = start..self.text.len();
-        self.steps.push(Step { parent, kind, name, detail: 0..0, site, session: None, time: Duration::ZERO });
-        Some(self.steps.len() - 1)
+        let start = self.steps.text.len();
+        self.steps.text.push_str(name::shortened(name));
+        let name = start..self.steps.text.len();
+        self.steps.list.push(Step { parent, kind, name, detail: 0..0, site, session: None, nanos: 0 });
+        Some(self.steps.list.len() - 1)
     }
 
     /// Keeps its buffers.
     pub(super) fn clear(&mut self) {
-        self.steps.clear();
-        self.text.clear();
+        self.steps.list.clear();
+        self.steps.text.clear();
         (self.is_notable, self.left_out) = (false, 0);
     }
 
     pub(super) fn describe(&mut self, step: Option<usize>, detail: fmt::Arguments<'_>) {
-        step.into_iter().for_each(|step| self.steps[step].detail = self.write(detail));
+        step.into_iter().for_each(|step| self.steps.list[step].detail = self.write(detail));
     }
 }
 
-impl Serialize for Cascade {
+/// The steps, each with its own text.
+impl Serialize for Steps {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let step = |Step { parent, kind, name, detail, site, session, time }: &Step| {
-            let [name, detail] = [name, detail].map(|range| &self.text[range.clone()]);
-            let nanos = time.as_nanos() as u64;
-            serde_json::json!({ "parent": parent, "kind": kind, "name": name, "detail": detail, "site": site, "session": session, "nanos": nanos })
-        };
-        let Self { id, millis, is_notable, left_out, .. } = *self;
-        let steps: Vec<_> = self.steps.iter().map(step).collect();
-        serde_json::json!({ "id": id, "millis": millis, "is_notable": is_notable, "left_out": left_out, "steps": steps }).serialize(serializer)
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            #[serde(flatten)]
+            step: &'a Step,
+            name: &'a str,
+            detail: &'a str,
+        }
+        let text = |range: &Range<usize>| &self.text[range.clone()];
+        serializer.collect_seq(self.list.iter().map(|step| Shown {
+            step,
+            name: text(&step.name),
+            detail: text(&step.detail),
+        }))
     }
 }

@@ -6,7 +6,7 @@ mod tally;
 mod timeline;
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use playkernel::{Activity, Sight};
 
@@ -20,7 +20,7 @@ use crate::site::Site;
 struct Running {
     /// Its place among the tally's handlers.
     place: usize,
-    began: Instant,
+    began: u64,
     /// The time of the handlers that it caused to run.
     inner: Duration,
 }
@@ -29,6 +29,8 @@ pub(crate) struct Watch {
     pub(crate) tally: Tally,
     pub(crate) capture: Capture,
     pub(crate) timeline: Timeline,
+    /// The processor's counter, which is a third of the cost of the system's clock.
+    clock: quanta::Clock,
     running: Vec<Running>,
     /// The guard that ran last, and so gave the verdict.
     last_finished: Site,
@@ -43,6 +45,7 @@ impl Watch {
             tally: Tally::new(metrics),
             capture: Capture::default(),
             timeline: Timeline::default(),
+            clock: quanta::Clock::new(),
             running,
             last_finished,
             posted,
@@ -87,13 +90,13 @@ impl Watch {
     fn start(&mut self, site: Site, label: &str, is_listener: bool) {
         let place = self.tally.handler(site, label);
         self.capture.start(site, label, is_listener);
-        self.running.push(Running { place, began: Instant::now(), inner: Duration::ZERO });
+        self.running.push(Running { place, began: self.clock.raw(), inner: Duration::ZERO });
     }
 
     fn finish(&mut self) {
         // There is none for the step in which the watch began.
         let Some(Running { place, began, inner }) = self.running.pop() else { return };
-        let time = began.elapsed();
+        let time = self.clock.delta(began, self.clock.raw());
         self.running.last_mut().into_iter().for_each(|outer| outer.inner += time);
         self.last_finished = self.tally.ran(place, time.saturating_sub(inner));
         self.capture.finish(time);

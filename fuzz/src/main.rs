@@ -1,0 +1,96 @@
+//! Gives arbitrary bytes to the parser that `FUZZ` names. Any panic fails the run, even one that a server would catch.
+#![no_main]
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use playkernel::{SessionId, name};
+// The stored format's files name these at their crate's root.
+use playkernel_data::{DataError, Letter, LoadError};
+use serde::{Deserialize, Serialize};
+
+// The parsers are private to their crates, so their files are compiled in here.
+macro_rules! borrow {
+    ($($module:ident $path:literal)*) => {$(
+        #[allow(dead_code, reason = "only the reading is fuzzed")]
+        #[path = $path]
+        mod $module;
+    )*};
+}
+borrow! {
+    protocol "../../services/bridge/src/protocol.rs"
+    finite "../../services/bridge/src/finite.rs"
+    packet "../../services/cluster/src/packet.rs"
+    format "../../services/data/src/format.rs"
+    batch "../../services/data/src/batch.rs"
+}
+
+/// Something of each shape that games use.
+#[derive(Debug, Serialize, Deserialize)]
+enum Body {
+    Unit,
+    Id(SessionId),
+    Move { x: f32, y: Option<i64> },
+    Bag(BTreeMap<String, Vec<Body>>),
+}
+
+fn names(bytes: &[u8]) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let is_plain = |it: char| it != '*' && !it.is_whitespace() && !it.is_control();
+    let is_valid =
+        text.len() <= name::MAX_BYTES && text.split('.').all(|it| !it.is_empty() && it.chars().all(is_plain));
+    // It also refuses some invisible characters that are neither.
+    assert!(name::check(text).is_ok() == is_valid || (is_valid && !text.is_ascii()));
+    let mut patterns = name::Patterns::default();
+    if patterns.insert(text).is_ok() {
+        assert!(patterns.matches(&text.replace('*', "Any.Name")));
+    }
+    assert!(name::families(text).all(|stem| text.starts_with(stem)));
+    text.parse::<SessionId>().into_iter().for_each(|id| assert_eq!(id.to_string().parse(), Ok(id)));
+}
+
+fn frames(bytes: &[u8]) {
+    for format in protocol::Format::ALL {
+        if let Ok(protocol::Incoming::Intent(..)) = format.read(bytes) {
+            _ = format.read_body::<serde_json::Value>(bytes);
+            _ = format.read_body::<Body>(bytes).map(|body| body.serialize(finite::Finite));
+        }
+    }
+}
+
+fn envelopes(bytes: &[u8]) {
+    let read = packet::Packet::read(bytes);
+    if let Ok(packet) = &read {
+        assert_eq!(packet::Packet::read(&packet.write()), read);
+    }
+    let mut body = read.as_ref().map_or(bytes, |packet| &packet.body);
+    while let Some((_, payload)) = packet::pop_fact(&mut body, "") {
+        _ = (packet::decode::<Body>(payload), packet::decode::<rmpv::Value>(payload));
+    }
+}
+
+fn records(bytes: &[u8]) {
+    let parts = format::unpack(bytes).unwrap_or_default();
+    for part in parts.values().map(|part| &part.bytes[..]).chain([bytes]) {
+        _ = (format::decode::<Body>(part), format::decode::<rmpv::Value>(part));
+    }
+    // What a file of unsaved profiles holds.
+    if let Some(mut batch) = rmp_serde::from_slice::<batch::Batch>(bytes).ok().filter(batch::Batch::is_sound) {
+        let mut lost = BTreeSet::from_iter(batch.rows.first().map(|row| row.player.clone()));
+        batch.forsake(&mut lost);
+        assert!(batch.is_sound());
+    }
+}
+
+static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ").as_deref() {
+    Ok("names") => names,
+    Ok("frames") => frames,
+    Ok("envelopes") => envelopes,
+    Ok("records") => records,
+    _ => panic!("set FUZZ to names, frames, envelopes or records"),
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let most = allocation_counter::measure(|| PARSER(bytes)).bytes_max;
+    assert!(most < 16 << 20, "{} bytes took {most} of memory", bytes.len());
+});

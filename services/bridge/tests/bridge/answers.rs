@@ -1,0 +1,97 @@
+use std::collections::BTreeMap;
+
+use playkernel_bridge::Ticket;
+
+use crate::support::*;
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Try {
+    Works,
+    Denied,
+    Fails,
+    Panics,
+    Floats(BTreeMap<String, Vec<Option<(f32, f64)>>>),
+}
+impl Command for Try {
+    const NAME: &'static str = "Test.Try";
+}
+impl Query for Try {
+    type Reply = bool;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Later;
+impl Command for Later {
+    const NAME: &'static str = "Test.Later";
+}
+impl Query for Later {
+    type Reply = u32;
+}
+
+#[derive(Default)]
+struct Desk(Option<Ticket<Later>>);
+impl Service for Desk {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.on_query(|desk, io, asked: &Intent<Try>| match asked.body {
+            Try::Denied => deny("not your turn"),
+            Try::Fails => Err("a secret".into()),
+            Try::Panics => panic!("a secret"),
+            _ => Ok(desk.0.take().is_some_and(|ticket| io.sessions.reply(ticket, &7).is_ok())),
+        });
+        cx.on(|desk, _, later: &Intent<Later>| desk.0 = Some(later.ticket()));
+        Ok(())
+    }
+}
+
+fn floats(single: f32, double: f64) -> Try {
+    Try::Floats([("at".into(), vec![None, Some((single, double))])].into())
+}
+
+fn failures() -> [(Try, &'static str); 5] {
+    let (failed, invalid) = ("failed: the server could not do this", "invalid: a number is NaN or infinite");
+    [
+        (Try::Denied, "denied: not your turn"),
+        (Try::Fails, failed),
+        (Try::Panics, failed),
+        (floats(f32::NAN, 0.0), invalid),
+        (floats(0.0, f64::INFINITY), invalid),
+    ]
+}
+
+#[tokio::test]
+async fn a_query_always_gets_an_answer_and_never_the_servers_error() {
+    let server = Server::custom(settings(), |game| {
+        game.service(bridge().intent::<Try>().intent::<Later>()).service(Desk::default())
+    });
+    let mut login = Login::token("a");
+    login.format = Format::MessagePack;
+    let mut client = Client::connect(url(server.port), login).await.unwrap();
+    for (query, expected) in failures() {
+        let Err(ClientError::Refused { code, reason }) = client.ask(&query).await else { panic!("{query:?}") };
+        assert_eq!(format!("{code}: {reason}"), expected);
+    }
+    let id = client.send(&Later).await.unwrap();
+    assert_eq!(client.ask(&floats(f32::MAX, -0.0)).await, Ok(true));
+    assert_eq!(client.next().await, Ok(Notice::Reply { id, body: json!(7) }));
+
+    // JSON has no infinity, but this becomes one in an `f32`.
+    let mut raw = server.welcomed("b").await;
+    raw.send(json!(["intent", 1, "Test.Try", { "Floats": { "at": [[1e300, 0]] } }])).await;
+    assert_eq!(raw.next().await[2], "invalid");
+}
+
+#[test]
+fn a_test_kernel_is_told_what_a_client_would_be() -> ServiceResult {
+    let mut game = TestKernel::of(Desk::default())?;
+    let red = game.start_session("red")?;
+    for (query, expected) in failures() {
+        assert_eq!(game.query(red, query).unwrap_err().to_string(), expected);
+    }
+    assert_eq!(game.take_faults().len(), 2);
+    assert_eq!(game.query(red, Later).unwrap_err().code, "unanswered");
+    assert_eq!(game.query(red, Try::Works), Ok(true), "and not the answer to the earlier one");
+    assert_eq!(game.intend(red, Say(13)).unwrap_err().reason, "unlucky");
+    game.probe(|cx| cx.guard(|_, _: &mut MayIntend<Say>| deny("muted")));
+    assert_eq!(game.intend(red, Say(1)).unwrap_err().reason, "muted");
+    game.finish()
+}
