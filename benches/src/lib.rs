@@ -9,6 +9,7 @@ mod data;
 mod inspector;
 mod measure;
 mod report;
+mod sizes;
 mod time;
 
 use std::path::PathBuf;
@@ -69,7 +70,15 @@ pub struct Group {
 }
 
 pub fn groups() -> Vec<Group> {
-    vec![core::group(), time::group(), data::group(), bridge::group(), cluster::group(), inspector::group()]
+    vec![
+        core::group(),
+        time::group(),
+        data::group(),
+        bridge::group(),
+        cluster::group(),
+        inspector::group(),
+        sizes::group(),
+    ]
 }
 
 impl Race {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use playkernel_data::prelude::*;
 
-use server::{Bag, Database, Server};
+pub(crate) use server::{Bag, Database, Server};
 
 use crate::measure::percentile;
 use crate::{Figure, Group, Trial, timed};

@@ -49,6 +49,15 @@ test("a refused join or an unreachable server closes it with the cause", async (
   assert.equal(cause.code, "unreachable");
 });
 
+test("it keeps 1,024 intents while it has no server", async (t) => {
+  const relay = await startRelay(t, 0);
+  relay.cut();
+  const client = connect(`ws://127.0.0.1:${relay.port}/ws`, { guest, WebSocket });
+  t.after(() => client.close());
+  for (let id = 1; id <= 1024; id++) assert.equal(client.publish("Any", null), id);
+  assert.throws(() => client.publish("Any", null), { code: "backlog" });
+});
+
 test("a Python client that follows only the protocol page joins, plays and resumes", async (t) => {
   const script = new URL("protocol_client.py", import.meta.url).pathname;
   const { stdout } = await promisify(execFile)(process.env.PYTHON ?? "python3", [script, String(await startArena(t))]);

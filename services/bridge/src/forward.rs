@@ -14,14 +14,15 @@ use crate::marks::{Audience, Keep, Marks};
 use crate::peer::Peer;
 use crate::protocol::Format;
 
-/// How many retained facts one scope, or the whole server outside scopes, may have.
-const MAX_RETAINED: usize = 100_000;
-
 /// A message, encoded once however many get it. It is empty in a format that nobody needs.
 #[derive(Clone, Default)]
 struct Encoded([Vec<u8>; 2]);
 
 impl Encoded {
+    fn len(&self) -> usize {
+        self.0[0].len().max(self.0[1].len())
+    }
+
     #[inline]
     fn send(&self, sessions: &mut Sessions, session: SessionId) {
         if let Some(peer) = Peer::of(sessions, session) {
@@ -35,6 +36,7 @@ impl Encoded {
 struct Shelf {
     places: HashMap<(String, String), u64>,
     facts: BTreeMap<u64, Encoded>,
+    bytes: usize,
     /// Goes up with each change.
     version: u64,
     /// The version that each member has been brought to. One who left and came back is behind, and gets all again.
@@ -52,16 +54,16 @@ impl Shelf {
         }
     }
 
-    fn apply(&mut self, topic: &str, keep: Keep, fact: &Encoded) -> ServiceResult {
+    /// A late joiner is sent all of it at once, so past `limit` bytes nobody could join.
+    fn apply(&mut self, topic: &str, keep: Keep, fact: &Encoded, limit: usize) -> ServiceResult {
         self.version += 1;
         let (is_kept, Keep::Latest(key) | Keep::Forget(key)) = (matches!(keep, Keep::Latest(_)), keep);
         let key = (topic.to_owned(), key);
-        self.places.remove(&key).and_then(|place| self.facts.remove(&place));
+        self.bytes -= self.places.remove(&key).and_then(|place| self.facts.remove(&place)).map_or(0, |old| old.len());
         if is_kept {
-            ensure!(
-                self.facts.len() < MAX_RETAINED,
-                "{MAX_RETAINED} facts are retained, so this one is not; use `Keep::Forget`"
-            );
+            let mend = "use `Keep::Forget`, or raise `max_backlog_bytes`";
+            ensure!(self.bytes + fact.len() <= limit, "{limit} bytes may be retained, so this fact is not; {mend}");
+            self.bytes += fact.len();
             self.places.insert(key, self.version);
             self.facts.insert(self.version, fact.clone());
         }
@@ -118,7 +120,9 @@ impl Forwarder {
                 }
             }
         }
-        keep.map_or(Ok(()), |keep| self.shelves.entry(scope).or_default().apply(event.topic(), keep, fact))
+        keep.map_or(Ok(()), |keep| {
+            self.shelves.entry(scope).or_default().apply(event.topic(), keep, fact, self.limit / 2)
+        })
     }
 
     pub(crate) fn add_peer(&mut self, sessions: &mut Sessions, session: SessionId, format: Format) {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use playkernel::PlayerId;
 use playkernel::bus::catch;
-use serde::de::DeserializeOwned;
+use rmp_serde::decode::ReadRefReader;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::{DataError, Letter, LoadError};
@@ -49,13 +50,33 @@ fn within(what: &'static str, bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, D
 pub(crate) fn encode(name: &'static str, value: &impl Serialize, room: usize) -> Result<Vec<u8>, DataError> {
     let mut bytes = Vec::with_capacity(room);
     let written = catch(|| rmp_serde::encode::write_named(&mut bytes, value).map_err(|error| error.to_string()));
-    written.flatten().map(|()| bytes).map_err(|cause| DataError::Unencodable { name, cause })
+    written
+        .flatten()
+        .and_then(|()| check_depth(&bytes))
+        .map(|()| bytes)
+        .map_err(|cause| DataError::Unencodable { name, cause })
+}
+
+/// What could never be loaded must not be stored.
+fn check_depth(bytes: &[u8]) -> Result<(), String> {
+    // Each level begins with one of these, and counting them is much quicker than reading.
+    if bytes.iter().filter(|byte| matches!(byte, 0x80..=0x9f | 0xdc..=0xdf)).count() < MAX_DEPTH {
+        return Ok(());
+    }
+    IgnoredAny::deserialize(&mut reader(bytes))
+        .map(drop)
+        .map_err(|_| format!("it nests {MAX_DEPTH} deep or more; flatten it"))
+}
+
+fn reader(bytes: &[u8]) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>> {
+    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
+    reader.set_max_depth(MAX_DEPTH);
+    reader
 }
 
 /// A field that `T` lacks is an error, since the next save would drop it.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    let (mut reader, mut unknown) = (rmp_serde::Deserializer::from_read_ref(bytes), None);
-    reader.set_max_depth(MAX_DEPTH);
+    let (mut reader, mut unknown) = (reader(bytes), None);
     let value = catch(|| serde_ignored::deserialize(&mut reader, |field| unknown = Some(field.to_string())))?;
     match unknown {
         Some(field) => Err(format!("it holds `{field}`, which its type lacks")),
@@ -82,5 +103,19 @@ impl Envelope {
             kind: L::NAME.to_owned(),
             body: within("letter", encode(L::NAME, letter, 64)?, MAX_LETTER_BYTES)?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rmpv::Value;
+
+    use super::*;
+
+    #[test]
+    fn what_is_too_deep_to_load_is_not_stored() {
+        let nested = |depth| (0..depth).fold(Value::Nil, |inner, _| Value::Array(vec![inner]));
+        assert_eq!(decode(&encode("deep", &nested(255), 0).unwrap()), Ok(nested(255)));
+        assert!(encode("deep", &nested(256), 0).unwrap_err().to_string().contains("nests 256 deep"));
     }
 }

@@ -69,7 +69,7 @@ pub(crate) fn sessions(cx: &mut Cx<Inspector>, part: &str) -> impl Serialize + S
 /// Whether a capture is on, and its cascades.
 pub(crate) fn cascades(cx: &mut Cx<Inspector>, after: u64) -> impl Serialize + Send + use<> {
     let capture = &cx.watch().borrow().capture;
-    (capture.filter.is_some(), capture.after(after, 50))
+    (capture.filter.is_some(), capture.after(after))
 }
 
 pub(crate) fn capture(cx: &mut Cx<Inspector>, filter: Option<Filter>) {

@@ -102,7 +102,7 @@ impl Snapshot {
             services,
             used: used.collect(),
             listeners: listeners.collect(),
-            is_partial: is_partial || tally.is_full(),
+            is_partial: is_partial || tally.is_partial,
         }
     }
 

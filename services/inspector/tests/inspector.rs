@@ -260,9 +260,36 @@ fn floods_of_names_steps_and_text_stay_within_the_limits() {
 }
 
 #[test]
+fn it_keeps_2000_names_5000_rows_and_200_cascades_and_serves_256_connections() {
+    let mut kernel = boot();
+    let is_partial = |kernel: &mut Kernel| api(kernel, "wiring")["is_partial"] == true;
+    request(&mut kernel, "POST /api/capture?names=Name.*");
+    (0..2000).for_each(|n| kernel.publish_named(&format!("Name.{n}"), &n));
+    assert!(!is_partial(&mut kernel));
+    kernel.publish_named("Other", &0);
+    assert!(is_partial(&mut kernel));
+    assert_eq!(list(&api(&mut kernel, "cascades")[1]).count(), 200);
+
+    let mut kernel = boot();
+    let listen = |kernel: &mut Kernel, n: i32| act(kernel, |cx| cx.at(n).on(|_, _, _: &Kill| {}));
+    // The game has three of its own.
+    (3..5000).for_each(|n| _ = listen(&mut kernel, n));
+    assert!(!is_partial(&mut kernel));
+    listen(&mut kernel, 5000);
+    assert!(is_partial(&mut kernel));
+
+    let kernel = boot();
+    let connect = || TcpStream::connect(kernel.service().and_then(Inspector::address).unwrap()).unwrap();
+    let mut sockets: Vec<_> = (0..257).map(|_| connect()).collect();
+    assert_eq!(sockets[256].read(&mut [0]).unwrap(), 0);
+    sockets[255].write_all(b"GET /livez HTTP/1.1\r\n\r\n").unwrap();
+    assert_eq!(sockets[255].read(&mut [0]).unwrap(), 1);
+}
+
+#[test]
 fn it_needs_a_token_off_loopback_and_answers_no_other_site() {
     let everywhere = InspectorSettings { address: Some(([0, 0, 0, 0], 0).into()), ..Default::default() };
-    for settings in [everywhere, InspectorSettings { token: "short".into(), ..Default::default() }] {
+    for settings in [everywhere, InspectorSettings { token: "15 characters..".into(), ..Default::default() }] {
         assert!(builder().section(settings).boot().unwrap_err().to_string().contains("needs a token"));
     }
     let mut open = boot();

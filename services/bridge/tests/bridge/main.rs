@@ -4,5 +4,6 @@ mod answers;
 mod facts;
 mod intents;
 mod joining;
+mod limits;
 mod resuming;
 mod support;

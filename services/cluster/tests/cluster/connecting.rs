@@ -75,6 +75,8 @@ fn mistakes_in_the_set_up_stop_the_boot_by_name() {
     let broker = Nats::start();
     let good = || settings(broker.port, "a");
     assert!(refusal(ClusterSettings { namespace: String::new(), ..good() }).contains("`namespace`"));
+    let named = |bytes| ClusterSettings { namespace: "*".repeat(bytes), name: "*".repeat(bytes), ..good() };
+    assert!(is_up(named(255)) && refusal(named(256)).contains("255 bytes"));
     assert!(refusal(ClusterSettings { url: "http://127.0.0.1".into(), ..good() }).contains("`url`"));
     assert!(refusal(ClusterSettings { ca_file: Some(broker.file("absent.pem")), ..good() }).contains("absent.pem"));
     let error = builder(good(), cluster().share::<Say>().share_named("Chat*").answers::<Who>()).boot().unwrap_err();

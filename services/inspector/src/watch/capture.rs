@@ -57,9 +57,9 @@ impl Capture {
         self.filter = filter;
     }
 
-    /// The newest of each ring, oldest first.
-    pub(crate) fn after(&self, id: u64, most: usize) -> Vec<Cascade> {
-        let newest = self.rings.iter().flat_map(|ring| ring.iter().rev().take_while(|it| it.id > id).take(most));
+    /// Oldest first.
+    pub(crate) fn after(&self, id: u64) -> Vec<Cascade> {
+        let newest = self.rings.iter().flat_map(|ring| ring.iter().rev().take_while(|it| it.id > id));
         let mut cascades: Vec<_> = newest.cloned().collect();
         cascades.sort_by_key(|cascade| cascade.id);
         cascades

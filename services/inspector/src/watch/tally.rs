@@ -81,6 +81,8 @@ pub(crate) struct Tally {
     /// For each [`Kind`]. Players may choose names, but the cap keeps a clash cheap.
     pub(crate) uses: [HashMap<String, Use>; 3],
     named: usize,
+    /// Whether some names have been left out.
+    pub(crate) is_partial: bool,
     pub(crate) handlers: Vec<Handler>,
     places: HashMap<Site, usize>,
     pub(crate) refusals: HashMap<(&'static str, Site), Trouble>,
@@ -90,12 +92,7 @@ pub(crate) struct Tally {
 impl Tally {
     pub(super) fn new(metrics: Metrics) -> Self {
         let (uses, handlers, places, refusals, faults) = Default::default();
-        Self { metrics, uses, named: 0, handlers, places, refusals, faults }
-    }
-
-    /// Whether some names have been left out.
-    pub(crate) fn is_full(&self) -> bool {
-        self.named >= MAX_NAMED
+        Self { metrics, uses, named: 0, is_partial: false, handlers, places, refusals, faults }
     }
 
     pub(crate) fn has_run(&self, site: Site) -> bool {
@@ -112,11 +109,14 @@ impl Tally {
             }
             _ => return,
         };
-        let is_left_out = is_named && (self.is_full() || topic.len() > name::MAX_BYTES);
+        let is_left_out = is_named && (self.named >= MAX_NAMED || topic.len() > name::MAX_BYTES);
         let uses = &mut self.uses[kind as usize];
         let used = match uses.get_mut(topic) {
             Some(used) => used,
-            None if is_left_out => return self.metrics.named[kind as usize].inc(),
+            None if is_left_out => {
+                self.is_partial = true;
+                return self.metrics.named[kind as usize].inc();
+            }
             None => {
                 self.named += usize::from(is_named);
                 let counter =

@@ -1,0 +1,96 @@
+//! Each stated limit, just within it and just past it.
+
+use playkernel_bridge::Jwt;
+
+use crate::support::*;
+
+/// An intent of exactly so many bytes.
+fn padded(id: u64, bytes: usize) -> Message {
+    let intent = format!("[\"intent\",{id},\"Chat.Say\",1");
+    Message::text(format!("{intent}{}]", " ".repeat(bytes - intent.len() - 1)))
+}
+
+#[tokio::test]
+async fn an_intent_may_take_1_kib_and_a_frame_64() {
+    let server = Server::start();
+    let mut raw = server.welcomed("a").await;
+    for (id, (bytes, at, expected)) in
+        (1..).zip([(1024, 1, "Game.News"), (1025, 2, "too_large"), (65_536, 2, "too_large"), (65_537, 1, "protocol")])
+    {
+        raw.0.send(padded(id, bytes)).await.unwrap();
+        assert_eq!(raw.next().await[at], expected, "{bytes}");
+    }
+}
+
+#[tokio::test]
+async fn sixteen_frames_may_come_before_the_welcome() {
+    #[derive(Debug, Serialize, Milestone)]
+    #[milestone("Game.Ready")]
+    struct Ready(SessionId);
+
+    let server = Server::start();
+    server.act(|cx| cx.sessions().require::<Ready>());
+    for (count, expected) in [(17, "bye"), (16, "welcome")] {
+        let mut raw = server.raw(json!({ "token": count.to_string() })).await;
+        server.noted(&format!("+{count}")).await;
+        for id in 1..=count {
+            raw.send(json!(["intent", id, "Chat.Say", 1])).await;
+        }
+        if count == 16 {
+            server.act(|cx| cx.sessions().of_player("16").map(|session| cx.reach(Ready(session))));
+        }
+        assert_eq!(raw.next().await[0], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_guests_secret_needs_16_bytes_and_a_tokens_32() {
+    assert_eq!([31, 32].map(|bytes| Jwt::hs256("x".repeat(bytes)).is_ok()), [false, true]);
+    let server = Server::custom(settings(), |game| game.service(Bridge::default().guests()));
+    for (bytes, expected) in [(15, "bye"), (16, "welcome")] {
+        assert_eq!(server.raw(json!({ "guest": "x".repeat(bytes) })).await.next().await[0], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_client_may_be_sent_1_mib_at_once() {
+    let server = Server::start();
+    for (bytes, at, expected) in [(1 << 20, 1, "World.Map"), ((1 << 20) + 1, 1, "too_slow")] {
+        let mut raw = server.welcomed("a").await;
+        server.act(move |cx| {
+            cx.publish_remote_named("World.Map", &"x".repeat(bytes - r#"[["fact","World.Map",""]]"#.len()))
+        });
+        assert_eq!(raw.next().await[at], expected);
+    }
+}
+
+#[tokio::test]
+async fn no_more_is_retained_than_a_late_joiner_can_be_sent() {
+    #[derive(Debug, Serialize, Topic)]
+    #[topic("Game.Tile")]
+    struct Tile(u16, String);
+
+    let server =
+        Server::custom(settings(), |game| game.service(bridge().retain(|it: &Tile| Keep::Latest(it.0.to_string()))));
+    // Each takes 1 KiB.
+    let tile = |key| Tile(key, "x".repeat(1024 - r#"["fact","Game.Tile",[1000,""]]"#.len()));
+    server.act(move |cx| {
+        cx.on(|game, _, fault: &Fault| game.0.push(fault.message.clone()));
+        (1000..1512).chain(1000..1512).for_each(|key| cx.publish_remote(&tile(key)));
+    });
+    assert_eq!(server.act(|cx| cx.0.len()), 0);
+    server.act(move |cx| (1512..4000).for_each(|key| cx.publish_remote(&tile(key))));
+    server.noted("raise `max_backlog_bytes`").await;
+    assert_eq!(server.welcomed("late").await.frame().await.len(), 512);
+}
+
+#[tokio::test]
+async fn the_rust_client_keeps_65_536_unconfirmed_intents() {
+    let server = Server::start();
+    let mut client = server.client("a").await;
+    drop(server);
+    for _ in 0..65_536 {
+        client.send(&Say(1)).await.unwrap();
+    }
+    assert_eq!(client.send(&Say(1)).await, Err(ClientError::Backlog));
+}
