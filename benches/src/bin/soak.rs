@@ -55,7 +55,7 @@ async fn arrive(port: u16, player: &Player, totals: &RefCell<Totals>) -> Result<
         if let Notice::Fact { topic, payload } = client.next().await?
             && topic == "Career.Totals"
         {
-            let stored = payload["career"]["name"].as_str().map_or(0, |name| name.parse().unwrap());
+            let stored = payload.read::<Value>()?["career"]["name"].as_str().map_or(0, |name| name.parse().unwrap());
             totals.borrow_mut().lost += u64::from(stored < player.confirmed);
             return Ok((client, stored));
         }
@@ -73,10 +73,11 @@ async fn visit(port: u16, player: &mut Player, totals: &RefCell<Totals>) -> Resu
             .await?;
         let until = Instant::now() + Duration::from_millis(200);
         while Instant::now() < until {
-            if let Notice::Fact { topic, payload } = client.next().await? {
-                let is_foreign = topic == "Chat.Line"
-                    && !payload["speaker"].is_null()
-                    && payload["text"] != port.to_string().as_str();
+            if let Notice::Fact { topic, payload } = client.next().await?
+                && topic == "Chat.Line"
+            {
+                let payload: Value = payload.read()?;
+                let is_foreign = !payload["speaker"].is_null() && payload["text"] != port.to_string().as_str();
                 totals.borrow_mut().crossed += u64::from(is_foreign);
             }
         }

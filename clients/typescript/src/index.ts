@@ -45,9 +45,11 @@ type ServerMessage =
   | ["ping", number]
   | ["bye", string, string];
 type Listener = (payload: never, topic: string) => void;
+type Entry = { listener: Listener; isLive: boolean };
 type Timer = ReturnType<typeof setTimeout>;
 
 const MAX_UNCONFIRMED = 1024;
+const MAX_PLANS = 1024;
 /** Tells the server that we mean to come back. */
 const RESUMING = 4000;
 
@@ -56,7 +58,9 @@ export class Client<Game extends GameTypes> {
   readonly #url: string;
   readonly #options: Options;
   readonly #patience: number;
-  readonly #listeners = new Map<string, Set<Listener>>();
+  readonly #listeners = new Map<string, Entry[]>();
+  /** Who hears each lately heard topic. */
+  readonly #plans = new Map<string, Entry[]>();
   readonly #asked = new Map<number, { resolve(body: never): void; reject(cause: Refusal): void; timer: Timer }>();
   /** The intents that the server may not have, by id. */
   readonly #unconfirmed = new Map<number, string | Uint8Array>();
@@ -88,11 +92,17 @@ export class Client<Game extends GameTypes> {
   subscribe<T extends keyof Game["facts"] & string>(topic: T, listener: (payload: Game["facts"][T]) => void): () => void;
   subscribe(family: "*" | `${string}.*`, listener: (payload: unknown, topic: string) => void): () => void;
   subscribe(pattern: string, listener: Listener): () => void {
-    const listeners = this.#listeners.get(pattern) ?? new Set();
-    const own: Listener = (payload, topic) => listener(payload, topic);
-    this.#listeners.set(pattern, listeners.add(own));
+    const own: Entry = { listener, isLive: true };
+    const change = (edit: (entries: Entry[]) => Entry[]) => {
+      const entries = edit(this.#listeners.get(pattern) ?? []);
+      if (entries.length > 0) this.#listeners.set(pattern, entries);
+      else this.#listeners.delete(pattern);
+      this.#plans.clear();
+    };
+    change((entries) => [...entries, own]);
     return () => {
-      if (listeners.delete(own) && listeners.size === 0) this.#listeners.delete(pattern);
+      own.isLive = false;
+      change((entries) => entries.filter((entry) => entry !== own));
     };
   }
 
@@ -181,17 +191,20 @@ export class Client<Game extends GameTypes> {
     }
   }
 
-  /** Exact listeners first, then families from the narrowest. */
   #deliver(topic: string, payload: unknown): void {
+    for (const entry of this.#plans.get(topic) ?? this.#plan(topic)) {
+      if (entry.isLive) isolated(() => entry.listener(payload as never, topic));
+    }
+  }
+
+  /** Exact listeners first, then families from the narrowest. */
+  #plan(topic: string): Entry[] {
     const segments = topic.split(".");
     const families = segments.map((_, dropped) => [...segments.slice(0, -dropped - 1), "*"].join("."));
-    const listening = [topic, ...families].flatMap((pattern) => {
-      const listeners = this.#listeners.get(pattern);
-      return listeners ? Array.from(listeners, (listener) => ({ listener, listeners })) : [];
-    });
-    for (const { listener, listeners } of listening) {
-      if (listeners.has(listener)) isolated(() => listener(payload as never, topic));
-    }
+    const plan = [topic, ...families].flatMap((pattern) => this.#listeners.get(pattern) ?? []);
+    if (this.#plans.size === MAX_PLANS) this.#plans.clear();
+    this.#plans.set(topic, plan);
+    return plan;
   }
 
   #settle(id: number) {

@@ -4,12 +4,22 @@ use std::borrow::Cow;
 use std::fmt;
 
 use playkernel::bus::catch;
+use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
+use rmp_serde::decode::ReadRefReader;
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use tokio_tungstenite::tungstenite::Message;
 
 /// As deep as `serde_json` goes.
 const MAX_DEPTH: usize = 128;
+
+pub(crate) fn message_pack(
+    bytes: &[u8],
+) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>, HumanReadableConfig<DefaultConfig>> {
+    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
+    reader.set_max_depth(MAX_DEPTH);
+    reader
+}
 
 /// How messages are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,11 +57,7 @@ impl Format {
     pub(crate) fn read<'de, T: Deserialize<'de>>(self, bytes: &'de [u8]) -> Result<T, String> {
         match self {
             Self::Json => serde_json::from_slice(bytes).map_err(|error| error.to_string()),
-            Self::MessagePack => {
-                let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
-                reader.set_max_depth(MAX_DEPTH);
-                T::deserialize(&mut reader).map_err(|error| error.to_string())
-            }
+            Self::MessagePack => T::deserialize(&mut message_pack(bytes)).map_err(|error| error.to_string()),
         }
     }
 

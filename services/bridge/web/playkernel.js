@@ -8,6 +8,7 @@ export class Refusal extends Error {
     }
 }
 const MAX_UNCONFIRMED = 1024;
+const MAX_PLANS = 1024;
 /** Tells the server that we mean to come back. */
 const RESUMING = 4000;
 export class Client {
@@ -16,6 +17,8 @@ export class Client {
     #options;
     #patience;
     #listeners = new Map();
+    /** Who hears each lately heard topic. */
+    #plans = new Map();
     #asked = new Map();
     /** The intents that the server may not have, by id. */
     #unconfirmed = new Map();
@@ -40,12 +43,19 @@ export class Client {
         return this.#welcome?.player;
     }
     subscribe(pattern, listener) {
-        const listeners = this.#listeners.get(pattern) ?? new Set();
-        const own = (payload, topic) => listener(payload, topic);
-        this.#listeners.set(pattern, listeners.add(own));
-        return () => {
-            if (listeners.delete(own) && listeners.size === 0)
+        const own = { listener, isLive: true };
+        const change = (edit) => {
+            const entries = edit(this.#listeners.get(pattern) ?? []);
+            if (entries.length > 0)
+                this.#listeners.set(pattern, entries);
+            else
                 this.#listeners.delete(pattern);
+            this.#plans.clear();
+        };
+        change((entries) => [...entries, own]);
+        return () => {
+            own.isLive = false;
+            change((entries) => entries.filter((entry) => entry !== own));
         };
     }
     /** Sends an intent, now or once the session is open. It arrives once, in order. Returns its id. */
@@ -134,18 +144,21 @@ export class Client {
             }
         }
     }
-    /** Exact listeners first, then families from the narrowest. */
     #deliver(topic, payload) {
+        for (const entry of this.#plans.get(topic) ?? this.#plan(topic)) {
+            if (entry.isLive)
+                isolated(() => entry.listener(payload, topic));
+        }
+    }
+    /** Exact listeners first, then families from the narrowest. */
+    #plan(topic) {
         const segments = topic.split(".");
         const families = segments.map((_, dropped) => [...segments.slice(0, -dropped - 1), "*"].join("."));
-        const listening = [topic, ...families].flatMap((pattern) => {
-            const listeners = this.#listeners.get(pattern);
-            return listeners ? Array.from(listeners, (listener) => ({ listener, listeners })) : [];
-        });
-        for (const { listener, listeners } of listening) {
-            if (listeners.has(listener))
-                isolated(() => listener(payload, topic));
-        }
+        const plan = [topic, ...families].flatMap((pattern) => this.#listeners.get(pattern) ?? []);
+        if (this.#plans.size === MAX_PLANS)
+            this.#plans.clear();
+        this.#plans.set(topic, plan);
+        return plan;
     }
     #settle(id) {
         const asked = this.#asked.get(id);

@@ -14,7 +14,7 @@ use crate::profile::Contents;
 use crate::store::{Fenced, ServerId, Store, StoreResult, Tenure};
 
 /// How many letters one round brings. The rest come in the next.
-const LETTERS_PER_ROUND: i64 = 2000;
+pub(crate) const LETTERS_PER_ROUND: i64 = 2000;
 
 /// What to do, in this order. After a failure all of it can be done again.
 pub(crate) struct Round {

@@ -72,7 +72,9 @@ async fn a_query_always_gets_an_answer_and_never_the_servers_error() {
     }
     let id = client.send(&Later).await.unwrap();
     assert_eq!(client.ask(&floats(f32::MAX, -0.0)).await, Ok(true));
-    assert_eq!(client.next().await, Ok(Notice::Reply { id, body: json!(7) }));
+    assert!(
+        matches!(client.next().await, Ok(Notice::Reply { id: answered, body }) if answered == id && body.read() == Ok(7))
+    );
 
     // JSON has no infinity, but this becomes one in an `f32`.
     let mut raw = server.welcomed("b").await;

@@ -172,6 +172,7 @@ pub async fn facts(client: &mut Client, count: usize) -> String {
         let Notice::Fact { payload, .. } = tokio::time::timeout(PATIENCE, client.next()).await.unwrap().unwrap() else {
             panic!("not a fact")
         };
+        let payload: Value = payload.read().unwrap();
         payloads.push(
             payload
                 .get("team")

@@ -8,7 +8,7 @@ use playkernel::prelude::*;
 
 use super::{DataDriver, at_once, saving, tenure};
 use crate::batch::Batch;
-use crate::round::{Report, Round};
+use crate::round::{LETTERS_PER_ROUND, Report, Round};
 use crate::{Restored, Unavailable};
 
 pub(super) const OUTAGE: &str = "the profile database is unavailable";
@@ -148,7 +148,13 @@ fn finish(cx: &mut Cx<DataDriver>, result: Result<Report, String>) {
     report.requests.into_iter().for_each(|request| tenure::give_up(cx, request));
     // After the posted `ProfileLoaded`s, so that services have set a player up before any letter comes.
     cx.defer(|cx| {
-        report.letters.into_iter().for_each(|(id, letter)| tenure::deliver(cx, id, letter));
+        let is_full = report.letters.len() as i64 == LETTERS_PER_ROUND;
+        let delivered =
+            report.letters.into_iter().map(|(id, letter)| tenure::deliver(cx, id, letter)).filter(|&it| it).count();
+        // More are likely to be waiting. Those that were not delivered would only come again.
+        if is_full && delivered > 0 {
+            (cx.pace.next_mail_check, cx.pace.hurry) = (Duration::ZERO, true);
+        }
         begin(cx);
     });
 }

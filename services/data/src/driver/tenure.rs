@@ -129,13 +129,13 @@ pub(super) fn give_up(cx: &mut Cx<DataDriver>, (player, token): Tenure) {
     }
 }
 
-pub(super) fn deliver(cx: &mut Cx<DataDriver>, id: i64, letter: Envelope) {
-    let Some(mailbox) = cx.mailboxes.get(&*letter.kind).cloned() else { return };
-    let Some(session) = cx.held.get(&letter.to).and_then(|held| held.session) else { return };
+/// Returns whether its handler was run.
+pub(super) fn deliver(cx: &mut Cx<DataDriver>, id: i64, letter: Envelope) -> bool {
+    let Some(mailbox) = cx.mailboxes.get(&*letter.kind).cloned() else { return false };
+    let Some(session) = cx.held.get(&letter.to).and_then(|held| held.session) else { return false };
     let has_profile = Profile::of(cx.sessions(), session).is_ok();
-    if has_profile && cx.held.get_mut(&letter.to).is_some_and(|held| held.seen.insert(id)) {
-        cx.emit(&mailbox, &Delivery { session, id, body: letter.body });
-    }
+    let is_new = has_profile && cx.held.get_mut(&letter.to).is_some_and(|held| held.seen.insert(id));
+    is_new.then(|| cx.emit(&mailbox, &Delivery { session, id, body: letter.body })).is_some()
 }
 
 impl DataDriver {

@@ -1,22 +1,24 @@
 //! A client in Rust, for bots, tools and tests. It resumes its session by itself when the socket drops.
 
+mod login;
+mod notice;
+
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{SinkExt, StreamExt};
-use playkernel::{Cx, Origin, ReceiveError, Topic};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use futures_util::SinkExt;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 pub use tokio_rustls::rustls;
-use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
-use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+
+pub use login::Login;
+use notice::Word;
+pub use notice::{Body, Notice};
 
 use crate::protocol::{Hello, Welcome};
-use crate::{Command, Format, Query};
+use crate::{Command, Query};
 
 /// How many intents may be unconfirmed, and how many notices may wait while a query does.
 const MAX_WAITING: usize = 65_536;
@@ -46,97 +48,8 @@ pub enum ClientError {
     Backlog,
 }
 
-/// Something from the server.
-#[derive(Clone, Debug, PartialEq)]
-#[expect(missing_docs, reason = "the protocol page describes the fields")]
-pub enum Notice {
-    /// A marked fact.
-    Fact { topic: String, payload: Value },
-    /// The answer to a query that was sent with [`Client::send`].
-    Reply { id: u64, body: Value },
-    /// An intent was not carried out.
-    Refused { id: u64, code: String, reason: String },
-}
-
-impl Notice {
-    /// The fact, if this is a `T`.
-    pub fn fact<T: Topic + DeserializeOwned>(&self) -> Result<Option<T>, ClientError> {
-        match self {
-            Self::Fact { topic, payload } if topic == T::NAME => shaped(payload).map(Some),
-            _ => Ok(None),
-        }
-    }
-
-    /// Makes a fact an ordinary publish on the client's own kernel, which must [`accept`](Cx::accept) its type.
-    pub fn publish<S: 'static>(&self, cx: &mut Cx<'_, S>) -> Result<(), ReceiveError> {
-        let Self::Fact { topic, payload } = self else { return Ok(()) };
-        cx.receive(topic, Origin { bridge: "client", peer: "server".into() }, payload)
-    }
-}
-
-fn shaped<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, ClientError> {
-    T::deserialize(value).map_err(|error| ClientError::Shape(error.to_string()))
-}
-
 fn unreachable(cause: impl ToString) -> ClientError {
     ClientError::Unreachable(cause.to_string())
-}
-
-/// How to join.
-#[derive(Clone)]
-pub struct Login {
-    hello: Hello,
-    /// The default is JSON.
-    pub format: Format,
-    /// How long to keep trying to connect or resume. The default is 45 seconds.
-    pub patience: Duration,
-    /// For `wss`. The default trusts the system's authorities.
-    pub tls: Option<Arc<rustls::ClientConfig>>,
-}
-
-impl Login {
-    /// With a token.
-    pub fn token(token: impl Into<String>) -> Self {
-        Self::new(Hello { token: Some(token.into()), ..Hello::default() })
-    }
-
-    /// As the guest who has this secret, of 16 characters or more.
-    pub fn guest(secret: impl Into<String>) -> Self {
-        Self::new(Hello { guest: Some(secret.into()), ..Hello::default() })
-    }
-
-    fn new(hello: Hello) -> Self {
-        Self { hello, format: Format::Json, patience: Duration::from_secs(45), tls: None }
-    }
-
-    fn frame(&self, message: &impl Serialize) -> Result<Message, ClientError> {
-        let mut bytes = Vec::new();
-        self.format.write(&mut bytes, message).map(|()| self.format.frame(bytes)).map_err(ClientError::Shape)
-    }
-
-    /// The messages of the next frame.
-    async fn read(&self, socket: &mut Socket) -> Result<Vec<Value>, ClientError> {
-        loop {
-            let message = socket.next().await.ok_or(unreachable("it closed the connection"))?.map_err(unreachable)?;
-            if message.is_text() || message.is_binary() {
-                return self.format.read(&message.into_data()).map_err(ClientError::Shape);
-            }
-        }
-    }
-
-    async fn open(&self, url: &str, hello: &Hello) -> Result<(Socket, Welcome), ClientError> {
-        let request =
-            ClientRequestBuilder::new(url.parse().map_err(unreachable)?).with_sub_protocol(self.format.subprotocol());
-        let connecting = connect_async_tls_with_config(request, None, true, self.tls.clone().map(Connector::Rustls));
-        let (mut socket, _) = connecting.await.map_err(unreachable)?;
-        socket.send(self.frame(&("hello", hello))?).await.map_err(unreachable)?;
-        let first = self.read(&mut socket).await?.pop().unwrap_or_default();
-        if first[0] == "bye" { Err(goodbye(&first)?) } else { Ok((socket, shaped(&first[1])?)) }
-    }
-}
-
-fn goodbye(message: &Value) -> Result<ClientError, ClientError> {
-    Ok(ClientError::Closed { code: shaped(&message[1])?, reason: shaped(&message[2])? })
 }
 
 /// One session. Keep calling [`next`](Self::next): it also answers the server's pings.
@@ -198,7 +111,7 @@ impl Client {
                 .await
                 .map_err(unreachable)??;
             match self.notices.range(seen..).position(is_answer).and_then(|at| self.notices.remove(seen + at)) {
-                Some(Notice::Reply { body, .. }) => return shaped(&body),
+                Some(Notice::Reply { body, .. }) => return body.read(),
                 Some(Notice::Refused { code, reason, .. }) => return Err(ClientError::Refused { code, reason }),
                 _ => {}
             }
@@ -234,24 +147,20 @@ impl Client {
         outcome.inspect_err(|error| self.ended = Some(error.clone()))
     }
 
-    async fn take(&mut self, messages: Vec<Value>) -> Result<(), ClientError> {
-        for it in messages {
-            let notice = match it[0].as_str() {
-                Some("fact") => Notice::Fact { topic: shaped(&it[1])?, payload: it[2].clone() },
-                Some("reply") => Notice::Reply { id: shaped(&it[1])?, body: it[2].clone() },
-                Some("refused") => {
-                    Notice::Refused { id: shaped(&it[1])?, code: shaped(&it[2])?, reason: shaped(&it[3])? }
+    async fn take(&mut self, words: Vec<Word>) -> Result<(), ClientError> {
+        for word in words {
+            match word {
+                Word::Notice(notice) => {
+                    self.received += 1;
+                    self.notices.push_back(notice);
                 }
-                Some("bye") => return Err(goodbye(&it)?),
-                Some("ping") => {
-                    self.confirm(shaped(&it[1])?);
+                Word::Ping(intents) => {
+                    self.confirm(intents);
                     _ = self.socket.send(self.login.frame(&("ack", self.received))?).await;
-                    continue;
                 }
-                _ => return Err(ClientError::Shape(it.to_string())),
-            };
-            self.received += 1;
-            self.notices.push_back(notice);
+                Word::Bye(closed) => return Err(closed),
+                Word::Welcome(_) => return Err(ClientError::Shape("the welcome may only come first".into())),
+            }
         }
         Ok(())
     }
