@@ -84,8 +84,7 @@ impl Sessions {
         Ok(&mut self.live.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?.data)
     }
 
-    /// All the data of two different sessions.
-    pub fn data_pair(&mut self, first: SessionId, second: SessionId) -> Result<(&mut Data, &mut Data), SessionError> {
+    fn data_pair(&mut self, first: SessionId, second: SessionId) -> Result<(&mut Data, &mut Data), SessionError> {
         self.data(first).and(self.data(second))?;
         let (a, b) = self.live.pair_mut(first.owner(), second.owner()).ok_or(SessionError::SameValue(first))?;
         Ok((&mut a.data, &mut b.data))

@@ -2,7 +2,8 @@
 
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::protocol::{Format, Parcel, Place, copy_of};
+use crate::parcel::{Parcel, Place, copy_of};
+use crate::protocol::Format;
 
 #[derive(Default)]
 pub(crate) struct Broadcasts {

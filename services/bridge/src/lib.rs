@@ -15,6 +15,7 @@ mod forward;
 mod intent;
 mod marks;
 mod net;
+mod parcel;
 mod peer;
 mod protocol;
 mod replies;

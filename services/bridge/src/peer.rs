@@ -9,7 +9,8 @@ use playkernel::{EndReason, SessionId, Sessions};
 
 use crate::broadcasts::Broadcasts;
 use crate::net::Link;
-use crate::protocol::{Format, Parcel, Place, copy_of};
+use crate::parcel::{Parcel, Place, copy_of};
+use crate::protocol::Format;
 
 pub(crate) struct Peer {
     pub(crate) link: Arc<Link>,

@@ -109,17 +109,22 @@ impl<S: 'static> Servers<S> for Cx<'_, S> {
 #[derive(Default)]
 pub(crate) struct Asking {
     last_id: u64,
-    /// With the question itself, if this server may answer it when no other does.
-    waiting: BTreeMap<u64, (oneshot::Sender<Reply>, Option<(Kind, Vec<u8>)>)>,
+    waiting: BTreeMap<u64, Waiting>,
+}
+
+struct Waiting {
+    asker: oneshot::Sender<Reply>,
+    /// The question itself, if this server may answer it when no other does.
+    spare: Option<(Kind, Vec<u8>)>,
 }
 
 impl Asking {
     pub(crate) fn settle(&mut self, id: u64, reply: Reply) {
-        self.waiting.remove(&id).map(|(asker, _)| asker.send(reply));
+        self.waiting.remove(&id).map(|waiting| waiting.asker.send(reply));
     }
 
     pub(crate) fn forget_abandoned(&mut self) {
-        self.waiting.retain(|_, (asker, _)| !asker.is_closed());
+        self.waiting.retain(|_, waiting| !waiting.asker.is_closed());
     }
 }
 
@@ -141,7 +146,7 @@ fn send<Q: Question>(
     let kind =
         Kind::Question { id, name: Q::NAME.to_owned(), millis: deadline.as_millis().try_into().unwrap_or(u64::MAX) };
     let may_answer = matches!(whom, Whom::Any) && cluster.questions.contains_key(Q::NAME) && !cluster.is_draining;
-    cluster.asking.waiting.insert(id, (asker, may_answer.then(|| (kind.clone(), body.clone()))));
+    cluster.asking.waiting.insert(id, Waiting { asker, spare: may_answer.then(|| (kind.clone(), body.clone())) });
     if !cluster.link().send(to, kind, body) {
         ask_self_or(cluster, id, AskError::Unavailable);
     }
@@ -149,7 +154,7 @@ fn send<Q: Question>(
 }
 
 pub(crate) fn ask_self_or(cluster: &mut Cluster, id: u64, error: AskError) {
-    let question = cluster.asking.waiting.get_mut(&id).and_then(|(_, question)| question.take());
+    let question = cluster.asking.waiting.get_mut(&id).and_then(|waiting| waiting.spare.take());
     let link = cluster.link();
     if !question.is_some_and(|(kind, body)| link.send(To::Asker(link.boot), kind, body)) {
         cluster.asking.settle(id, Err(error));

@@ -1,5 +1,6 @@
 //! The sockets' side. It checks what it can off the kernel's thread, and never runs game code beyond decoding.
 
+mod carrier;
 mod connection;
 mod crowd;
 mod gate;
@@ -13,13 +14,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use playkernel::{PlayerId, ServiceResult, SessionId, ensure};
+use playkernel_tls::Identity;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::{ServerConfig, crypto};
 
 pub(crate) use link::Link;
 
@@ -64,27 +63,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn tls(settings: &BridgeSettings) -> ServiceResult<Option<TlsAcceptor>> {
-    ensure!(
-        settings.certificate_file.is_some() == settings.key_file.is_some(),
-        "TLS needs both `certificate_file` and `key_file`"
-    );
-    let (Some(chain), Some(key)) = (&settings.certificate_file, &settings.key_file) else { return Ok(None) };
-    let certificates = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
-    let certificates = certificates.map_err(|error| format!("{}: {error}", chain.display()))?;
-    let key = PrivateKeyDer::from_pem_file(key).map_err(|error| format!("{}: {error}", key.display()))?;
-    let config = ServerConfig::builder_with_provider(crypto::aws_lc_rs::default_provider().into());
-    let config =
-        config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(certificates, key)?;
-    Ok(Some(Arc::new(config).into()))
-}
-
 impl Net {
     pub(crate) fn new(settings: BridgeSettings, offer: Offer) -> ServiceResult<Arc<Self>> {
         ensure!(!settings.heartbeat.is_zero(), "`heartbeat` must be more than 0");
+        let identity = Identity::read(settings.certificate_file.as_deref(), settings.key_file.as_deref())?;
         Ok(Arc::new(Self {
             places: offer.whitelist.iter().zip(0..).map(|(listed, place)| (listed.name, place)).collect(),
-            tls: tls(&settings)?,
+            tls: identity.map(Identity::server).transpose()?.map(|config| Arc::new(config).into()),
             connections: Arc::new(Semaphore::new(settings.max_connections as usize)),
             handshakes: Arc::new(Semaphore::new(settings.max_handshakes as usize)),
             tasks: Mutex::default(),

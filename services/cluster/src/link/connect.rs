@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
+use playkernel::ServiceResult;
 use playkernel::files::read_text;
-use playkernel::{ServiceResult, ensure};
+use playkernel_tls::Identity;
 
 use super::Link;
 use crate::ClusterSettings;
@@ -59,7 +60,10 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
         .reconnect_delay_callback(|tries| {
             Duration::from_millis(fastrand::u64(50..100) * tries.saturating_sub(1).min(20) as u64)
         })
-        .event_callback(move |event| std::future::ready(watcher.upgrade().map_or((), |link| link.notice(event))));
+        .event_callback(move |event| {
+            watcher.upgrade().inspect(|link| link.notice(event));
+            async {}
+        });
 
     // The library parses a login in a URL, but does not use it.
     let text = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
@@ -71,19 +75,6 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
     if let Some(path) = &settings.credentials_file {
         options = options.credentials(&read_text(path)?).map_err(|error| format!("{}: {error}", path.display()))?;
     }
-    // The library reads these only once it has reached a broker, and does not name the file.
-    for path in [&settings.ca_file, &settings.certificate_file, &settings.key_file].into_iter().flatten() {
-        read_text(path)?;
-    }
-    if let Some(path) = &settings.ca_file {
-        options = options.add_root_certificates(path.clone());
-    }
-    ensure!(
-        settings.certificate_file.is_some() == settings.key_file.is_some(),
-        "give both `certificate_file` and `key_file`"
-    );
-    Ok(match settings.certificate_file.clone().zip(settings.key_file.clone()) {
-        Some((certificate, key)) => options.add_client_certificate(certificate, key),
-        None => options,
-    })
+    let identity = Identity::read(settings.certificate_file.as_deref(), settings.key_file.as_deref())?;
+    Ok(options.tls_client_config(playkernel_tls::client(settings.ca_file.as_deref(), identity)?))
 }

@@ -153,6 +153,7 @@ pub fn join(from: &mut Node, at: &mut Node, player: &str) -> SessionId {
             !nodes[0].game().heard.is_empty() || nodes[1].cluster().dropped().absent > absent
         });
     }
-    (from.hears(1), at.hears(1));
+    from.hears(1);
+    at.hears(1);
     session
 }

@@ -6,9 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use playkernel::ServiceError;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio::task::JoinSet;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::types::ToSql;
@@ -60,22 +57,7 @@ impl Postgres {
                 config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
             config.ssl_mode(if is_local { SslMode::Disable } else { SslMode::Require });
         }
-        let mut roots = RootCertStore::empty();
-        if let Some(file) = &settings.ca_file {
-            let certificates = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-            let certificates = certificates.map_err(|error| failed(format!("{}: {error}", file.display())))?;
-            if roots.add_parsable_certificates(certificates).0 == 0 {
-                return Err(failed(format!("{} holds no PEM certificate", file.display())));
-            }
-        } else if config.get_ssl_mode() != SslMode::Disable {
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        }
-        let tls = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-        let tls = tls
-            .with_safe_default_protocol_versions()
-            .map_err(failed)?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        let tls = playkernel_tls::client(settings.ca_file.as_deref(), None).map_err(failed)?;
         let patience = (settings.lease / 2).clamp(Duration::from_secs(2), Duration::from_secs(60));
         Ok(Self { config: config.into(), tls: MakeRustlsConnect::new(tls), patience, idle: Arc::default() })
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
-use playkernel::{Activity, Denied, Fault, FaultKind, name};
+use playkernel::{Activity, Denied, Fault, name};
 use prometheus::IntCounter;
 use serde::Serialize;
 
@@ -160,7 +160,7 @@ impl Tally {
     }
 
     pub(super) fn fault(&mut self, fault: &Fault) {
-        let (site, kind): (_, FaultKind) = (Site::new(fault.service, fault.location), fault.kind);
+        let (site, kind) = (Site::new(fault.service, fault.location), fault.kind);
         let new = || Trouble::new(site, self.metrics.faults.with_label_values(&[&format!("{kind:?}"), site.service]));
         self.faults.entry((kind as u8, site)).or_insert_with(new).repeat(&fault.topic, &fault.message);
     }
