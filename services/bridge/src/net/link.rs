@@ -48,7 +48,8 @@ pub(super) enum Next {
 impl Link {
     pub(super) fn new(session: SessionId, player: PlayerId, format: Format, allowance: Allowance) -> Self {
         let mut key = [0; 24];
-        aws_lc_rs::rand::fill(&mut key).expect("the system has randomness");
+        // Not the crypto library's, whose first use would hold up a tick for tens of milliseconds.
+        getrandom::fill(&mut key).expect("the system has randomness");
         Self { session, player, format, key: hex::encode(key), allowance: Mutex::new(allowance), log: Mutex::default() }
     }
 

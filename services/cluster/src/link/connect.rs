@@ -75,6 +75,9 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
     if let Some(path) = &settings.credentials_file {
         options = options.credentials(&read_text(path)?).map_err(|error| format!("{}: {error}", path.display()))?;
     }
+    if may_be_plain {
+        options = options.tls_optional();
+    }
     let identity = Identity::read(settings.certificate_file.as_deref(), settings.key_file.as_deref())?;
     Ok(options.tls_client_config(playkernel_tls::client(settings.ca_file.as_deref(), identity)?))
 }
