@@ -172,16 +172,17 @@ impl Service for Bridge {
         cx.forwarder.limit = settings.max_backlog_bytes.get();
         let net = Net::new(settings, std::mem::take(&mut cx.offer))?;
         cx.net = Some(net.clone());
+        // Here and not in `start`, so that what any service's `start` retains is kept.
+        cx.attach_bridge(|cx, event| {
+            let (bridge, mut io) = cx.split();
+            bridge.forwarder.forward(&mut io, event)
+        });
         cx.spawn_endless(net.clone().wake_links());
         cx.listening = cx.spawn_endless(net.listen(listener));
         Ok(())
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.attach_bridge(|cx, event| {
-            let (bridge, mut io) = cx.split();
-            bridge.forwarder.forward(&mut io, event)
-        });
         cx.at(i32::MAX).each_tick(|cx, _| {
             // Some are left only if the last tick ran out of posts.
             if cx.arrivals.is_empty() {

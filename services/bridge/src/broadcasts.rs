@@ -23,6 +23,11 @@ impl Broadcasts {
         }
     }
 
+    /// Whether some may have been left out.
+    pub(crate) fn is_over(&self, format: Format, limit: usize) -> bool {
+        self.parcels[format as usize].len() > limit
+    }
+
     pub(crate) fn end(&self, format: Format) -> Place {
         self.parcels[format as usize].end()
     }

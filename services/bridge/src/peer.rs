@@ -48,7 +48,9 @@ impl Peer {
     /// Moves this tick's messages to the link, and gives the link if there were any. Clear the broadcasts next.
     pub(crate) fn seal(&mut self) -> Option<Arc<Link>> {
         let mut seen = std::mem::take(&mut self.seen);
-        let (count, frame) = if self.parcel.count == 0 && seen == Place::default() {
+        // Too large a frame closes the client, which is better than a gap for one that joined in this tick.
+        let is_over = self.broadcasts.borrow().is_over(self.format, self.limit);
+        let (count, frame) = if is_over || (self.parcel.count == 0 && seen == Place::default()) {
             self.broadcasts.borrow_mut().frame(self.format)?
         } else {
             self.broadcasts.borrow().copy(self.format, &mut seen, &mut self.parcel);

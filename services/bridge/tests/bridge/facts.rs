@@ -144,3 +144,16 @@ fn a_test_kernel_does_not_wait_for_the_bridges_own_tasks() -> ServiceResult {
     game.finish_tasks()?;
     game.finish()
 }
+
+#[tokio::test]
+async fn what_a_service_retains_as_it_starts_is_kept_even_if_the_bridge_starts_later() {
+    struct Early;
+    impl Service for Early {
+        fn start(cx: &mut Cx<Self>) -> ServiceResult {
+            cx.publish_remote(&score(None, "all", 1));
+            Ok(())
+        }
+    }
+    let server = Server::custom(settings(), |game| game.service(Early).service(bridge()));
+    assert_eq!(facts(&mut server.client("a").await, 1).await, "all1");
+}

@@ -94,3 +94,18 @@ async fn the_rust_client_keeps_65_536_unconfirmed_intents() {
     }
     assert_eq!(client.send(&Say(1)).await, Err(ClientError::Backlog));
 }
+
+#[tokio::test]
+async fn one_who_joins_in_a_tick_with_too_much_is_closed_and_not_left_with_a_gap() {
+    let server = Server::start();
+    let _first = server.welcomed("a").await;
+    let half = |cx: &mut Cx<Game>| (0..6).for_each(|_| cx.publish_remote_named("World.Map", &"x".repeat(100_000)));
+    server.act(move |cx| {
+        cx.guard(move |cx, _: &mut MayJoin| {
+            half(cx);
+            Ok(())
+        });
+        cx.subscribe(move |cx, _: &SessionStart| half(cx));
+    });
+    assert_eq!(server.welcomed("b").await.next().await[1], "too_slow");
+}
