@@ -15,5 +15,5 @@ const play = (guest) =>
     client.publish("Lobby.FindDuel", null);
   });
 
-assert.deepEqual((await Promise.all(["the first guest's secret", "the second guest's secret"].map(play))).toSorted(), [false, true]);
+assert.deepEqual(new Set(await Promise.all(["the first guest's secret", "the second guest's secret"].map(play))), new Set([false, true]));
 process.exit();
