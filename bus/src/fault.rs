@@ -88,7 +88,8 @@ impl fmt::Display for Fault {
 /// Writes to standard error when no `tracing` subscriber is installed, so that trouble is never silent.
 pub fn print_if_nothing_logs(line: fmt::Arguments<'_>) {
     if tracing::dispatcher::get_default(|logger| logger.is::<tracing::subscriber::NoSubscriber>()) {
-        _ = writeln!(std::io::stderr(), "playkernel: {line}");
+        // One write, so that servers that share a terminal do not mix their lines.
+        _ = std::io::stderr().write_all(format!("playkernel: {line}\n").as_bytes());
     }
 }
 
