@@ -53,6 +53,12 @@ fn the_way_a_file_was_saved_changes_nothing() {
 }
 
 #[test]
+fn a_line_may_fill_its_limit() {
+    let longest = " ".repeat(quest::log::MAX_LINE_BYTES - 1);
+    assert_eq!(run(format!("{longest}\n{LOG}"), QUESTS), Ok(expected()));
+}
+
+#[test]
 fn a_bad_line_is_named_with_its_file_line_and_cause() {
     let long = " ".repeat(quest::log::MAX_LINE_BYTES);
     let cases: [(&[u8], &str); 8] = [

@@ -64,17 +64,21 @@ fn a_letter_that_fails_or_is_unknown_waits_for_a_server_that_can_apply_it(world:
 fn a_flood_of_letters_that_fail_holds_up_nobody_elses(world: &World) -> ServiceResult {
     let mut server = world.boot_with(world.settings.clone(), |cx| {
         cx.declare::<Wallet>()?;
-        Ok(cx.on_letter(|_, transaction, _, mail: Mail<Gift>| match mail.letter.0 {
-            0 => deny("the bag is full"),
-            gold => Ok(transaction.part::<Wallet>(mail.session).map(|wallet| wallet.gold += gold)?),
+        Ok(cx.on_letter(|game, transaction, _, mail: Mail<Gift>| {
+            game.news.push("letter".into());
+            transaction.part::<Wallet>(mail.session)?.gold += mail.letter.0;
+            if mail.letter.0 == 0 { deny("the bag is full") } else { Ok(()) }
         })?)
     })?;
-    let players = [server.join("blue")?, server.join("red")?];
-    server.act(|cx| {
-        (0..2500).try_for_each(|_| cx.send_letter("blue", &Gift(0)))?;
-        ["blue", "red"].into_iter().try_for_each(|player| cx.send_letter(player, &Gift(5)))
-    })?;
-    until([&mut server], |[server]| players.iter().all(|&player| server.gold(player).unwrap() == 5));
+    let [blue, red] = [server.join("blue")?, server.join("red")?];
+    // Blue's own still come after 9,999 failures, but not after 10,000.
+    for (failures, tried, gold) in [(9_999, 9_999, [5, 5]), (1, 10_002, [5, 10])] {
+        server.act(|cx| (0..failures).try_for_each(|_| cx.send_letter("blue", &Gift(0))))?;
+        until([&mut server], |[server]| server.game().news.len() >= tried);
+        server.act(|cx| ["blue", "red"].into_iter().try_for_each(|player| cx.send_letter(player, &Gift(5))))?;
+        until([&mut server], |[server]| server.gold(red).unwrap() == gold[1]);
+        ensure_eq!(server.gold(blue)?, gold[0]);
+    }
     Ok(())
 }
 
