@@ -5,6 +5,7 @@ mod parse;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -156,4 +157,9 @@ impl<S: 'static> Cx<'_, S> {
 pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     Duration::try_from_secs_f64(f64::deserialize(deserializer)?)
         .map_err(|_| D::Error::custom("expected seconds, from 0 up"))
+}
+
+/// Whether a host's name or address, with no port or brackets, means this machine. Several safe defaults rest on this.
+pub fn is_local(host: &str) -> bool {
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

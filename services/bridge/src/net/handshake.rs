@@ -1,7 +1,6 @@
 //! From a new socket to a WebSocket, or to one of the game's pages.
 
-use std::net::IpAddr;
-
+use playkernel::settings;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_tungstenite::WebSocketStream;
@@ -85,8 +84,7 @@ fn origin_is_allowed(net: &Net, request: &Request<()>) -> bool {
     let Some(authority) = origin.parse::<Uri>().ok().and_then(|origin| origin.into_parts().authority) else {
         return false;
     };
-    let host = authority.host().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+    let is_local = settings::is_local(authority.host().trim_matches(['[', ']']));
     // Any site can point its own name at loopback, so there the name must be a local one.
     header(HOST).is_some_and(|ours| authority == ours) && (is_local || !net.settings.address.ip().is_loopback())
 }

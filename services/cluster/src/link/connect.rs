@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::io;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerA
 use percent_encoding::percent_decode_str;
 use playkernel::ServiceResult;
 use playkernel::files::read_text;
+use playkernel::settings::is_local;
 use playkernel_tls::Identity;
 
 use super::Link;
@@ -43,13 +43,10 @@ fn is_outage(error: &ConnectError) -> bool {
     !is_tls && matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut)
 }
 
-fn is_local(url: &ServerAddr) -> bool {
-    url.host() == "localhost" || url.host().parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
 fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) -> ServiceResult<ConnectOptions> {
     let watcher = Arc::downgrade(link);
-    let may_be_plain = settings.ca_file.is_none() && (settings.allow_plaintext || urls.iter().all(is_local));
+    let may_be_plain =
+        settings.ca_file.is_none() && (settings.allow_plaintext || urls.iter().all(|url| is_local(url.host())));
     let mut options = ConnectOptions::new()
         .name(&link.name)
         .no_echo()

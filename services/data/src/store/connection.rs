@@ -89,7 +89,7 @@ impl Postgres {
 
 fn is_local(host: &Host) -> bool {
     match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
+        Host::Tcp(name) => playkernel::settings::is_local(name),
         #[cfg(unix)]
         Host::Unix(_) => true,
     }

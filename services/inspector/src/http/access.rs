@@ -1,12 +1,12 @@
 //! Who may look.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::{AUTHORIZATION, HOST, ORIGIN};
 use hyper::http::uri::Authority;
 use hyper::{HeaderMap, StatusCode};
-use playkernel::settings::Secret;
+use playkernel::settings::{self, Secret};
 use playkernel::{ServiceResult, ensure};
 use subtle::ConstantTimeEq;
 
@@ -55,8 +55,5 @@ fn offered(authorization: &str) -> Option<Vec<u8>> {
 }
 
 fn is_local(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let host = authority.host().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-    })
+    host.parse::<Authority>().is_ok_and(|authority| settings::is_local(authority.host().trim_matches(['[', ']'])))
 }
