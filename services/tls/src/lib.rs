@@ -51,12 +51,24 @@ impl Identity {
     }
 }
 
-/// For a client that trusts the authorities in `ca_file`, or with none the system's.
-pub fn client(ca_file: Option<&Path>, identity: Option<Identity>) -> Result<ClientConfig, TlsError> {
+/// Whose certificates a client accepts.
+#[derive(Clone, Copy, Debug)]
+pub enum Trust<'a> {
+    /// Those signed by an authority in this PEM file.
+    File(&'a Path),
+    /// Those that the system trusts. Its store takes milliseconds to read.
+    System,
+    /// None, for a client that will not use TLS.
+    Nobody,
+}
+
+/// For a client, which may show a certificate of its own.
+pub fn client(trust: Trust<'_>, identity: Option<Identity>) -> Result<ClientConfig, TlsError> {
     let mut roots = RootCertStore::empty();
-    match ca_file {
-        Some(file) => items(file, "certificate")?.into_iter().try_for_each(|authority| roots.add(authority))?,
-        None => _ = roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
+    match trust {
+        Trust::File(file) => items(file, "certificate")?.into_iter().try_for_each(|authority| roots.add(authority))?,
+        Trust::System => _ = roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
+        Trust::Nobody => {}
     }
     let builder =
         ClientConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
@@ -87,8 +99,10 @@ mod tests {
                 std::fs::write(&path, format!("\u{feff}{}", text.replace('\n', "\r\n"))).map(|()| path).unwrap()
             });
         let identity = Identity::read(Some(&chain), Some(&key)).unwrap().unwrap();
-        assert!(identity.0.len() == 2 && identity.server().is_ok() && client(Some(&chain), None).is_ok());
-        assert!(client(Some(&key), None).unwrap_err().to_string().contains("key does not hold a PEM certificate"));
+        assert!(identity.0.len() == 2 && identity.server().is_ok() && client(Trust::File(&chain), None).is_ok());
+        assert!(
+            client(Trust::File(&key), None).unwrap_err().to_string().contains("key does not hold a PEM certificate")
+        );
         assert!(matches!(Identity::read(Some(&chain), None), Err(TlsError::HalfAnIdentity)));
     }
 }

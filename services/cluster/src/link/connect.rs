@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use playkernel::ServiceResult;
 use playkernel::files::read_text;
 use playkernel::settings::is_local;
-use playkernel_tls::Identity;
+use playkernel_tls::{Identity, Trust};
 
 use super::Link;
 use crate::ClusterSettings;
@@ -76,5 +76,6 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
         options = options.tls_optional();
     }
     let identity = Identity::read(settings.certificate_file.as_deref(), settings.key_file.as_deref())?;
-    Ok(options.tls_client_config(playkernel_tls::client(settings.ca_file.as_deref(), identity)?))
+    let trust = settings.ca_file.as_deref().map_or(Trust::System, Trust::File);
+    Ok(options.tls_client_config(playkernel_tls::client(trust, identity)?))
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use playkernel::ServiceError;
+use playkernel_tls::Trust;
 use tokio::task::JoinSet;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::types::ToSql;
@@ -57,7 +58,12 @@ impl Postgres {
                 config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
             config.ssl_mode(if is_local { SslMode::Disable } else { SslMode::Require });
         }
-        let tls = playkernel_tls::client(settings.ca_file.as_deref(), None).map_err(failed)?;
+        let trust = match &settings.ca_file {
+            Some(file) => Trust::File(file),
+            None if config.get_ssl_mode() == SslMode::Disable => Trust::Nobody,
+            None => Trust::System,
+        };
+        let tls = playkernel_tls::client(trust, None).map_err(failed)?;
         let patience = (settings.lease / 2).clamp(Duration::from_secs(2), Duration::from_secs(60));
         Ok(Self { config: config.into(), tls: MakeRustlsConnect::new(tls), patience, idle: Arc::default() })
     }
