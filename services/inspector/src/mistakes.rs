@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::growth::Trend;
 use crate::site::Site;
 use crate::watch::Kind;
-use crate::wiring::{Name, Wiring};
+use crate::wiring::{Name, Snapshot, Wiring};
 
 /// A game need not hear these, nor make them happen.
 const FRAMEWORK: [&str; 4] = ["Kernel.", "Net.", "Data.", "Cluster."];
@@ -47,14 +47,30 @@ fn nearest<'a>(name: &Name, others: impl Iterator<Item = &'a Name>) -> Option<St
     });
     // `Player.12` and `Player.13` are two things, and not one mistyped.
     let letters = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "");
-    let near =
-        candidates.filter(|other| other.len().abs_diff(lower.len()) <= most && letters(other) != letters(&name.name));
+    let own_letters = letters(&name.name);
+    let near = candidates.filter(|other| other.len().abs_diff(lower.len()) <= most && letters(other) != own_letters);
     let distances = near.map(|other| (strsim::osa_distance(&lower, &other.to_lowercase()), other));
     distances.filter(|(distance, _)| *distance <= most).min().map(|(_, other)| other)
 }
 
+/// The wiring with its mistakes, so that a page that shows both costs the kernel one copy.
+#[derive(Serialize)]
+pub(crate) struct Reviewed {
+    #[serde(flatten)]
+    wiring: Wiring,
+    pub(crate) mistakes: Vec<Mistake>,
+}
+
+impl Reviewed {
+    pub(crate) fn of(mut snapshot: Snapshot) -> Self {
+        let growing = std::mem::take(&mut snapshot.growing);
+        let wiring = snapshot.arrange();
+        Self { mistakes: find(&wiring, growing), wiring }
+    }
+}
+
 /// Those with a near name come first.
-pub(crate) fn find(wiring: &Wiring, growing: Vec<(Site, Trend)>) -> Vec<Mistake> {
+fn find(wiring: &Wiring, growing: Vec<(Site, Trend)>) -> Vec<Mistake> {
     let names = || wiring.names.iter();
     let mistake = |flaw, it: &Name, nearest: Option<_>, sites, is_usual: bool| {
         let is_usual = is_usual || FRAMEWORK.iter().any(|family| it.name.starts_with(family));

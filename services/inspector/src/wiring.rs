@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use playkernel::prelude::*;
-use playkernel::{Role, name};
+use playkernel::{Role, Wire, name};
 use serde::Serialize;
 
 use crate::Inspector;
+use crate::growth::Trend;
 use crate::site::Site;
 use crate::watch::Kind;
 
@@ -52,6 +53,7 @@ pub(crate) struct Snapshot {
     used: Vec<Name>,
     /// Oldest first.
     listeners: Vec<Listener>,
+    pub(crate) growing: Vec<(Site, Trend)>,
     is_partial: bool,
 }
 
@@ -69,11 +71,15 @@ impl Snapshot {
         let part =
             |it: playkernel::ServiceInfo| Part { site: Site::new(Some(it.name), Some(it.location)), needs: it.needs };
         let (services, watch) = (cx.services().into_iter().map(part).collect(), cx.watch().clone());
+        let growing = cx.growth.growing();
         let (tally, mut rows, mut is_partial) = (&watch.borrow().tally, HashMap::default(), false);
-        for wire in cx.wires().filter(|wire| wire.caller().service() != Some(Inspector::name())) {
+        let is_shown = |wire: &Wire| {
+            matches!(wire.role(), Role::Listener | Role::Family | Role::Guard | Role::Sig)
+                && wire.caller().service() != Some(Inspector::name())
+        };
+        for wire in cx.wires().filter(|wire| is_shown(wire)) {
             let key = (Site::of(wire.caller()), wire.pattern(), wire.terms().priority.0);
-            if !matches!(wire.role(), Role::Listener | Role::Family | Role::Guard | Role::Sig) {
-            } else if rows.len() < MAX_ROWS || rows.contains_key(&key) {
+            if rows.len() < MAX_ROWS || rows.contains_key(&key) {
                 let (age, _, count) = rows.entry(key).or_insert((u64::MAX, wire.role(), 0));
                 (*age, *count) = (wire.age().min(*age), *count + 1);
             } else {
@@ -102,6 +108,7 @@ impl Snapshot {
             services,
             used: used.collect(),
             listeners: listeners.collect(),
+            growing,
             is_partial: is_partial || tally.is_partial,
         }
     }

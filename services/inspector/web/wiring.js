@@ -56,8 +56,8 @@ function row(/** @type {Name} */ it) {
 }
 
 export async function wiring() {
-  /** @type {[{services: (Site & {needs: string[]})[], names: Name[], is_partial: boolean}, {kind: string, name: string}[]]} */
-  const [{ services, names, is_partial }, mistakes] = await Promise.all([api("wiring"), api("mistakes")]);
+  /** @type {{services: (Site & {needs: string[]})[], names: Name[], is_partial: boolean, mistakes: {kind: string, name: string}[]}} */
+  const { services, names, is_partial, mistakes } = await api("wiring");
   const part = field("wiring-filter").value.trim().toLowerCase();
   const texts = (/** @type {Name} */ it) => [it.name, ...servicesOf([...it.by, ...it.listeners])];
   const matching = names.filter((it) => texts(it).some((text) => text.toLowerCase().includes(part)));

@@ -10,9 +10,10 @@ use serde::Serialize;
 use tokio::sync::oneshot;
 
 use super::{Content, Failure, Server, TEXT};
+use crate::mistakes::Reviewed;
 use crate::watch::Filter;
 use crate::wiring::Snapshot;
-use crate::{Inspector, mermaid, mistakes, views};
+use crate::{Inspector, mermaid, views};
 
 const KERNEL_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -75,10 +76,9 @@ impl Server {
             ("GET", "/wiring.mmd") => {
                 self.view(Snapshot::take, |snapshot| (TEXT, mermaid::flowchart(&snapshot.arrange()))).await
             }
-            ("GET", "/api/wiring") => self.view(Snapshot::take, |snapshot| json(snapshot.arrange())).await,
+            ("GET", "/api/wiring") => self.view(Snapshot::take, |snapshot| json(Reviewed::of(snapshot))).await,
             ("GET", "/api/mistakes") => {
-                let take = |cx: &mut Cx<Inspector>| (Snapshot::take(cx), cx.growth.growing());
-                self.view(take, |(snapshot, growing)| json(mistakes::find(&snapshot.arrange(), growing))).await
+                self.view(Snapshot::take, |snapshot| json(Reviewed::of(snapshot).mistakes)).await
             }
             ("GET", "/api/overview") => self.view(views::overview, json).await,
             ("GET", "/api/sessions") => {
