@@ -24,14 +24,28 @@ pub(super) type Finished = (u64, Output);
 type Failure = Result<ServiceError, String>;
 type Then = Box<dyn FnOnce(Turn<'_>, Box<dyn Any + Send>) -> ServiceResult>;
 
+/// When the kernel waits for a task.
+#[derive(PartialEq)]
+pub(super) enum Waited {
+    /// It is endless.
+    Never,
+    InTests,
+    /// At the boot and the shutdown too, which call it this.
+    Always(String),
+}
+
+impl Waited {
+    pub(super) fn must_finish(&self) -> Option<&str> {
+        if let Self::Always(what) = self { Some(what) } else { None }
+    }
+}
+
 pub(super) struct Task {
     then: Then,
     pub(super) author: Author,
     pub(super) connection: Connection,
     abort: AbortHandle,
-    /// What to call it, if the boot and the shutdown wait for it.
-    pub(super) must_finish: Option<String>,
-    pub(super) is_endless: bool,
+    pub(super) waited: Waited,
     pub(super) output: Option<Output>,
 }
 
@@ -84,7 +98,7 @@ impl<S: 'static> Cx<'_, S> {
         future: impl Future<Output = T> + Send + 'static,
         then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
     ) -> Connection {
-        self.start_task(None, future, then)
+        self.start_task(Waited::InTests, future, then)
     }
 
     /// The same, for work that blocks. Once it has begun it cannot be stopped: cancelling discards its result.
@@ -107,7 +121,7 @@ impl<S: 'static> Cx<'_, S> {
         future: impl Future<Output = T> + Send + 'static,
         then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
     ) -> Connection {
-        self.start_task(Some(what.into()), future, then)
+        self.start_task(Waited::Always(what.into()), future, then)
     }
 
     /// Runs a loop, such as a listening socket's, until it is cancelled. Its error is a fault. No test waits for it.
@@ -116,16 +130,13 @@ impl<S: 'static> Cx<'_, S> {
         &mut self,
         future: impl Future<Output = Result<(), E>> + Send + 'static,
     ) -> Connection {
-        let connection = self.spawn(future, |_, result| result.map_err(Into::into));
-        let id = self.turn.host().outside.tasks.last_id;
-        under_way(self.turn.hub()).entry(id).and_modify(|task| task.is_endless = true);
-        connection
+        self.start_task(Waited::Never, future, |_, result| result.map_err(Into::into))
     }
 
     #[track_caller]
     fn start_task<T: Send + 'static, R: Outcome>(
         &mut self,
-        must_finish: Option<String>,
+        waited: Waited,
         future: impl Future<Output = T> + Send + 'static,
         then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
     ) -> Connection {
@@ -148,12 +159,11 @@ impl<S: 'static> Cx<'_, S> {
         };
         self.turn.hub().register(
             terms,
-            (Role::Task, must_finish.clone().map_or(LABEL.into(), Into::into)),
+            (Role::Task, waited.must_finish().map_or(LABEL.into(), |what| what.to_owned().into())),
             Rc::new(()),
             |hub, wire| {
                 let (connection, abort) = (wire.connection(), runtime.spawn(work).abort_handle());
-                under_way(hub)
-                    .insert(id, Task { then, author, connection, abort, must_finish, is_endless: false, output: None });
+                under_way(hub).insert(id, Task { then, author, connection, abort, waited, output: None });
             },
             move |hub, wire| {
                 let task = under_way(hub).remove(&id).inspect(|task| task.abort.abort());
@@ -208,10 +218,10 @@ pub(super) fn collect(turn: &mut Turn<'_>) {
 /// Gives a finished task's output to its service. `failed` is told of an error, or of a panic's message.
 pub(super) fn deliver(turn: &mut Turn<'_>, id: u64, failed: impl FnOnce(&mut Turn<'_>, &str, Failure)) {
     let Some(task) = under_way(turn.hub()).remove(&id) else { return };
-    let Task { then, author, connection, output: Some(output), must_finish, .. } = task else { return };
+    let Task { then, author, connection, output: Some(output), waited, .. } = task else { return };
     turn.hub().disconnect(connection);
     turn.host().schedule.load.charge(author.service);
-    let (caller, what) = (author.caller(turn.host()), must_finish.as_deref().unwrap_or(LABEL));
+    let (caller, what) = (author.caller(turn.host()), waited.must_finish().unwrap_or(LABEL));
     turn.acting_as(&caller, what, |mut turn| match output.and_then(|output| catch(|| then(turn.reborrow(), output))) {
         Ok(Ok(())) => {}
         Ok(Err(error)) => failed(&mut turn, what, Ok(error)),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::tasks::{Task, collect, deliver, deliver_as_turn, under_way};
+use super::tasks::{Task, Waited, collect, deliver, deliver_as_turn, under_way};
 use crate::ServiceResult;
 use crate::host::{Bus, Turn};
 
@@ -21,12 +21,12 @@ fn wait_for(turn: &mut Turn<'_>, id: u64, (since, limit): (Instant, Duration)) -
 /// Waits for a service's must-finish tasks, and those that they start, delivering them oldest first.
 /// Those that miss the deadline are cancelled.
 pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: (Instant, Duration)) -> ServiceResult {
-    let is_held = |task: &Task| task.must_finish.is_some() && task.author.service == Some(service as u32);
+    let is_held = |task: &Task| task.waited.must_finish().is_some() && task.author.service == Some(service as u32);
     let (mut from, mut late, mut problems) = (0, Vec::new(), Vec::new());
     // Past the deadline, only tasks that already exist are looked at, so a chain of them cannot go on for ever.
     let mut last = u64::MAX;
     while let Some((&id, task)) = under_way(turn.hub()).range(from..).find(|(_, task)| is_held(task)) {
-        let (what, connection) = (task.must_finish.clone().unwrap_or_default(), task.connection);
+        let (what, connection) = (task.waited.must_finish().unwrap_or_default().to_owned(), task.connection);
         from = id + 1;
         if deadline.0.elapsed() > deadline.1 {
             last = last.min(turn.host().outside.tasks.last_id);
@@ -51,7 +51,9 @@ pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: (Instan
 /// Waits for every task, and those that they start, delivering them oldest first. Returns false at the deadline.
 pub(crate) fn finish_all(bus: &mut Bus, limit: Duration) -> bool {
     let since = Instant::now();
-    while let Some((&id, _)) = under_way(bus.hub()).iter().find(|(_, task)| !task.is_endless || task.output.is_some()) {
+    while let Some((&id, _)) =
+        under_way(bus.hub()).iter().find(|(_, task)| task.waited != Waited::Never || task.output.is_some())
+    {
         if since.elapsed() > limit || !bus.turn(|turn| wait_for(turn, id, (since, limit))) {
             return false;
         }
