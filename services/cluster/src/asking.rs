@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
-use crate::link::To;
+use crate::link::{NAME_BYTES, To};
 use crate::packet::{self, Kind};
 use crate::{Cluster, EncodeError};
 
@@ -136,7 +136,7 @@ fn send<Q: Question>(
 ) -> Result<oneshot::Receiver<Reply>, AskError> {
     let to = match whom {
         Whom::Any => To::Group(name::shortened(Q::NAME)),
-        Whom::Server(name) if (1..=name::MAX_BYTES).contains(&name.len()) => To::Server(name.to_owned()),
+        Whom::Server(name) if NAME_BYTES.contains(&name.len()) => To::Server(name.to_owned()),
         Whom::Server(_) => return Err(AskError::Nobody),
     };
     let mut body = Vec::new();

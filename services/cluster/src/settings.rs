@@ -39,7 +39,7 @@ impl Default for ClusterSettings {
     fn default() -> Self {
         Self {
             namespace: String::new(),
-            name: format!("server-{:08x}", fastrand::u32(..)),
+            name: format!("server-{:08x}", crate::link::random() as u32),
             url: "nats://127.0.0.1:4222".into(),
             credentials_file: None,
             ca_file: None,

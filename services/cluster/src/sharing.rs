@@ -71,7 +71,10 @@ pub(crate) fn share(cx: &mut Cx<Cluster>, event: &Event) -> ServiceResult {
     }
     match mark {
         Some(mark) => (mark.encode)(&mut marks.encoded, event.payload())?,
-        None => check_name(topic).and_then(|()| Ok(packet::encode(&mut marks.encoded, event.payload())?))?,
+        None => {
+            check_name(topic)?;
+            packet::encode(&mut marks.encoded, event.payload())?;
+        }
     }
     link.iter().for_each(|link| link.share(player.as_ref(), topic, &marks.encoded));
     Ok(())

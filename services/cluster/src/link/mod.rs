@@ -16,6 +16,7 @@ pub(crate) use connect::connect;
 pub(crate) use incoming::News;
 pub(crate) use listening::Interest;
 pub(crate) use outgoing::To;
+pub(crate) use subjects::NAME_BYTES;
 
 use crate::{ClusterSettings, Dropped};
 
@@ -40,10 +41,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// From the system's randomness, since a game may have seeded any other source.
+pub(crate) fn random() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0)
+}
+
 impl Link {
     pub(crate) fn new(settings: &ClusterSettings, kernel: Handle) -> ServiceResult<Arc<Self>> {
-        // From the system's randomness, since a game may have seeded any other source.
-        let boot = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0);
+        let boot = random();
         Ok(Arc::new(Self {
             name: settings.name.as_str().into(),
             boot,

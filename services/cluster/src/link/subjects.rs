@@ -1,6 +1,7 @@
 //! Every NATS subject that is used. Topic names travel inside packets, so they can never break one.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use playkernel::{ServiceResult, ensure};
@@ -11,6 +12,8 @@ use crate::packet::Kind;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 const MAX_NAME_BYTES: usize = 255;
+/// The lengths that a namespace or a server's name may have.
+pub(crate) const NAME_BYTES: RangeInclusive<usize> = 1..=MAX_NAME_BYTES;
 
 /// What the broker's "nobody is listening" was about.
 pub(super) enum Bounce {
@@ -31,11 +34,8 @@ fn token(text: &str) -> impl Display {
 impl Subjects {
     pub(super) fn new(ClusterSettings { namespace, name, .. }: &ClusterSettings, boot: u64) -> ServiceResult<Self> {
         let mend = "set it in the `cluster` section, to a name such as \"staging\"";
-        ensure!(
-            (1..=MAX_NAME_BYTES).contains(&namespace.len()),
-            "`namespace` needs 1 to {MAX_NAME_BYTES} bytes; {mend}"
-        );
-        ensure!((1..=MAX_NAME_BYTES).contains(&name.len()), "the server's `name` needs 1 to {MAX_NAME_BYTES} bytes");
+        ensure!(NAME_BYTES.contains(&namespace.len()), "`namespace` needs 1 to {MAX_NAME_BYTES} bytes; {mend}");
+        ensure!(NAME_BYTES.contains(&name.len()), "the server's `name` needs 1 to {MAX_NAME_BYTES} bytes");
         Ok(Self { root: format!("playkernel.{}", token(namespace)), boot })
     }
 

@@ -71,6 +71,15 @@ fn tls_needs_a_trusted_broker_and_can_show_a_certificate() {
 }
 
 #[test]
+fn a_games_seed_does_not_give_two_servers_one_name() {
+    let [first, second] = [(); 2].map(|()| {
+        fastrand::seed(1);
+        ClusterSettings::default().name
+    });
+    assert_ne!(first, second);
+}
+
+#[test]
 fn mistakes_in_the_set_up_stop_the_boot_by_name() {
     let broker = Nats::start();
     let good = || settings(broker.port, "a");
