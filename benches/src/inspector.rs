@@ -12,7 +12,7 @@ use tokio::time::{interval, sleep};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::measure::percentile;
-use crate::{Figure, Group, Race, Target, Trial, built, repeat};
+use crate::{Figure, Group, Race, Target, Trial, built, repeat, run_local};
 
 const PLAYERS: usize = 60;
 const ROUNDS: usize = 9;
@@ -110,10 +110,7 @@ async fn round(program: &std::path::Path, first: usize) -> [f64; 3] {
 
 fn arena() -> Figure {
     let program = built("arena", "arena");
-    let rounds: [_; ROUNDS] = std::array::from_fn(|number| {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        tokio::task::LocalSet::new().block_on(&runtime, round(&program, number % 3))
-    });
+    let rounds: [_; ROUNDS] = std::array::from_fn(|number| run_local(round(&program, number % 3)));
     let cores = percentile(&mut rounds.map(|round| round[0]), 0.5);
     let [attached, capturing] = [1, 2].map(|mode| {
         let mut more = rounds.map(|round| (round[mode] / round[0] - 1.0) * 100.0);

@@ -110,6 +110,12 @@ pub fn built(package: &str, name: &str) -> PathBuf {
     std::env::current_exe().unwrap().with_file_name(name)
 }
 
+/// Runs `work` on this thread, where it may `spawn_local`. Those tasks end with it.
+pub fn run_local<R>(work: impl Future<Output = R>) -> R {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    tokio::task::LocalSet::new().block_on(&runtime, work)
+}
+
 fn timed(work: impl FnOnce()) -> Duration {
     let start = Instant::now();
     work();

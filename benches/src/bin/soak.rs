@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use playkernel_benches::{built, inspect, percentile};
+use playkernel_benches::{built, inspect, percentile, run_local};
 use playkernel_bridge::client::{Client, ClientError, Login, Notice};
 use playkernel_bridge::{Command, Query};
 use playkernel_testkit::{Arena, Arenas, free_port, resident_kib};
@@ -192,8 +192,7 @@ async fn soak(length: Duration) -> bool {
 
 fn main() -> ExitCode {
     let minutes = std::env::args().nth(1).map_or(20, |minutes| minutes.parse().expect("give the number of minutes"));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let passed = tokio::task::LocalSet::new().block_on(&runtime, soak(Duration::from_secs(60 * minutes)));
+    let passed = run_local(soak(Duration::from_secs(60 * minutes)));
     println!("{}", if passed { "passed" } else { "FAILED" });
     ExitCode::from(u8::from(!passed))
 }

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use server::{Kind, Server};
 
 use crate::measure::percentile;
-use crate::{Figure, Group, Trial};
+use crate::{Figure, Group, Trial, run_local};
 
 const WARM_UP: Duration = Duration::from_secs(1);
 const WINDOW: Duration = Duration::from_secs(2);
@@ -43,8 +43,7 @@ pub fn group() -> Group {
 
 /// The clients are dropped before their server.
 fn on<R>(mut server: Server, measure: impl AsyncFn(&mut Server) -> R) -> R {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    tokio::task::LocalSet::new().block_on(&runtime, measure(&mut server))
+    run_local(measure(&mut server))
 }
 
 /// The medians of three rounds, in which the servers take turns.

@@ -8,6 +8,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use playkernel::Topic;
+use playkernel_cluster::ClusterSettings;
 use playkernel_testkit::Nats;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +57,10 @@ impl Pair {
         let returns = self.run(Order::Rally(2000));
         percentile(&mut Vec::from_iter(returns.windows(2).map(|it| (it[1] - it[0]).as_secs_f64() * 5e5)), 0.5)
     }
+}
+
+pub fn settings(port: u16) -> ClusterSettings {
+    ClusterSettings { namespace: "bench".into(), url: Nats::url(port).as_str().into(), ..Default::default() }
 }
 
 /// Our median and the peer's, over rounds in which they take turns.

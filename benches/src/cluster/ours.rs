@@ -5,10 +5,9 @@ use std::time::Instant;
 
 use playkernel::Handle;
 use playkernel::prelude::*;
-use playkernel_cluster::{Cluster, ClusterSettings};
-use playkernel_testkit::Nats;
+use playkernel_cluster::Cluster;
 
-use super::{Moved, Order, Pair};
+use super::{Moved, Order, Pair, settings};
 
 struct Game {
     finished: Sender<Vec<Instant>>,
@@ -49,9 +48,7 @@ impl Server {
     fn start(port: u16, finished: Sender<Vec<Instant>>) -> Self {
         let (booted, handle) = channel();
         std::thread::spawn(move || {
-            let url = Nats::url(port).as_str().into();
-            let builder =
-                Kernel::builder().section(ClusterSettings { namespace: "bench".into(), url, ..Default::default() });
+            let builder = Kernel::builder().section(settings(port));
             let game = Game { finished, times: Vec::new(), expected: None };
             let mut kernel = builder.service(Cluster::default().share::<Moved>()).service(game).boot().unwrap();
             booted.send(kernel.handle()).unwrap();

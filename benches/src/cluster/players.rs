@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use playkernel::prelude::*;
-use playkernel_cluster::{Cluster, ClusterSettings};
+use playkernel_cluster::Cluster;
 use playkernel_testkit::{Nats, resident_kib};
 use serde::{Deserialize, Serialize};
 
@@ -26,11 +26,7 @@ impl Service for Heard {
 pub fn whispers() -> Figure {
     let broker = Nats::start();
     let [mut near, mut far] = [(); 2].map(|()| {
-        let settings = ClusterSettings {
-            namespace: "bench".into(),
-            url: Nats::url(broker.port).as_str().into(),
-            ..Default::default()
-        };
+        let settings = crate::cluster::settings(broker.port);
         let cluster = Cluster::default().share_to(|whisper: &Whisper| &whisper.0);
         Kernel::builder().section(settings).service(cluster).service(Heard(0)).boot().unwrap()
     });

@@ -14,7 +14,7 @@ use playkernel_bridge::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Timed, sweeps};
-use crate::{Trial, must, timed};
+use crate::{Trial, must, run_local, timed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Unit {
@@ -79,10 +79,6 @@ impl Drop for Server {
     }
 }
 
-fn block_on<R>(work: impl Future<Output = R>) -> R {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
-}
-
 /// About 8 MB, from the first byte's asking to the last fact as its type.
 fn facts_in(units: usize) -> usize {
     8_000_000 / (40 + 21 * units)
@@ -90,7 +86,7 @@ fn facts_in(units: usize) -> usize {
 
 fn rust(units: usize) -> Timed {
     let (server, count) = (Server::start(), facts_in(units));
-    block_on(async {
+    run_local(async {
         let (mut client, began) = (server.client(0).await, Instant::now());
         client.send(&Flood(count, units)).await.unwrap();
         for _ in 0..count {
@@ -115,7 +111,7 @@ fn typescript(units: usize, mode: &str) -> Timed {
 /// The kernel's time to address ten facts to each client. The sockets' own time is in the `bridge` group.
 fn addressed(clients: usize, send: fn(&mut Cx<Game>, &[(ScopeId, SessionId)])) -> Timed {
     let (server, (measured, time)) = (Server::start(), channel());
-    block_on(async {
+    run_local(async {
         let joining =
             futures_util::StreamExt::buffered(futures_util::stream::iter((0..clients).map(|n| server.client(n))), 100);
         let _joined: Vec<_> = futures_util::StreamExt::collect(joining).await;

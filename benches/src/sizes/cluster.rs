@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use playkernel::prelude::*;
-use playkernel_cluster::ClusterSettings;
 use playkernel_cluster::prelude::*;
 use playkernel_testkit::Nats;
 use serde::{Deserialize, Serialize};
@@ -34,11 +33,7 @@ impl Service for Count {
 fn at_once(size: usize, send: fn(&mut Cx<Count>, u64)) -> Timed {
     let broker = Nats::start();
     let mut servers = [(); 2].map(|()| {
-        let settings = ClusterSettings {
-            namespace: "bench".into(),
-            url: Nats::url(broker.port).as_str().into(),
-            ..Default::default()
-        };
+        let settings = crate::cluster::settings(broker.port);
         let cluster = Cluster::default().share_named("Room.*").answers::<Double>();
         Kernel::builder().section(settings).service(cluster).service(Count(0)).boot().unwrap()
     });
