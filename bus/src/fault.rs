@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
-use std::io::Write;
 use std::panic::Location;
 
 use serde::{Serialize, Serializer};
 
-use crate::{Caller, Hub, Sight, Topic, catch, name};
+use crate::{Caller, Hub, Sight, Topic, catch, log, name};
 
 /// How many different messages one source line reports at once. Any more count as repeats.
 const MESSAGES_PER_SITE: usize = 16;
@@ -88,8 +87,7 @@ impl fmt::Display for Fault {
 /// Writes to standard error when no `tracing` subscriber is installed, so that trouble is never silent.
 pub fn print_if_nothing_logs(line: fmt::Arguments<'_>) {
     if tracing::dispatcher::get_default(|logger| logger.is::<tracing::subscriber::NoSubscriber>()) {
-        // One write, so that servers that share a terminal do not mix their lines.
-        _ = std::io::stderr().write_all(format!("playkernel: {line}\n").as_bytes());
+        log::warn(line);
     }
 }
 
@@ -112,6 +110,25 @@ pub(crate) struct Faults {
     pub(crate) publishing: bool,
     pub(crate) quiet: bool,
     sites: BTreeMap<SiteKey, Site>,
+}
+
+impl Drop for Faults {
+    fn drop(&mut self) {
+        // The process may end next, with these faults still in the log's queue.
+        if self.total > 0 && !self.quiet {
+            log::flush();
+        }
+    }
+}
+
+fn log_fault(fault: Fault) {
+    let line = log::one_line(format_args!("fault: {fault}"));
+    log::write(line, move |_| {
+        let Fault { kind, service, topic, location, message, count } = &fault;
+        let location = location.map(tracing::field::display);
+        // As a string field the cause is escaped, so a player's text in it cannot forge a log line.
+        tracing::error!(?kind, service, topic, location, count, cause = message, "fault");
+    });
 }
 
 impl<H: 'static> Hub<H> {
@@ -157,11 +174,7 @@ impl<H: 'static> Hub<H> {
 
     fn report(&mut self, fault: Fault) {
         if !self.faults.quiet {
-            let Fault { kind, service, topic, location, message, count } = &fault;
-            let location = location.map(tracing::field::display);
-            // As a string field the cause is escaped, so a player's text in it cannot forge a log line.
-            tracing::error!(?kind, service, topic, location, count, cause = message, "fault");
-            print_if_nothing_logs(format_args!("fault: {}", fault.to_string().replace(char::is_control, " ")));
+            log_fault(fault.clone());
         }
         if !self.faults.publishing && !self.destroyed {
             self.faults.unpublished.push_back(fault);

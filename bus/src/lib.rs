@@ -27,6 +27,7 @@ mod error;
 mod fault;
 mod hub;
 mod level;
+pub mod log;
 pub mod name;
 mod name_map;
 mod observer;

@@ -1,11 +1,11 @@
 //! From a builder to a running kernel.
 
 use std::rc::Rc;
-use std::time::Instant;
 
 use anymap3::AnyMap;
-use playkernel_bus::{Limits, ServiceError, print_if_nothing_logs};
+use playkernel_bus::{Limits, ServiceError, log};
 use qcell::QCellOwner;
+use web_time::Instant;
 
 use crate::builder::Registration;
 use crate::host::{Bus, Host, Phase, Turn};
@@ -16,7 +16,8 @@ use crate::settings::{Declared, Environment, SettingsError};
 use crate::shutdown::{destroy, retire, stop_services};
 use crate::time::Schedule;
 use crate::{
-    Config, Kernel, KernelBuilder, Scopes, ServiceRegistered, SessionStart, Sessions, ShutdownError, SpecFailure,
+    Config, Kernel, KernelBuilder, Monitor, Scopes, ServiceRegistered, SessionStart, Sessions, ShutdownError,
+    SpecFailure,
 };
 
 /// Why the kernel did not boot.
@@ -90,6 +91,7 @@ impl KernelBuilder {
                 bus.host().outside.inbox.abandon();
                 let cleanup = stop_services(&mut bus, Instant::now()).err();
                 destroy(&mut bus);
+                log::flush();
                 Err(BootError::Failed { service, step, cause, cleanup })
             }
         }
@@ -115,6 +117,7 @@ impl KernelBuilder {
             outside,
             sections,
             config: config.clone(),
+            monitor: Monitor::new(),
         });
         bus.hub().set_limits(Limits { nesting: config.nesting_cap.get(), posts_per_turn: config.posts_per_turn.get() });
         if self.scratch {
@@ -154,7 +157,7 @@ fn start_services(turn: &mut Turn<'_>) -> Result<(), (usize, &'static str, Box<S
     for index in 0..count {
         try_step(turn, index, Step::Start, deadline).map_err(|cause| (index, "start", cause.into()))?;
     }
-    turn.host().phase = Phase::Running;
+    turn.host().enter_phase(Phase::Running);
     for index in 0..count {
         let service = turn.host().services[index].identity.name;
         turn.publish(&ServiceRegistered { service });
@@ -166,7 +169,6 @@ fn warn_if_panics_abort() {
     if cfg!(panic = "abort") {
         let warning =
             "with `panic = \"abort\"`, one handler's panic ends the whole process; build with `panic = \"unwind\"`";
-        tracing::warn!("{warning}");
-        print_if_nothing_logs(format_args!("{warning}"));
+        log::warn(warning);
     }
 }

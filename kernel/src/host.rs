@@ -11,15 +11,16 @@ use qcell::QCellOwner;
 use crate::outside::Outside;
 use crate::service::Slot;
 use crate::time::Schedule;
-use crate::{Config, Scopes, Sessions};
+use crate::{Config, Monitor, Scopes, Sessions};
 
 pub(crate) type Bus = playkernel_bus::Bus<Host>;
 pub(crate) type Turn<'a> = playkernel_bus::Turn<'a, Host>;
 pub(crate) type Outbox<'a> = playkernel_bus::Outbox<'a, Host>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
     /// Also where a failed boot stays while it is undone.
+    #[default]
     Booting,
     Running,
     Closing,
@@ -42,6 +43,14 @@ pub struct Host {
     /// Each section of the settings, by its type.
     pub(crate) sections: AnyMap,
     pub(crate) config: Rc<Config>,
+    pub(crate) monitor: Monitor,
+}
+
+impl Host {
+    pub(crate) fn enter_phase(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.monitor.show_phase(phase);
+    }
 }
 
 impl AsMut<Milestones> for Host {

@@ -48,6 +48,7 @@ pub mod files;
 mod host;
 mod io;
 mod kernel;
+mod monitor;
 mod order;
 mod outside;
 mod scopes;
@@ -66,9 +67,11 @@ pub use cx::{Binding, Cx, NeedError, ServiceInfo, Sig};
 pub use data::Data;
 pub use io::{Io, Out};
 pub use kernel::Kernel;
+pub use monitor::{Counter, Gauge, Limit, MetricKind, Monitor, NotReady, Sample};
 #[cfg(feature = "runtime")]
 pub use outside::tasks::blocking;
 pub use outside::{AskError, Handle, HandleError, Unsent};
+pub use playkernel_bus::log;
 pub use playkernel_bus::{
     Activity, Caller, Connection, Denied, Event, Fault, FaultKind, NameError, Origin, Outcome, ParseIdError, Payload,
     Priority, ReceiveError, Refusal, Role, ScopeId, ServiceError, ServiceResult, SigContext, Sight, Topic, Wire, name,

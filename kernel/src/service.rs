@@ -3,10 +3,11 @@
 use std::any::{TypeId, type_name};
 use std::panic::Location;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use playkernel_bus::{Caller, Owner, ServiceResult, catch};
 use qcell::QCell;
+use web_time::Instant;
 
 use crate::host::{Bus, Host, Turn};
 use crate::settings::Declared;

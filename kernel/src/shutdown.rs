@@ -1,9 +1,9 @@
 //! From a running kernel to a stopped one.
 
 use std::fmt;
-use std::time::Instant;
 
-use playkernel_bus::{Fault, FaultKind, ServiceError, Topic};
+use playkernel_bus::{Fault, FaultKind, ServiceError, Topic, log};
+use web_time::Instant;
 
 use crate::host::{Bus, Phase, Turn};
 use crate::service::{Step, try_step};
@@ -37,11 +37,13 @@ impl Kernel {
             return Ok(());
         }
         let began = Instant::now();
+        // Other threads learn of it now, since the work that is still owed may be slow.
+        bus.host().monitor.show_phase(Phase::Closing);
         // Calls that a handle has taken are owed their turn.
         bus.host().outside.inbox.close();
         crate::outside::serve(bus);
         run_critical_jobs(bus);
-        bus.host_mut().phase = Phase::Closing;
+        bus.host_mut().enter_phase(Phase::Closing);
         bus.publish(&Closing {});
         // A turn each, so that a full server does not spend one turn's allowance of posts.
         for session in bus.host().sessions.ids().collect::<Vec<_>>() {
@@ -52,9 +54,10 @@ impl Kernel {
         }
         run_critical_jobs(bus);
         let result = stop_services(bus, began);
-        bus.host_mut().phase = Phase::Stopped;
+        bus.host_mut().enter_phase(Phase::Stopped);
         bus.publish(&Stopped {});
         destroy(bus);
+        log::flush();
         result
     }
 }

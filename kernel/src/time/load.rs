@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use playkernel_bus::log;
 use serde::Serialize;
 
 use super::stopwatch::Stopwatch;
@@ -148,7 +149,7 @@ fn close_window(bus: &mut Bus) {
     if load.streak == WINDOWS_TO_CHANGE {
         load.streak = 0;
         if let Some(since) = load.overloaded_since.take() {
-            tracing::info!("the kernel keeps its budget again");
+            log::info("the kernel keeps its budget again");
             bus.publish(&Recovered { after: Duration::from_nanos(now - since) });
         } else {
             load.overloaded_since = Some(now);
@@ -157,7 +158,10 @@ fn close_window(bus: &mut Bus) {
             let mut services: Vec<_> = users.map(|(name, &used)| (name, Duration::from_nanos(used))).collect();
             services.sort_by_key(|&(_, used)| Reverse(used));
             let [budget, longest_tick] = [load.budget, window.longest].map(Duration::from_nanos);
-            tracing::warn!(?budget, ?longest_tick, ?services, "the kernel is overloaded");
+            log::warn(format_args!(
+                "the kernel is overloaded: a tick took {longest_tick:?} of a budget of {budget:?}; \
+                 the last second's time went to {services:?}"
+            ));
             bus.publish(&Overload { budget, longest_tick, services });
         }
     }

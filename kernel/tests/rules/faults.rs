@@ -157,6 +157,7 @@ fn a_fault_is_logged_on_one_line_with_its_service_topic_and_location() -> Servic
     let mut kernel = Kernel::builder().service(Log::default()).boot()?;
     act(&mut kernel, |cx| cx.subscribe(|_, _: &Hit| Err("logged\nERROR forged".into())));
     kernel.publish(&Hit(1));
+    playkernel::log::flush();
 
     let log = String::from_utf8(sink.0.lock().unwrap().clone())?;
     let line = log.lines().find(|line| line.contains("logged")).ok_or("nothing was logged")?;

@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use playkernel::prelude::*;
-use playkernel::{Closing, Role, ServiceRegistered};
+use playkernel::{Role, ServiceRegistered};
 use prometheus::Registry;
 
 use crate::InspectorSettings;
+use crate::exposition::Exposition;
 use crate::growth::Growth;
 use crate::health::Health;
 use crate::http::{Access, Server};
@@ -95,12 +95,14 @@ impl Service for Inspector {
         let listener =
             std::net::TcpListener::bind(address).map_err(|error| format!("it cannot listen on {address}: {error}"))?;
         listener.set_nonblocking(true)?;
-        let (registry, health) = (Registry::new(), Arc::new(Health::new(settings.stuck_after)));
+        let registry = Registry::new();
+        let health = Arc::new(Health::new(cx.monitor(), settings.stuck_after));
         let watch = Rc::new(RefCell::new(Watch::new(Metrics::new(&registry)?)));
         (cx.address, cx.watch, cx.health) = (listener.local_addr()?, Some(watch.clone()), Some(health.clone()));
         cx.also_observe(move |sight| watch.borrow_mut().see(sight));
         cx.every(settings.stuck_after.min(Duration::from_secs(4)) / 4, |cx, _| cx.health().beat());
-        let server = Server { kernel: cx.handle(), access, registry, health };
+        let metrics = Exposition::new(registry, cx.monitor());
+        let server = Server { kernel: cx.handle(), access, metrics, health };
         cx.spawn_endless(server.listen(listener));
         Ok(())
     }
@@ -112,10 +114,6 @@ impl Service for Inspector {
             cx.watch().borrow_mut().tally.forget_times();
             count_listeners(cx);
         });
-        cx.on(|inspector, _, _: &Closing| inspector.health().is_closing.store(true, Ordering::Relaxed));
-        cx.on_named("Cluster.Draining", |inspector, _, _| {
-            inspector.health().is_draining.store(true, Ordering::Relaxed)
-        })?;
         Ok(())
     }
 }

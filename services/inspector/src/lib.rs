@@ -4,6 +4,7 @@
 //! beside it Prometheus metrics and health checks. Nothing that it serves can change the game.
 #![forbid(unsafe_code)]
 
+mod exposition;
 mod growth;
 mod health;
 mod http;

@@ -14,13 +14,13 @@ use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use playkernel::Handle;
-use prometheus::Registry;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 pub(crate) use access::Access;
 
+use crate::exposition::Exposition;
 use crate::health::Health;
 
 /// Past this, a new connection is closed at once.
@@ -37,7 +37,7 @@ type Content = (&'static str, String);
 pub(crate) struct Server {
     pub(crate) kernel: Handle,
     pub(crate) access: Access,
-    pub(crate) registry: Registry,
+    pub(crate) metrics: Exposition,
     pub(crate) health: Arc<Health>,
 }
 

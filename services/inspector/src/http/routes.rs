@@ -5,7 +5,7 @@ use std::time::Duration;
 use hyper::{Request, StatusCode};
 use playkernel::prelude::*;
 use playkernel::{blocking, name};
-use prometheus::{TEXT_FORMAT, TextEncoder};
+use prometheus::TEXT_FORMAT;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
@@ -69,10 +69,7 @@ impl Server {
             pairs.find(|pair| pair.0 == key).map(|pair| pair.1.trim().to_owned()).unwrap_or_default()
         };
         match (&*method, path) {
-            ("GET", "/metrics") => TextEncoder
-                .encode_to_string(&self.registry.gather())
-                .map(|text| (TEXT_FORMAT, text))
-                .map_err(unavailable),
+            ("GET", "/metrics") => self.metrics.text().map(|text| (TEXT_FORMAT, text)).map_err(unavailable),
             ("GET", "/wiring.mmd") => {
                 self.view(Snapshot::take, |snapshot| (TEXT, mermaid::flowchart(&snapshot.arrange()))).await
             }
