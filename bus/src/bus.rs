@@ -75,11 +75,21 @@ impl<H: 'static> Bus<H> {
     fn end_turn(&mut self) {
         if self.hub.unsettled {
             self.settle();
+        } else {
+            self.hub.turns.update(|turns| turns + 1);
         }
     }
 
     #[inline(never)]
     fn settle(&mut self) {
+        self.settle_turn();
+        if !self.hub.backlog.turns.is_empty() {
+            self.run_queued_turns();
+        }
+    }
+
+    #[inline(always)]
+    fn settle_turn(&mut self) {
         // Listeners' panics stop earlier. This catches the rest, such as one in `Topic::scope`.
         while let Err(panic) = catch(|| while self.settle_one() {}) {
             self.hub.raise(Fault::new(FaultKind::Panic, None, "", panic));
@@ -89,7 +99,19 @@ impl<H: 'static> Bus<H> {
         self.hub.backlog.delivered = 0;
         self.hub.backlog.spent = 0;
         self.hub.unsettled = false;
+        self.hub.turns.update(|turns| turns + 1);
         self.hub.show(|| Sight::Settled);
+    }
+
+    #[inline(never)]
+    fn run_queued_turns(&mut self) {
+        while let Some(run) = self.hub.backlog.turns.pop_front() {
+            if let Err(panic) = catch(|| run(self.root())) {
+                self.hub.raise(Fault::new(FaultKind::Panic, None, "", panic));
+            }
+            self.settle_turn();
+        }
+        self.hub.backlog.turns_queued = 0;
     }
 
     #[inline(always)]

@@ -1,5 +1,8 @@
 //! Everything of a bus but its host. The methods are spread over this crate by job.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use anymap3::AnyMap;
 
 use crate::fault::Faults;
@@ -32,6 +35,8 @@ pub struct Hub<H> {
     /// Whether the end of the turn has anything to do.
     pub(crate) unsettled: bool,
     pub(crate) destroyed: bool,
+    /// How many turns have ended.
+    pub(crate) turns: Rc<Cell<u64>>,
     pub(crate) limits: Limits,
     pub(crate) observer: Option<Observer>,
     pub(crate) routes: Routes<H>,
@@ -50,6 +55,7 @@ impl<H: 'static> Hub<H> {
             careful_depth: limits.nesting.into(),
             unsettled: false,
             destroyed: false,
+            turns: Rc::default(),
             limits,
             observer: None,
             routes: Routes::default(),
@@ -66,6 +72,12 @@ impl<H: 'static> Hub<H> {
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
         self.careful_depth = if self.observer.is_some() || self.destroyed { 0 } else { limits.nesting.into() };
+    }
+
+    /// Gives a function that tells the number of the running turn, for code that is not lent the turn itself.
+    pub fn turn_counter(&self) -> impl Fn() -> u64 + use<H> {
+        let turns = self.turns.clone();
+        move || turns.get()
     }
 
     /// State of a layer built on the bus, such as Hooks, if it has been made.

@@ -17,6 +17,10 @@ pub(crate) struct Backlog<H> {
     pub(crate) posts: Vec<Runner<H>>,
     pub(crate) delivered: usize,
     pub(crate) deferred: VecDeque<Runner<H>>,
+    /// Work that waits for a turn of its own.
+    pub(crate) turns: VecDeque<Runner<H>>,
+    /// How many of those there have been since the outermost call began.
+    pub(crate) turns_queued: usize,
     /// How much of this turn's allowance is used.
     pub(crate) spent: usize,
     pub(crate) runaway: Runaway,
@@ -24,8 +28,16 @@ pub(crate) struct Backlog<H> {
 
 impl<H> Default for Backlog<H> {
     fn default() -> Self {
-        let (posts, deferred) = (Vec::new(), VecDeque::new());
-        Self { closures: AnyMap::new(), posts, delivered: 0, deferred, spent: 0, runaway: Runaway::default() }
+        Self {
+            closures: AnyMap::new(),
+            posts: Vec::new(),
+            delivered: 0,
+            deferred: VecDeque::new(),
+            turns: VecDeque::new(),
+            turns_queued: 0,
+            spent: 0,
+            runaway: Runaway::default(),
+        }
     }
 }
 
@@ -102,6 +114,26 @@ impl<H: 'static> Outbox<'_, H> {
     pub fn defer_first<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, work: F) {
         self.hub.backlog.queue().push_front(work);
         self.hub.backlog.deferred.push_front(run_next::<H, F>);
+        self.hub.unsettled = true;
+    }
+
+    /// Queues `work` as a turn of its own, to run once this turn has settled and before the outermost call returns.
+    ///
+    /// One outermost call may queue as many turns as a turn may post facts. Past that, it is a fault.
+    pub fn queue_turn<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, work: F) {
+        let limit = self.hub.limits.posts_per_turn;
+        if self.hub.backlog.turns_queued >= limit {
+            let mend = "look for turns that queue each other without end, or raise `posts_per_turn`";
+            self.fault(
+                FaultKind::Overflow,
+                "turn",
+                format!("one call queued {limit} turns, so more are refused; {mend}"),
+            );
+            return;
+        }
+        self.hub.backlog.turns_queued += 1;
+        self.hub.backlog.push(work);
+        self.hub.backlog.turns.push_back(run_next::<H, F>);
         self.hub.unsettled = true;
     }
 

@@ -1,10 +1,12 @@
 //! What a method handler is given beside its own state.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use qcell::QCellOwner;
 
 use crate::host::{Host, Outbox, Phase, Turn};
 use crate::time::Schedule;
-use crate::{Connection, Milestone, Scopes, Sessions, Topic};
+use crate::{Connection, Milestone, Scopes, Sessions, Timer, Topic};
 
 /// Everything that a handler may do without running another handler.
 ///
@@ -24,6 +26,17 @@ pub struct Out<'a> {
     pub(crate) outbox: Outbox<'a>,
     pub(crate) schedule: &'a mut Schedule,
     pub(crate) service: Option<u32>,
+    /// Set inside [`all_or_nothing`](Self::all_or_nothing).
+    pub(crate) tentative: Option<&'a mut Tentative>,
+}
+
+type HeldPost = Box<dyn FnOnce(&mut Out<'_>)>;
+
+/// What has been sent by work that may still fail.
+#[derive(Default)]
+pub(crate) struct Tentative {
+    posts: Vec<HeldPost>,
+    pub(crate) timers: Vec<Timer>,
 }
 
 impl<'a> Io<'a> {
@@ -35,7 +48,7 @@ impl<'a> Io<'a> {
     #[inline(always)]
     pub(crate) fn with_key(turn: &'a mut Turn<'_>, service: Option<u32>) -> (&'a mut QCellOwner, Self) {
         let (Host { key, phase, sessions, scopes, schedule, .. }, outbox) = turn.split();
-        (key, Self { sessions, scopes, out: Out { outbox, schedule, service }, phase })
+        (key, Self { sessions, scopes, out: Out { outbox, schedule, service, tentative: None }, phase })
     }
 
     /// Records a milestone now, and posts it. Returns false for a repeat, or if its session is not live.
@@ -58,11 +71,49 @@ impl Out<'_> {
     /// Queues a fact. Every listener hears the present fact before any hears this one.
     #[inline]
     pub fn post<T: Topic>(&mut self, fact: T) {
-        self.outbox.post(fact);
+        match &mut self.tentative {
+            None => self.outbox.post(fact),
+            Some(tentative) => tentative.hold(|out| out.post(fact)),
+        }
     }
 
     /// Queues a fact for this server's listeners, and then for the net bridges.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
-        self.outbox.post_remote(fact);
+        match &mut self.tentative {
+            None => self.outbox.post_remote(fact),
+            Some(tentative) => tentative.hold(|out| out.post_remote(fact)),
+        }
+    }
+
+    /// Runs `work`, and lets the facts that it posts be heard only if it succeeds.
+    pub fn all_or_nothing<T, E>(&mut self, work: impl FnOnce(&mut Out<'_>) -> Result<T, E>) -> Result<T, E> {
+        let mut tentative = Tentative::default();
+        let mut inner = Out {
+            outbox: self.outbox.reborrow(),
+            schedule: self.schedule,
+            service: self.service,
+            tentative: Some(&mut tentative),
+        };
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut inner)));
+        if let Ok(Ok(_)) = outcome {
+            for post in tentative.posts {
+                post(self);
+            }
+            if let Some(outer) = &mut self.tentative {
+                outer.timers.extend(tentative.timers);
+            }
+        } else {
+            for timer in tentative.timers {
+                self.cancel(timer);
+            }
+        }
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+impl Tentative {
+    #[cold]
+    fn hold(&mut self, post: impl FnOnce(&mut Out<'_>) + 'static) {
+        self.posts.push(Box::new(post));
     }
 }

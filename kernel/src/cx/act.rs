@@ -52,6 +52,21 @@ impl<S: 'static> Cx<'_, S> {
         }
     }
 
+    /// Runs `work` as a turn of its own, once this turn has settled. Infrastructure uses it to keep players apart.
+    #[track_caller]
+    pub fn queue_turn<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
+        let author = self.author();
+        self.turn.outbox().queue_turn(move |turn| {
+            let caller = author.caller(turn.host());
+            turn.isolate(&caller, "turn", |turn| as_service(turn, |cx| work(cx).into_result()));
+        });
+    }
+
+    /// Gives a function that tells the number of the running turn, for infrastructure that groups changes by turn.
+    pub fn turn_counter(&mut self) -> impl Fn() -> u64 + use<S> {
+        self.turn.hub().turn_counter()
+    }
+
     /// Raises a fault and carries on, for a failure that should not end the handler. `topic` says what it was doing.
     pub fn report(&mut self, topic: &str, error: impl Into<ServiceError>) {
         self.turn.outbox().fault(FaultKind::Error, topic, error.into().to_string());

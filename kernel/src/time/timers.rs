@@ -84,7 +84,16 @@ impl Out<'_> {
     /// Publishes `fact` in the first tick that is at least `delay` from now.
     #[track_caller]
     pub fn post_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
-        self.set_timer(delay, [None; 2], once(move |turn| _ = turn.publish(&fact)))
+        let timer = self.set_timer(delay, [None; 2], once(move |turn| _ = turn.publish(&fact)));
+        if let Some(tentative) = &mut self.tentative {
+            tentative.timers.push(timer);
+        }
+        timer
+    }
+
+    #[inline]
+    pub(crate) fn cancel(&mut self, timer: Timer) -> bool {
+        self.schedule.timers.shelves.discard(timer, self.outbox.hub())
     }
 
     #[track_caller]
@@ -111,7 +120,7 @@ impl Io<'_> {
     /// Cancels a timer, from this moment. Returns false if it has already run or been cancelled.
     #[inline]
     pub fn cancel(&mut self, timer: Timer) -> bool {
-        self.out.schedule.timers.shelves.discard(timer, self.out.outbox.hub())
+        self.out.cancel(timer)
     }
 }
 
