@@ -2,8 +2,10 @@
 
 mod arenas;
 mod nats;
+mod pooler;
 mod postgres;
 mod proxy;
+mod unprivileged;
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::TcpListener;
@@ -12,6 +14,7 @@ use std::process::Command;
 
 pub use arenas::{Arena, Arenas};
 pub use nats::Nats;
+pub use pooler::Pooler;
 pub use postgres::Postgres;
 pub use proxy::Proxy;
 

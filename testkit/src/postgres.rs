@@ -1,14 +1,12 @@
 //! A PostgreSQL of one's own, in a temporary folder. It is durable as installed, and offers TLS.
 
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
 
-/// PostgreSQL refuses to run as root, so root runs it as `nobody`.
-const NOBODY: u32 = 65534;
+use crate::unprivileged;
 
 pub struct Postgres {
     folder: TempDir,
@@ -28,10 +26,7 @@ fn program(name: &str) -> PathBuf {
 
 impl Postgres {
     pub fn start() -> Self {
-        let mut server = Self { folder: TempDir::new().unwrap(), port: 0, databases: AtomicU32::new(0) };
-        if rustix::process::geteuid().is_root() {
-            std::os::unix::fs::chown(&server.folder, Some(NOBODY), Some(NOBODY)).unwrap();
-        }
+        let mut server = Self { folder: unprivileged::folder(), port: 0, databases: AtomicU32::new(0) };
         server.must("initdb", "--pgdata data --username test --auth trust --no-sync --encoding UTF8 --locale C");
         crate::certificate_commands("data").iter().for_each(|arguments| server.must("openssl", arguments));
         // Something else may take the port between finding it and using it.
@@ -79,6 +74,12 @@ impl Postgres {
         self.must("pg_ctl", "restart --wait --mode immediate --pgdata data --log log");
     }
 
+    /// Restarts it as a standby, which takes no writes.
+    pub fn become_standby(&self) {
+        std::fs::write(self.folder.path().join("data/standby.signal"), "").unwrap();
+        self.must("pg_ctl", "restart --wait --pgdata data --log log");
+    }
+
     fn must(&self, name: &str, arguments: &str) {
         self.run(name, arguments)
             .unwrap_or_else(|cause| panic!("{name} failed: {cause}; scripts/test installs PostgreSQL and openssl"));
@@ -86,9 +87,7 @@ impl Postgres {
 
     fn run(&self, name: &str, arguments: &str) -> Result<(), String> {
         let mut command = Command::new(program(name));
-        if rustix::process::geteuid().is_root() {
-            command.uid(NOBODY).gid(NOBODY);
-        }
+        unprivileged::demote(&mut command);
         let output =
             command.current_dir(&self.folder).args(arguments.split(' ')).output().map_err(|error| error.to_string())?;
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }

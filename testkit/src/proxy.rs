@@ -1,9 +1,14 @@
-//! A relay to a port on loopback, to cut one client off from a server.
+//! A relay to a port on loopback, to cut one client off from a server, or to put a slow link between them.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
+
+/// How many reads may be on their way in one direction.
+const WINDOW: usize = 256;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Link {
@@ -11,14 +16,18 @@ enum Link {
     Up,
     Refusing,
     Silent,
-    /// Up until a request holds this text. That request goes through, but its answer does not.
-    LosingAnswerTo(&'static [u8]),
+    /// Up until each of these texts has gone by in turn. The last goes through, but its answer does not.
+    LosingAnswerTo(&'static [&'static str]),
 }
 
 #[derive(Default)]
 struct State {
     link: Link,
+    /// In each direction.
+    delay: Duration,
+    bytes_per_second: Option<u32>,
     sockets: Vec<TcpStream>,
+    refusals: usize,
 }
 
 pub struct Proxy {
@@ -34,12 +43,13 @@ impl Proxy {
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let mut locked = state.lock().unwrap();
-                let server = (locked.link != Link::Refusing).then(|| TcpStream::connect(("127.0.0.1", server_port)));
-                let Some(Ok(server)) = server else { continue };
-                for (from, to) in [(&client, &server), (&server, &client)] {
-                    let (from, to, state) = (from.try_clone().unwrap(), to.try_clone().unwrap(), state.clone());
-                    thread::spawn(move || relay(from, to, &state));
+                if locked.link == Link::Refusing {
+                    locked.refusals += 1;
+                    continue;
                 }
+                let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) else { continue };
+                relay(&client, &server, &state);
+                relay(&server, &client, &state);
                 locked.sockets.extend([client, server]);
             }
         });
@@ -48,47 +58,95 @@ impl Proxy {
 
     /// Closes every connection, and refuses new ones.
     pub fn cut(&self) {
-        self.set(Link::Refusing, true);
+        self.set(Link::Refusing);
+        self.close_all();
+    }
+
+    /// How many connections it has refused.
+    pub fn refusals(&self) -> usize {
+        self.state.lock().unwrap().refusals
     }
 
     /// Swallows everything, as a broken network does.
     pub fn silence(&self) {
-        self.set(Link::Silent, false);
+        self.set(Link::Silent);
     }
 
-    /// Lets the next request that holds `text` through, and goes silent before its answer.
-    pub fn lose_answer_to(&self, text: &'static str) {
-        self.set(Link::LosingAnswerTo(text.as_bytes()), false);
+    /// Waits for each of `texts` in turn. The request that holds the last goes through, and its answer does not.
+    pub fn lose_answer_to(&self, texts: &'static [&'static str]) {
+        self.set(Link::LosingAnswerTo(texts));
     }
 
     /// Works again. The old connections have lost bytes, so they are closed.
     pub fn restore(&self) {
-        self.set(Link::Up, true);
+        self.set(Link::Up);
+        self.close_all();
     }
 
-    fn set(&self, link: Link, close: bool) {
-        let mut state = self.state.lock().unwrap();
-        state.link = link;
-        if close {
-            state.sockets.drain(..).for_each(|socket| _ = socket.shutdown(Shutdown::Both));
+    /// Makes a round trip take this much longer.
+    pub fn delay(&self, round_trip: Duration) {
+        self.state.lock().unwrap().delay = round_trip / 2;
+    }
+
+    /// Limits each connection's speed in each direction, or with `None` lifts the limit.
+    pub fn throttle(&self, bytes_per_second: Option<u32>) {
+        self.state.lock().unwrap().bytes_per_second = bytes_per_second;
+    }
+
+    fn set(&self, link: Link) {
+        self.state.lock().unwrap().link = link;
+    }
+
+    fn close_all(&self) {
+        for socket in self.state.lock().unwrap().sockets.drain(..) {
+            _ = socket.shutdown(Shutdown::Both);
         }
     }
 }
 
-fn relay(mut from: TcpStream, mut to: TcpStream, state: &Mutex<State>) {
-    _ = to.set_nodelay(true);
+/// Bytes, and when they arrive.
+type InFlight = (Vec<u8>, Instant);
+
+fn relay(from: &TcpStream, to: &TcpStream, state: &Arc<Mutex<State>>) {
+    let (sender, receiver) = mpsc::sync_channel(WINDOW);
+    let from = from.try_clone().unwrap();
+    let reader_state = state.clone();
+    thread::spawn(move || read(from, &sender, &reader_state));
+    let to = to.try_clone().unwrap();
+    let writer_state = state.clone();
+    thread::spawn(move || write(&receiver, to, &writer_state));
+}
+
+fn read(mut from: TcpStream, sender: &SyncSender<InFlight>, state: &Mutex<State>) {
     let mut buffer = vec![0; 1 << 16];
+    let mut busy_until = Instant::now();
     while let Ok(count @ 1..) = from.read(&mut buffer) {
-        let (bytes, mut state) = (&buffer[..count], state.lock().unwrap());
+        let bytes = &buffer[..count];
+        let mut state = state.lock().unwrap();
         match state.link {
             Link::Refusing | Link::Silent => continue,
-            Link::LosingAnswerTo(text) if bytes.windows(text.len()).any(|part| part == text) => {
-                state.link = Link::Silent
+            Link::LosingAnswerTo([text, rest @ ..]) if bytes.windows(text.len()).any(|it| it == text.as_bytes()) => {
+                state.link = if rest.is_empty() { Link::Silent } else { Link::LosingAnswerTo(rest) };
             }
             Link::Up | Link::LosingAnswerTo(_) => {}
         }
+        busy_until = busy_until.max(Instant::now());
+        if let Some(rate) = state.bytes_per_second {
+            busy_until += Duration::from_secs(count as u64) / rate;
+        }
+        let arrival = busy_until + state.delay;
         drop(state);
-        if to.write_all(bytes).is_err() {
+        if sender.send((bytes.to_vec(), arrival)).is_err() {
+            return;
+        }
+    }
+}
+
+fn write(receiver: &Receiver<InFlight>, mut to: TcpStream, state: &Mutex<State>) {
+    _ = to.set_nodelay(true);
+    for (bytes, arrival) in receiver {
+        thread::sleep(arrival.saturating_duration_since(Instant::now()));
+        if to.write_all(&bytes).is_err() {
             break;
         }
     }
