@@ -1,16 +1,19 @@
 //! Stored profiles, outside any game: for tools, and for the `playkernel-data` command.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use playkernel::PlayerId;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Row};
 use crate::format::{EMPTY_PROFILE, Envelope, Stored, pack, unpack};
-use crate::store::{ServerId, Store, new_id};
-use crate::{DataError, DataSettings, LoadError, MAX_LETTER_BYTES, Part, StoreError};
+use crate::neighbours::Neighbours;
+use crate::part::open;
+use crate::store::{Asker, Claim, LetterQuery, LoadQuery, ServerId, Store, Wanted, new_id};
+use crate::{DataError, DataSettings, LoadError, Part, StoreError};
 
 const PAGE: i64 = 10_000;
 
@@ -43,15 +46,15 @@ pub enum AdminError {
 pub struct Record {
     /// Each part by name, with its version.
     pub parts: BTreeMap<String, (u32, Vec<u8>)>,
-    /// The letters that wait, oldest first, each with its kind.
+    /// The letters that wait, oldest first, each with its kind. That is its name, with `@v2` for version 2 and so on.
     pub letters: Vec<(String, Vec<u8>)>,
 }
 
 impl Record {
     /// One part, migrated in memory if it is old. `None` if the player has never had it saved.
     pub fn part<P: Part>(&self) -> Result<Option<P>, LoadError> {
-        let stored = self.parts.get(P::NAME).cloned().map(|(version, bytes)| Stored { version, bytes });
-        stored.map(|stored| crate::part::open(Some(&stored))).transpose()
+        let stored = self.parts.get(P::NAME);
+        stored.map(|(version, bytes)| open(P::NAME, P::MIGRATIONS, *version, bytes)).transpose()
     }
 }
 
@@ -59,15 +62,18 @@ impl Record {
 pub struct Admin {
     store: Store,
     lease: Duration,
+    neighbours: Neighbours,
     runtime: Runtime,
 }
 
 impl Admin {
     /// Opens the database that `settings` name, and makes its tables if it has none.
     pub fn open(settings: &DataSettings) -> Result<Self, AdminError> {
-        let (store, runtime) = (Store::new(settings)?, Builder::new_current_thread().enable_all().build()?);
-        runtime.block_on(store.open())?;
-        Ok(Self { store, lease: settings.lease, runtime })
+        let store = Store::new(settings)?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let database = runtime.block_on(store.open())?;
+        let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
+        Ok(Self { store, lease: settings.lease, neighbours, runtime })
     }
 
     /// Every player with a profile or a letter, in order. They are fetched a page at a time.
@@ -82,25 +88,23 @@ impl Admin {
     /// What is stored for a player, as of one moment. It does not disturb their session.
     pub fn read(&self, player: impl Into<PlayerId>) -> Result<Option<Record>, AdminError> {
         let player = player.into();
-        let mail = || self.store.letters(vec![player.clone()], None, Default::default(), i64::MAX);
-        self.runtime.block_on(async {
-            // A letter leaves the mailbox as it enters the profile, so the two agree if the mailbox stood still.
-            let (data, letters) = loop {
-                let (before, data, after) = (mail().await?, self.store.read(player.clone()).await?, mail().await?);
-                if before.iter().all(|letter| after.contains(letter)) {
-                    break (data, before);
-                }
-            };
-            if data.is_none() && letters.is_empty() {
-                return Ok(None);
+        // A letter leaves the mailbox as it enters the profile, so the two agree if the mailbox stood still.
+        let (data, letters) = loop {
+            let before = self.letters(&player)?;
+            let data = self.runtime.block_on(self.store.read(player.clone()))?;
+            let after: BTreeSet<_> = self.letters(&player)?.into_iter().map(|(id, _)| id).collect();
+            if before.iter().all(|(id, _)| after.contains(id)) {
+                break (data, before);
             }
-            let parts = unpack(data.as_deref().unwrap_or(EMPTY_PROFILE))?.into_iter();
-            let parts = parts.map(|(name, part)| (name, (part.version, part.bytes))).collect();
-            Ok(Some(Record {
-                parts,
-                letters: letters.into_iter().map(|(_, letter)| (letter.kind, letter.body)).collect(),
-            }))
-        })
+        };
+        if data.is_none() && letters.is_empty() {
+            return Ok(None);
+        }
+        let parts = unpack(data.as_deref().unwrap_or(EMPTY_PROFILE))?;
+        Ok(Some(Record {
+            parts: parts.into_iter().map(|(name, part)| (name, (part.version, part.bytes))).collect(),
+            letters: letters.into_iter().map(|(_, letter)| (letter.kind, letter.body)).collect(),
+        }))
     }
 
     /// Makes `record` all that is stored for a player, ending any session that they have.
@@ -108,61 +112,78 @@ impl Admin {
     /// Unless `replace` is set, it refuses a player who has a part or a letter.
     pub fn write(&self, player: impl Into<PlayerId>, record: Record, replace: bool) -> Result<(), AdminError> {
         let player = player.into();
-        if let Some((_, body)) = record.letters.iter().find(|(_, body)| body.len() > MAX_LETTER_BYTES) {
-            return Err(DataError::TooLarge { what: "letter", bytes: body.len(), limit: MAX_LETTER_BYTES }.into());
+        let mut batch = Batch::default();
+        batch.number = 1;
+        for (kind, body) in record.letters {
+            batch.letters.push(Envelope::new(player.clone(), kind, body)?);
         }
         let parts: Vec<_> =
             record.parts.into_iter().map(|(name, (version, bytes))| (name, Stored { version, bytes })).collect();
         let data = pack(&parts.iter().map(|(name, part)| (name.as_str(), part)).collect())?;
-        // Also before the profile is taken, so that a refusal ends nobody's session.
-        if !replace && self.read(&player)?.is_some_and(|old| old != Record::default()) {
-            return Err(AdminError::Exists(player));
-        }
-        self.holding(&player, async |server, token, old_data| {
-            let old_letters = self.store.letters(vec![player.clone()], None, Default::default(), i64::MAX).await?;
-            if !replace && (old_data != EMPTY_PROFILE || !old_letters.is_empty()) {
+        let refuse_to_overwrite = || {
+            if !replace && self.read(&player)?.is_some_and(|old| old != Record::default()) {
                 return Err(AdminError::Exists(player.clone()));
             }
-            let mut batch = Batch::numbered(1);
-            let row = batch.put(&player, token, data);
-            batch.rows[row].applied = old_letters.into_iter().map(|(id, _)| id).collect();
-            batch.letters =
-                record.letters.into_iter().map(|(kind, body)| Envelope { to: player.clone(), kind, body }).collect();
-            let fenced = self.store.commit(server, Arc::new(batch)).await?;
+            Ok(())
+        };
+        // Also before the profile is taken, so that a refusal ends nobody's session.
+        refuse_to_overwrite()?;
+        self.holding(&player, |server, token| {
+            refuse_to_overwrite()?;
+            let mut row = Row::new(player.clone(), token, data);
+            row.applied = self.letters(&player)?.into_iter().map(|(id, _)| id).collect();
+            batch.put(row);
+            let fenced = self.runtime.block_on(self.store.commit(server, Arc::new(batch)))?;
             if fenced.is_empty() { Ok(()) } else { Err(AdminError::Busy(player.clone())) }
         })
     }
 
     /// Deletes a player's profile and letters, ending any session that they have.
+    ///
+    /// An SQLite file is then rewritten, so that nothing of them stays in its free space. Saves wait meanwhile.
     pub fn erase(&self, player: impl Into<PlayerId>) -> Result<(), AdminError> {
         let player = player.into();
-        self.holding(&player, async |_, _, _| Ok(self.store.erase(player.clone()).await?))
+        self.holding(&player, |_, _| Ok(self.runtime.block_on(self.store.erase(player.clone()))?))
+    }
+
+    /// Copies a whole SQLite database, as of one moment, to a file that does not exist yet. Servers go on saving.
+    pub fn back_up(&self, to: impl AsRef<Path>) -> Result<(), AdminError> {
+        Ok(self.runtime.block_on(self.store.back_up(to.as_ref()))?)
+    }
+
+    fn letters(&self, player: &PlayerId) -> Result<Vec<(i64, Envelope)>, StoreError> {
+        self.runtime.block_on(self.store.letters(LetterQuery::everything().into(), vec![player.clone()]))
     }
 
     /// Takes the profile as another server would, for the time of `work`.
     fn holding(
         &self,
         player: &PlayerId,
-        work: impl AsyncFnOnce(ServerId, i64, Vec<u8>) -> Result<(), AdminError>,
+        work: impl FnOnce(ServerId, i64) -> Result<(), AdminError>,
     ) -> Result<(), AdminError> {
         if !player.is_valid() {
             return Err(DataError::BadAddress(player.clone()).into());
         }
-        let (server, began) = (new_id(), Instant::now());
-        let result = self.runtime.block_on(async {
-            while began.elapsed() < self.lease.saturating_add(Duration::from_secs(10)) {
-                self.store.renew(server, self.lease).await?;
-                let from_expired = began.elapsed() > self.lease / 8;
-                if let Some(((_, token), data)) =
-                    self.store.acquire(server, vec![player.clone()], from_expired).await?.pop()
-                {
-                    return work(server, token, data).await;
-                }
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-            Err(AdminError::Busy(player.clone()))
-        });
+        let server = new_id();
+        let result = self.runtime.block_on(self.take(server, player)).and_then(|token| work(server, token));
         let resigned = self.runtime.block_on(self.store.resign(server));
         result.and(resigned.map_err(Into::into))
+    }
+
+    /// Gives the profile's token.
+    async fn take(&self, server: ServerId, player: &PlayerId) -> Result<i64, AdminError> {
+        self.neighbours.resign_the_dead(&self.store).await?;
+        let began = Instant::now();
+        while began.elapsed() < self.lease.saturating_add(Duration::from_secs(10)) {
+            self.store.renew(server, self.lease).await?;
+            let trusts_expiry = began.elapsed() > self.lease / 8;
+            let query = LoadQuery { server, asker: Asker::Operator, trusts_expiry, budget: 0 };
+            let mut claims = self.store.load(query, vec![Wanted { player: player.clone(), offset: 0 }]).await?;
+            if let Some((_, Claim::Taken { token, .. })) = claims.pop() {
+                return Ok(token);
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Err(AdminError::Busy(player.clone()))
     }
 }

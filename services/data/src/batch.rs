@@ -1,13 +1,15 @@
-//! What one database transaction stores: the latest snapshot of each changed profile, and new letters.
+//! Changes on their way to the database: the latest snapshot of each changed profile, and new letters.
 //!
-//! A trade snapshots all its profiles at once, and a batch is sealed whole. So a batch never holds half a trade.
+//! A batch is stored in one transaction. It can be split, but never between rows that are linked, so the database
+//! never holds half a trade.
 
 use std::collections::{BTreeSet, HashMap};
 
 use playkernel::PlayerId;
 use serde::{Deserialize, Serialize};
 
-use crate::format::Envelope;
+use crate::codec::ReadBack;
+use crate::format::{Envelope, part_bytes};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Row {
@@ -22,6 +24,44 @@ pub(crate) struct Row {
     pub(crate) sent: Vec<Envelope>,
     /// Rows that have traded lead, through this, to one row. They stand or fall together.
     partner: usize,
+    /// The place of its oldest change among all of this server's.
+    #[serde(skip)]
+    pub(crate) sequence: u64,
+    /// The parts that must still be read back before this is stored.
+    #[serde(skip)]
+    pub(crate) unchecked: Vec<(&'static str, ReadBack)>,
+}
+
+impl Row {
+    pub(crate) fn new(player: PlayerId, token: i64, data: Vec<u8>) -> Self {
+        Self {
+            player,
+            token,
+            data,
+            applied: Vec::new(),
+            sent: Vec::new(),
+            partner: 0,
+            sequence: 0,
+            unchecked: Vec::new(),
+        }
+    }
+
+    /// About how many bytes it takes on its way to the database.
+    pub(crate) fn size(&self) -> usize {
+        self.data.len() + self.sent.iter().map(Envelope::size).sum::<usize>() + 64
+    }
+
+    pub(crate) fn reads_back(&self) -> bool {
+        let passes = |(name, check): &(&str, ReadBack)| part_bytes(&self.data, name).is_some_and(|it| check.passes(it));
+        self.unchecked.iter().all(passes)
+    }
+}
+
+/// What holds rows together.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Links {
+    Trades,
+    TradesAndTurns,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -31,15 +71,14 @@ pub(crate) struct Batch {
     pub(crate) rows: Vec<Row>,
     /// Letters that no profile pays for.
     pub(crate) letters: Vec<Envelope>,
+    /// Pairs of players who were changed in one turn.
+    #[serde(default)]
+    turns: BTreeSet<(PlayerId, PlayerId)>,
     #[serde(skip)]
     places: HashMap<PlayerId, usize>,
 }
 
 impl Batch {
-    pub(crate) fn numbered(number: i64) -> Self {
-        Self { number, ..Self::default() }
-    }
-
     pub(crate) fn is_empty(&self) -> bool {
         self.rows.is_empty() && self.letters.is_empty()
     }
@@ -48,65 +87,190 @@ impl Batch {
         self.places.contains_key(player)
     }
 
-    pub(crate) fn envelopes(&self) -> impl Iterator<Item = &Envelope> {
-        self.rows.iter().flat_map(|row| &row.sent).chain(&self.letters)
+    pub(crate) fn size(&self) -> usize {
+        self.rows.iter().map(Row::size).chain(self.letters.iter().map(Envelope::size)).sum()
+    }
+
+    /// Every letter, in the order sent.
+    pub(crate) fn envelopes(&self) -> Vec<&Envelope> {
+        let mut envelopes: Vec<_> = self.rows.iter().flat_map(|row| &row.sent).chain(&self.letters).collect();
+        envelopes.sort_by_key(|envelope| envelope.sequence);
+        envelopes
+    }
+
+    pub(crate) fn letter_count(&self) -> usize {
+        self.rows.iter().map(|row| row.sent.len()).sum::<usize>() + self.letters.len()
     }
 
     pub(crate) fn applied(&self) -> impl Iterator<Item = i64> {
         self.rows.iter().flat_map(|row| row.applied.iter().copied())
     }
 
+    pub(crate) fn oldest_sequence(&self) -> Option<u64> {
+        self.rows.iter().map(|row| row.sequence).chain(self.letters.first().map(|letter| letter.sequence)).min()
+    }
+
     /// Puts in a snapshot, over any earlier one of that player, and gives its place.
-    pub(crate) fn put(&mut self, player: &PlayerId, token: i64, data: Vec<u8>) -> usize {
-        let place = *self.places.entry(player.clone()).or_insert(self.rows.len());
+    pub(crate) fn put(&mut self, mut new: Row) -> usize {
+        let place = *self.places.entry(new.player.clone()).or_insert(self.rows.len());
         match self.rows.get_mut(place) {
-            Some(row) => row.data = data,
-            None => self.rows.push(Row {
-                player: player.clone(),
-                token,
-                data,
-                applied: Vec::new(),
-                sent: Vec::new(),
-                partner: place,
-            }),
+            Some(row) => {
+                row.data = new.data;
+                row.unchecked = new.unchecked;
+                row.applied.append(&mut new.applied);
+                row.sent.append(&mut new.sent);
+            }
+            None => self.rows.push(Row { partner: place, ..new }),
         }
         place
     }
 
-    pub(crate) fn link(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.leader(a), self.leader(b));
-        self.rows[a].partner = b;
+    pub(crate) fn link_trade(&mut self, first: usize, second: usize) {
+        let first = self.trade_leader(first);
+        let second = self.trade_leader(second);
+        self.rows[first].partner = second;
     }
 
-    /// Removes the rows of `lost` and of all who traded with them, and adds those players to `lost`.
-    pub(crate) fn forsake(&mut self, lost: &mut BTreeSet<PlayerId>) {
-        let leaders: Vec<_> = (0..self.rows.len()).map(|place| self.leader(place)).collect();
-        let rows = std::mem::take(&mut self.rows).into_iter().zip(leaders).collect::<Vec<_>>();
-        let doomed: BTreeSet<_> =
-            rows.iter().filter(|(row, _)| lost.contains(&row.player)).map(|&(_, leader)| leader).collect();
-        let mut new_leaders = HashMap::new();
-        self.places.clear();
-        for (row, leader) in rows {
-            if doomed.contains(&leader) {
-                lost.insert(row.player);
-            } else {
-                self.places.insert(row.player.clone(), self.rows.len());
-                self.rows.push(Row { partner: *new_leaders.entry(leader).or_insert(self.rows.len()), ..row });
+    pub(crate) fn link_turn(&mut self, first: &PlayerId, second: &PlayerId) {
+        self.turns.insert((first.clone(), second.clone()));
+    }
+
+    /// Lets these players' rows be stored apart from those that only shared a turn with them.
+    pub(crate) fn unlink_turns(&mut self, is_apart: impl Fn(&PlayerId) -> bool) {
+        self.turns.retain(|(first, second)| !is_apart(first) && !is_apart(second));
+    }
+
+    /// For each row, a number that it shares with exactly the rows that it is linked to.
+    pub(crate) fn groups(&self, links: Links) -> Vec<usize> {
+        let mut sets = DisjointSets((0..self.rows.len()).collect());
+        for (place, row) in self.rows.iter().enumerate() {
+            sets.join(place, row.partner);
+        }
+        if links == Links::TradesAndTurns {
+            for (first, second) in &self.turns {
+                if let (Some(&first), Some(&second)) = (self.places.get(first), self.places.get(second)) {
+                    sets.join(first, second);
+                }
             }
         }
+        (0..self.rows.len()).map(|place| sets.leader(place)).collect()
     }
 
-    /// Whether every link points at a row, as it may not in a damaged file.
-    pub(crate) fn is_sound(&self) -> bool {
-        self.rows.iter().all(|row| row.partner < self.rows.len())
+    /// For each row, whether it is one of the chosen, or linked to one.
+    pub(crate) fn linked_to(&self, links: Links, is_chosen: impl Fn(&PlayerId) -> bool) -> Vec<bool> {
+        let groups = self.groups(links);
+        let mut is_group_chosen = vec![false; groups.len()];
+        for (row, &group) in self.rows.iter().zip(&groups) {
+            is_group_chosen[group] |= is_chosen(&row.player);
+        }
+        groups.iter().map(|&group| is_group_chosen[group]).collect()
     }
 
-    fn leader(&mut self, mut place: usize) -> usize {
+    /// Moves some rows, which must be whole trades, and some letters to a new batch.
+    pub(crate) fn split_off(&mut self, rows: &[bool], mut takes_letter: impl FnMut(&Envelope) -> bool) -> Self {
+        let groups = self.groups(Links::Trades);
+        let whole = std::mem::replace(self, Self { number: self.number, ..Self::default() });
+        let mut taken = Self::default();
+        let mut first_of_group = vec![None; groups.len()];
+        for (place, row) in whole.rows.into_iter().enumerate() {
+            let side = if rows[place] { &mut taken } else { &mut *self };
+            let new_place = side.put(row);
+            side.rows[new_place].partner = *first_of_group[groups[place]].get_or_insert(new_place);
+        }
+        for letter in whole.letters {
+            let side = if takes_letter(&letter) { &mut taken } else { &mut *self };
+            side.letters.push(letter);
+        }
+        for pair in whole.turns {
+            let side = if taken.holds(&pair.0) { &mut taken } else { &mut *self };
+            if side.holds(&pair.0) && side.holds(&pair.1) {
+                side.turns.insert(pair);
+            }
+        }
+        taken
+    }
+
+    /// Adds changes that came after these.
+    pub(crate) fn append(&mut self, mut newer: Self) {
+        let groups = newer.groups(Links::Trades);
+        let mut places = Vec::with_capacity(groups.len());
+        for mut row in newer.rows {
+            // The newer snapshot also holds the older one's other parts, which may not have been checked.
+            if let Some(&place) = self.places.get(&row.player) {
+                let mut older = std::mem::take(&mut self.rows[place].unchecked);
+                older.retain(|(name, _)| row.unchecked.iter().all(|(newer, _)| newer != name));
+                row.unchecked.append(&mut older);
+            }
+            places.push(self.put(row));
+        }
+        for (&place, group) in places.iter().zip(groups) {
+            self.link_trade(place, places[group]);
+        }
+        self.letters.append(&mut newer.letters);
+        self.turns.append(&mut newer.turns);
+    }
+
+    /// Removes the rows of `lost` and all that are linked to them, and adds those players to `lost`.
+    pub(crate) fn discard(&mut self, lost: &mut BTreeSet<PlayerId>, links: Links) {
+        let doomed = self.linked_to(links, |player| lost.contains(player));
+        let removed = self.split_off(&doomed, |_| false);
+        lost.extend(removed.rows.into_iter().map(|row| row.player));
+    }
+
+    /// A copy of some rows and letters with no links, to try them on the database by themselves.
+    pub(crate) fn sample(&self, pieces: &[Piece]) -> Self {
+        let mut sample = Self::default();
+        for &piece in pieces {
+            match piece {
+                Piece::Row(place) => _ = sample.put(self.rows[place].clone()),
+                Piece::Letter(place) => sample.letters.push(self.letters[place].clone()),
+            }
+        }
+        sample
+    }
+
+    pub(crate) fn pieces(&self) -> Vec<Piece> {
+        (0..self.rows.len()).map(Piece::Row).chain((0..self.letters.len()).map(Piece::Letter)).collect()
+    }
+
+    /// Readies a batch that was read from a file. Returns false if it is damaged.
+    pub(crate) fn restore(&mut self) -> bool {
+        self.places = self.rows.iter().enumerate().map(|(place, row)| (row.player.clone(), place)).collect();
+        self.places.len() == self.rows.len() && self.rows.iter().all(|row| row.partner < self.rows.len())
+    }
+
+    fn trade_leader(&mut self, mut place: usize) -> usize {
         while self.rows[place].partner != place {
             let next = self.rows[self.rows[place].partner].partner;
             self.rows[place].partner = next;
             place = next;
         }
         place
+    }
+}
+
+/// A row or a letter of a batch, by its place.
+#[derive(Clone, Copy)]
+pub(crate) enum Piece {
+    Row(usize),
+    Letter(usize),
+}
+
+/// Each member points at another of its set, and the set's leader at itself.
+struct DisjointSets(Vec<usize>);
+
+impl DisjointSets {
+    fn leader(&mut self, mut member: usize) -> usize {
+        while self.0[member] != member {
+            self.0[member] = self.0[self.0[member]];
+            member = self.0[member];
+        }
+        member
+    }
+
+    fn join(&mut self, first: usize, second: usize) {
+        let first = self.leader(first);
+        let second = self.leader(second);
+        self.0[first] = second;
     }
 }

@@ -1,5 +1,8 @@
 //! What can go wrong, and how to mend it.
 
+use std::collections::BTreeSet;
+use std::fmt;
+
 use playkernel::{NeedError, PlayerId, SessionError, SessionId};
 
 /// Why a service could not use or save a profile.
@@ -34,6 +37,14 @@ pub enum DataError {
         /// What the encoder said.
         cause: String,
     },
+    /// A value would not load as it was saved, so it was not saved.
+    #[error("`{name}` does not read back as it was saved: {cause}")]
+    Irreversible {
+        /// The part or letter.
+        name: &'static str,
+        /// What would go wrong, and the usual mend.
+        cause: String,
+    },
     /// A profile or a letter is past its limit.
     #[error("the {what} would take {bytes} bytes, and the limit is {limit}; keep less in it")]
     TooLarge {
@@ -50,19 +61,22 @@ pub enum DataError {
     /// Too much waits for the database.
     #[error("{0} letters or confirmations already wait for the database; try again when they are stored")]
     Backlog(usize),
+    /// The database refuses one player's saves or letters, and anything tied to those would be held back too.
+    #[error("the database is refusing what is saved for {0:?}; try again once that is stored")]
+    HeldBack(PlayerId),
     /// Another server took the profile, or one that it had traded with, before this was stored.
     #[error("another server took over before this was stored, so it was undone")]
     LeaseLost,
 }
 
-/// Why a stored profile could not be opened. It is left as it was.
+/// Why a stored profile or letter could not be opened. It is left as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
     /// A newer server wrote it.
-    #[error("the part `{part}` has version {stored}, and this server knows only up to {known}; upgrade this server")]
+    #[error("`{part}` has version {stored}, and this server knows only up to {known}; upgrade this server")]
     TooNew {
-        /// The part.
+        /// The part or letter.
         part: &'static str,
         /// Its stored version.
         stored: u32,
@@ -70,7 +84,7 @@ pub enum LoadError {
         known: u32,
     },
     /// A part does not fit its type, or a migration failed.
-    #[error("the part `{part}` cannot be read: {cause}; add or mend a migration")]
+    #[error("`{part}` cannot be read: {cause}; add or mend a migration")]
     Unreadable {
         /// The part.
         part: &'static str,
@@ -86,12 +100,26 @@ pub enum LoadError {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
-    /// SQLite refused.
+    /// SQLite cannot do this for anyone.
     #[error("SQLite: {0}")]
     Sqlite(String),
-    /// PostgreSQL refused, or could not be reached.
+    /// PostgreSQL cannot do this for anyone.
     #[error("PostgreSQL: {0}")]
     Postgres(String),
+    /// The database cannot be reached, or did not answer. Trying again may work.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The database works, but refused something about the rows in question.
+    #[error("{0}")]
+    Refused(String),
+    /// The database could not hold every profile.
+    #[error("{problem}; {mend}")]
+    Unfit {
+        /// What is wrong with it.
+        problem: String,
+        /// What to do.
+        mend: &'static str,
+    },
     /// A newer release made the database.
     #[error("the database has format {found}, and this release knows only format {known}; upgrade it")]
     Format {
@@ -107,6 +135,38 @@ pub enum StoreError {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error.to_string())
+        use rusqlite::{Error, ErrorCode};
+        let refused = |mend| Self::Refused(format!("SQLite: {error}{mend}"));
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Unreachable(format!("SQLite: {error}")),
+            Some(ErrorCode::DatabaseCorrupt) => refused("; restore a backup, or run `.recover` in the sqlite3 shell"),
+            Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig | ErrorCode::TypeMismatch) => refused(""),
+            // A row that is damaged within a sound page holds the wrong sort of value.
+            None if matches!(
+                error,
+                Error::InvalidColumnType(..)
+                    | Error::FromSqlConversionFailure(..)
+                    | Error::IntegralValueOutOfRange(..)
+                    | Error::Utf8Error(..)
+            ) =>
+            {
+                refused("")
+            }
+            _ => Self::Sqlite(error.to_string()),
+        }
+    }
+}
+
+/// Players for a message: the first few, and a count of the rest.
+pub(crate) struct Players<'a>(pub(crate) &'a BTreeSet<PlayerId>);
+
+impl fmt::Display for Players<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 100;
+        f.debug_set().entries(self.0.iter().take(SHOWN)).finish()?;
+        if self.0.len() > SHOWN {
+            write!(f, " and {} more", self.0.len() - SHOWN)?;
+        }
+        Ok(())
     }
 }

@@ -38,32 +38,40 @@
 
 pub mod admin;
 mod batch;
+mod codec;
 mod driver;
 mod error;
 mod facts;
+mod files;
 mod format;
+mod isolate;
+pub mod migrate;
+mod neighbours;
 mod part;
+mod pending;
 mod profile;
 mod rescue;
 mod round;
 mod settings;
 mod store;
 mod transaction;
+mod turns;
 mod verbs;
 
 pub use driver::DataDriver;
 pub use error::{DataError, LoadError, StoreError};
 pub use facts::{ProfileLoaded, Restored, Unavailable};
 pub use format::{MAX_LETTER_BYTES, MAX_PROFILE_BYTES};
+pub use migrate::Migrate;
 pub use part::{Letter, Migration, Part};
-pub use profile::Profiles;
 pub use rmpv::Value;
 pub use settings::DataSettings;
 pub use store::MemoryStore;
 pub use transaction::Transaction;
-pub use verbs::{Mail, Saves};
+pub use turns::MAX_PLAYERS_PER_TURN;
+pub use verbs::{Mail, Profiles, Saves};
 
 /// The names that a service with saved data uses.
 pub mod prelude {
-    pub use crate::{DataDriver, Letter, Mail, Part, ProfileLoaded, Profiles, Saves, Transaction};
+    pub use crate::{DataDriver, Letter, Mail, Migrate, Migration, Part, ProfileLoaded, Profiles, Saves, Transaction};
 }

@@ -2,15 +2,18 @@
 
 use std::any::{Any, TypeId};
 
-use playkernel::ServiceResult;
 use playkernel::bus::catch;
+use playkernel::{PlayerId, ServiceResult};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::format::{Stored, decode, encode};
+use crate::codec::{self, ReadBack, Rounding};
+use crate::format::{Envelope, Stored, letter_kind};
 use crate::{DataError, LoadError, Value};
 
-/// Rewrites a part from one version to the next. A struct is a [`Value::Map`] with its field names as keys.
+/// Rewrites a part or a letter from one version to the next, with the helpers of [`Migrate`](crate::Migrate).
+///
+/// A struct is a [`Value::Map`] with its field names as keys.
 pub type Migration = fn(&mut Value) -> ServiceResult;
 
 /// One service's share of a player's profile. A new player's is its default.
@@ -24,22 +27,33 @@ pub trait Part: Clone + Default + Serialize + DeserializeOwned + Send + 'static 
 
 /// A message for a player who may be offline or on another server, such as a gift.
 pub trait Letter: Serialize + DeserializeOwned + 'static {
-    /// Its kind, as stored. To change its shape, make a new kind.
+    /// Its kind, as stored. Never change it.
     const NAME: &'static str;
+
+    /// The steps from version 1 to this type, in order. Add one for each change of shape, and never remove one.
+    const MIGRATIONS: &'static [Migration] = &[];
 }
 
 pub(crate) trait AnyPart: Any + Send {
-    fn store(&self, room: usize) -> Result<Stored, DataError>;
+    /// `room` is a guess at the size.
+    fn save(&self, room: usize) -> Result<Stored, DataError>;
+
+    fn save_unchecked(&self, room: usize) -> Result<(Stored, ReadBack), DataError>;
 }
 
 impl<P: Part> AnyPart for P {
-    fn store(&self, room: usize) -> Result<Stored, DataError> {
-        Ok(Stored { version: version::<P>(), bytes: encode(P::NAME, self, room)? })
+    fn save(&self, room: usize) -> Result<Stored, DataError> {
+        Ok(Stored { version: version(P::MIGRATIONS), bytes: codec::save(P::NAME, self, room)? })
+    }
+
+    fn save_unchecked(&self, room: usize) -> Result<(Stored, ReadBack), DataError> {
+        let (bytes, read_back) = codec::save_unchecked(P::NAME, self, room)?;
+        Ok((Stored { version: version(P::MIGRATIONS), bytes }, read_back))
     }
 }
 
-const fn version<P: Part>() -> u32 {
-    P::MIGRATIONS.len() as u32 + 1
+pub(crate) const fn version(migrations: &[Migration]) -> u32 {
+    migrations.len() as u32 + 1
 }
 
 type Open = fn(Option<&Stored>) -> Result<Box<dyn AnyPart>, LoadError>;
@@ -55,34 +69,57 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub(crate) fn of<P: Part>() -> Self {
-        Self {
-            name: P::NAME,
-            type_id: TypeId::of::<P>(),
-            version: version::<P>(),
-            open: |stored| Ok(Box::new(open::<P>(stored)?)),
-        }
+        Self { name: P::NAME, type_id: TypeId::of::<P>(), version: version(P::MIGRATIONS), open: open_boxed::<P> }
     }
 }
 
-pub(crate) fn open<P: Part>(stored: Option<&Stored>) -> Result<P, LoadError> {
-    let known = version::<P>();
-    let opened = match stored {
-        None => catch(P::default),
-        Some(&Stored { version: stored, .. }) if stored > known => {
-            return Err(LoadError::TooNew { part: P::NAME, stored, known });
-        }
-        Some(stored) if stored.version == known => decode(&stored.bytes),
-        Some(stored) => migrate::<P>(stored).and_then(|bytes| decode(&bytes)),
+fn open_boxed<P: Part>(stored: Option<&Stored>) -> Result<Box<dyn AnyPart>, LoadError> {
+    let part: P = match stored {
+        Some(stored) => open(P::NAME, P::MIGRATIONS, stored.version, &stored.bytes)?,
+        None => catch(P::default).map_err(|cause| LoadError::Unreadable { part: P::NAME, cause })?,
     };
-    opened.map_err(|cause| LoadError::Unreadable { part: P::NAME, cause })
+    Ok(Box::new(part))
 }
 
-fn migrate<P: Part>(stored: &Stored) -> Result<Vec<u8>, String> {
-    let done = stored.version.checked_sub(1).ok_or("its version is 0")?;
-    let mut value: Value = decode(&stored.bytes)?;
-    for (step, from) in P::MIGRATIONS[done as usize..].iter().zip(stored.version..) {
-        let outcome = catch(|| step(&mut value).map_err(|error| error.to_string())).flatten();
+/// Decodes a part or a letter that was stored with the version `stored`, and migrates it if that is old.
+pub(crate) fn open<T: Serialize + DeserializeOwned>(
+    name: &'static str,
+    migrations: &[Migration],
+    stored: u32,
+    bytes: &[u8],
+) -> Result<T, LoadError> {
+    let known = version(migrations);
+    if stored > known {
+        return Err(LoadError::TooNew { part: name, stored, known });
+    }
+    let opened = if stored == known {
+        codec::load(bytes, Rounding::Refused)
+    } else {
+        migrate(migrations, stored, bytes).and_then(|bytes| codec::load(&bytes, Rounding::Allowed))
+    };
+    opened.map_err(|cause| LoadError::Unreadable { part: name, cause: format!("{cause}{}", codec::mend_for(&cause)) })
+}
+
+fn migrate(migrations: &[Migration], stored: u32, bytes: &[u8]) -> Result<Vec<u8>, String> {
+    let done = stored.checked_sub(1).ok_or("its version is 0, and the first is 1")?;
+    let mut tree = codec::to_tree(bytes)?;
+    for (step, from) in migrations[done as usize..].iter().zip(stored..) {
+        let outcome = catch(|| step(&mut tree).map_err(|error| error.to_string())).flatten();
         outcome.map_err(|cause| format!("the migration from version {from} failed: {cause}"))?;
     }
-    encode(P::NAME, &value, stored.bytes.len()).map_err(|error| error.to_string())
+    Ok(codec::from_tree(&tree))
+}
+
+pub(crate) fn seal_letter<L: Letter>(to: PlayerId, letter: &L) -> Result<Envelope, DataError> {
+    check_name(L::NAME)?;
+    let body = codec::save(L::NAME, letter, 64)?;
+    Envelope::new(to, letter_kind(L::NAME, version(L::MIGRATIONS)), body)
+}
+
+/// PostgreSQL's text cannot hold a NUL.
+pub(crate) fn check_name(name: &'static str) -> Result<(), DataError> {
+    if name.contains('\0') {
+        return Err(DataError::Declaration { name, cause: "its name holds a NUL; rename it".into() });
+    }
+    Ok(())
 }

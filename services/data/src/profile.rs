@@ -2,44 +2,31 @@
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Duration;
 
-use playkernel::{PlayerId, ServiceResult, SessionId, Sessions};
+use playkernel::{PlayerId, SessionId, Sessions};
 
-use crate::batch::Batch;
+use crate::batch::Row;
+use crate::codec::ReadBack;
 use crate::format::{Parts, Stored, pack, unpack};
 use crate::part::{AnyPart, Kind};
-use crate::{DataError, LoadError, Part, Transaction};
+use crate::pending::Pending;
+use crate::{DataError, LoadError, Part};
 
-/// How many letters, and how many confirmations, may wait for one batch.
-pub(crate) const MAX_WAITING: usize = 100_000;
-
-/// What the profiles hand to the driver.
-pub(crate) struct Pending {
-    /// The driver's time at the last tick.
-    pub(crate) now: Duration,
-    /// Sessions with changes that are in no batch yet, and since when.
-    pub(crate) changed: VecDeque<(SessionId, Duration)>,
-    pub(crate) batch: Batch,
-    pub(crate) letters: usize,
-}
-
-impl Pending {
-    pub(crate) fn room_for_letters(&mut self, count: usize) -> Result<(), DataError> {
-        if self.letters + count > MAX_WAITING {
-            return Err(DataError::Backlog(self.letters));
-        }
-        self.letters += count;
-        Ok(())
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// It is encoded, and known to read back.
+    Checked,
+    /// It is encoded, and was left for another thread to read back.
+    Unchecked,
+    Changed,
 }
 
 pub(crate) struct Slot {
     kind: Kind,
     pub(crate) value: Box<dyn AnyPart>,
-    dirty: bool,
+    state: State,
 }
 
 /// The decoded parts. They are made off the kernel's thread.
@@ -52,20 +39,37 @@ pub(crate) struct Contents {
 impl Contents {
     pub(crate) fn open(data: &[u8], kinds: &[Kind]) -> Result<Self, LoadError> {
         let stored = unpack(data)?;
-        let slot = |&kind: &Kind| {
+        let mut slots = Vec::with_capacity(kinds.len());
+        for &kind in kinds {
             let part = stored.get(kind.name);
             // A migrated part is saved at once, so that its migrations do not run again.
-            Ok(Slot { kind, value: (kind.open)(part)?, dirty: part.is_some_and(|part| part.version < kind.version) })
-        };
-        let slots = kinds.iter().map(slot).collect::<Result<_, _>>()?;
+            let is_migrated = part.is_some_and(|part| part.version < kind.version);
+            let state = if is_migrated { State::Changed } else { State::Checked };
+            slots.push(Slot { kind, value: (kind.open)(part)?, state });
+        }
         Ok(Self { stored, slots })
     }
 }
 
+/// When a snapshot's parts are read back.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Check {
+    /// For a caller who must be told, or a row that something already rests on.
+    Now,
+    /// Off the kernel's thread, before the batch is sent.
+    Later,
+}
+
 /// A profile, encoded but not yet staged.
 pub(crate) struct Snapshot {
-    changed: Vec<(usize, Stored)>,
+    parts: Vec<EncodedPart>,
     data: Vec<u8>,
+}
+
+struct EncodedPart {
+    place: usize,
+    stored: Stored,
+    unchecked: Option<ReadBack>,
 }
 
 pub(crate) struct Profile {
@@ -73,7 +77,7 @@ pub(crate) struct Profile {
     pub(crate) token: i64,
     pub(crate) contents: Contents,
     /// Whether it is in [`Pending::changed`].
-    pub(crate) queued: bool,
+    pub(crate) is_queued: bool,
     pub(crate) pending: Rc<RefCell<Pending>>,
 }
 
@@ -94,92 +98,94 @@ impl Profile {
             .ok_or(DataError::Undeclared(P::NAME))
     }
 
-    pub(crate) fn is_dirty(&self) -> bool {
-        self.contents.slots.iter().any(|slot| slot.dirty)
+    pub(crate) fn part<P: Part>(&self) -> Result<&P, DataError> {
+        let value: &dyn Any = &*self.contents.slots[self.place::<P>()?].value;
+        Ok(value.downcast_ref().expect("a slot holds its kind"))
     }
 
-    /// Encodes the dirty parts, and those for which `copy` has a newer value. Nothing changes yet.
+    pub(crate) fn part_mut<P: Part>(&mut self, session: SessionId) -> Result<&mut P, DataError> {
+        let place = self.place::<P>()?;
+        self.queue(session);
+        self.pending.borrow_mut().turns.note_change(&self.player);
+        let slot = &mut self.contents.slots[place];
+        slot.state = State::Changed;
+        Ok(as_part_mut(&mut *slot.value))
+    }
+
+    /// Its size when it was last encoded.
+    pub(crate) fn size(&self) -> usize {
+        self.contents.stored.values().map(|part| part.bytes.len()).sum()
+    }
+
+    pub(crate) fn has_changed(&self) -> bool {
+        self.contents.slots.iter().any(|slot| slot.state == State::Changed)
+    }
+
+    /// Encodes the changed parts, and those for which `copy` has a newer value. Nothing changes yet.
     pub(crate) fn snapshot<'a>(
         &'a self,
+        check: Check,
         copy: impl Fn(usize) -> Option<&'a dyn AnyPart>,
     ) -> Result<Snapshot, DataError> {
         let Contents { stored, slots } = &self.contents;
-        let mut changed = Vec::new();
+        let mut parts = Vec::new();
         for (place, slot) in slots.iter().enumerate() {
-            if let Some(value) = copy(place).or(slot.dirty.then_some(&*slot.value)) {
-                changed.push((place, value.store(stored.get(slot.kind.name).map_or(0, |old| old.bytes.len()) + 32)?));
-            }
+            let value = match (copy(place), slot.state) {
+                (Some(copy), _) => copy,
+                (None, State::Changed) => &*slot.value,
+                (None, State::Unchecked) if check == Check::Now => &*slot.value,
+                (None, _) => continue,
+            };
+            let room = stored.get(slot.kind.name).map_or(0, |old| old.bytes.len()) + 32;
+            parts.push(match check {
+                Check::Now => EncodedPart { place, stored: value.save(room)?, unchecked: None },
+                Check::Later => {
+                    let (stored, read_back) = value.save_unchecked(room)?;
+                    EncodedPart { place, stored, unchecked: Some(read_back) }
+                }
+            });
         }
-        let mut parts: BTreeMap<_, _> = stored.iter().map(|(name, part)| (name.as_str(), part)).collect();
-        parts.extend(changed.iter().map(|(place, part)| (slots[*place].kind.name, part)));
-        let data = pack(&parts)?;
-        Ok(Snapshot { changed, data })
+        let mut by_name: BTreeMap<_, _> = stored.iter().map(|(name, part)| (name.as_str(), part)).collect();
+        by_name.extend(parts.iter().map(|part| (slots[part.place].kind.name, &part.stored)));
+        let data = pack(&by_name)?;
+        Ok(Snapshot { parts, data })
     }
 
-    /// Puts a snapshot into the next batch, and gives its row.
+    /// Puts a snapshot into the open batch, and gives its row's place.
     pub(crate) fn stage(&mut self, snapshot: Snapshot) -> usize {
-        for (place, part) in snapshot.changed {
-            let slot = &mut self.contents.slots[place];
-            slot.dirty = false;
+        let mut row = Row::new(self.player.clone(), self.token, snapshot.data);
+        for part in snapshot.parts {
+            let slot = &mut self.contents.slots[part.place];
+            slot.state = State::Checked;
+            if let Some(read_back) = part.unchecked {
+                slot.state = State::Unchecked;
+                row.unchecked.push((slot.kind.name, read_back));
+            }
             match self.contents.stored.get_mut(slot.kind.name) {
-                Some(old) => *old = part,
-                None => _ = self.contents.stored.insert(slot.kind.name.to_owned(), part),
+                Some(old) => *old = part.stored,
+                None => _ = self.contents.stored.insert(slot.kind.name.to_owned(), part.stored),
             }
         }
-        self.pending.borrow_mut().batch.put(&self.player, self.token, snapshot.data)
+        self.pending.borrow_mut().add_row(row)
     }
 
-    pub(crate) fn save(&mut self) -> Result<(), DataError> {
-        self.snapshot(|_| None).map(|snapshot| _ = self.stage(snapshot))
+    pub(crate) fn save(&mut self, check: Check) -> Result<(), DataError> {
+        // A bad snapshot must not replace a good one, on which a trade or a confirmation may rest.
+        let replaces_a_row = self.pending.borrow().batch.holds(&self.player);
+        let snapshot = self.snapshot(if replaces_a_row { Check::Now } else { check }, |_| None)?;
+        self.stage(snapshot);
+        Ok(())
     }
 
     pub(crate) fn queue(&mut self, session: SessionId) {
-        if !std::mem::replace(&mut self.queued, true) {
+        if !self.is_queued {
+            self.is_queued = true;
             let pending = &mut *self.pending.borrow_mut();
             pending.changed.push_back((session, pending.now));
         }
     }
 }
 
-pub(crate) fn as_part<P: Part>(value: &dyn AnyPart) -> &P {
-    (value as &dyn Any).downcast_ref().expect("a slot holds its kind")
-}
-
 pub(crate) fn as_part_mut<P: Part>(value: &mut dyn AnyPart) -> &mut P {
     (value as &mut dyn Any).downcast_mut().expect("a slot holds its kind")
-}
-
-/// Profiles, through `io.sessions` or `cx.sessions()`. Before `ProfileLoaded` there is none, never a default.
-pub trait Profiles {
-    /// A part, to read.
-    fn part<P: Part>(&self, session: SessionId) -> Result<&P, DataError>;
-
-    /// A part, to change. It is stored within a second.
-    fn part_mut<P: Part>(&mut self, session: SessionId) -> Result<&mut P, DataError>;
-
-    /// Edits copies of any parts of any sessions. They are swapped in only if `work` succeeds, and stored together.
-    fn transact<R>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> ServiceResult<R>) -> ServiceResult<R>;
-}
-
-impl Profiles for Sessions {
-    fn part<P: Part>(&self, session: SessionId) -> Result<&P, DataError> {
-        let profile = Profile::of(self, session)?;
-        Ok(as_part(&*profile.contents.slots[profile.place::<P>()?].value))
-    }
-
-    fn part_mut<P: Part>(&mut self, session: SessionId) -> Result<&mut P, DataError> {
-        let profile = Profile::of_mut(self, session)?;
-        let place = profile.place::<P>()?;
-        profile.queue(session);
-        let slot = &mut profile.contents.slots[place];
-        slot.dirty = true;
-        Ok(as_part_mut(&mut *slot.value))
-    }
-
-    fn transact<R>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> ServiceResult<R>) -> ServiceResult<R> {
-        let mut transaction = Transaction::new(self);
-        let result = work(&mut transaction)?;
-        transaction.commit()?;
-        Ok(result)
-    }
 }

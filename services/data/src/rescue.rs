@@ -3,109 +3,215 @@
 //! The file is written before the database is tried, so that neither a deadline nor a kill can lose them. A later
 //! boot commits them under the old server's name and tokens: never twice, and never over another server's work.
 
-use std::fs::{self, File};
+use std::collections::BTreeSet;
+use std::fs;
 use std::io::{self, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use playkernel::{ServiceResult, blocking};
+use playkernel::{PlayerId, ServiceResult, blocking};
 use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
-use crate::batch::Batch;
+use crate::batch::{Batch, Links};
+use crate::error::Players;
+use crate::files::sync_folder_of;
 use crate::format::FORMAT;
-use crate::store::{Fenced, ServerId, Store, StoreResult};
+use crate::isolate::find_culprits;
+use crate::neighbours::{Locked, Neighbours, UNSAVED};
+use crate::pending::Pending;
+use crate::store::{Fenced, SERVER_RETENTION, ServerId, Store};
 
-const EXTENSION: &str = "unsaved";
+/// Past this age, a file's server may have been forgotten with the file still unstored.
+const TRUSTED_AGE: Duration = Duration::from_secs(SERVER_RETENTION.as_secs() / 2);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Unsaved {
-    pub(crate) format: i64,
-    pub(crate) database: i64,
+    format: i64,
+    database: i64,
     pub(crate) server: ServerId,
     pub(crate) batches: Vec<Arc<Batch>>,
+    #[serde(skip)]
+    file: Option<Locked>,
     /// The players whose changes had to be given up.
     #[serde(skip)]
-    pub(crate) refused: Fenced,
-}
-
-/// A file of unsaved batches, locked against other servers that share the folder.
-pub(crate) struct Kept {
-    pub(crate) path: PathBuf,
-    _lock: File,
+    fenced: Fenced,
 }
 
 impl Unsaved {
-    pub(crate) fn write(&self, folder: &Path) -> io::Result<Kept> {
-        fs::create_dir_all(folder)?;
-        let path = folder.join(format!("{:016x}.{EXTENSION}", self.server));
-        let (partial, mut options) = (path.with_extension("partial"), File::options());
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut writer = BufWriter::new(options.write(true).create_new(true).open(&partial)?);
-        rmp_serde::encode::write_named(&mut writer, self).map_err(io::Error::other)?;
-        let file = writer.into_inner()?;
-        file.lock()?;
-        file.sync_all()?;
-        fs::rename(partial, &path)?;
-        #[cfg(unix)]
-        File::open(folder)?.sync_all()?;
-        Ok(Kept { path, _lock: file })
+    pub(crate) fn new(database: i64, server: ServerId, batches: Vec<Arc<Batch>>) -> Self {
+        Self { format: FORMAT, database, server, batches, file: None, fenced: Fenced::new() }
     }
 
-    /// Commits what may still be committed, then ends the server's lease. It can be called again after an error.
-    pub(crate) async fn store(&mut self, store: &Store) -> StoreResult<()> {
-        while let Some(batch) = self.batches.first() {
-            let mut lost = store.commit(self.server, batch.clone()).await?;
+    /// Those whose profiles or incoming letters are not stored yet.
+    pub(crate) fn players(&self) -> BTreeSet<PlayerId> {
+        let rows = self.batches.iter().flat_map(|batch| &batch.rows).map(|row| &row.player);
+        let letters = self.batches.iter().flat_map(|batch| &batch.letters).map(|letter| &letter.to);
+        rows.chain(letters).cloned().collect()
+    }
+
+    pub(crate) fn write(&mut self, path: PathBuf) -> io::Result<()> {
+        let file = Locked::create(path, |file| {
+            let mut writer = BufWriter::new(file);
+            rmp_serde::encode::write_named(&mut writer, self).map_err(io::Error::other)?;
+            writer.into_inner()?.sync_all()
+        })?;
+        sync_folder_of(&self.file.insert(file).path)
+    }
+
+    /// Commits what may still be committed, ends the server's lease, and deals with the file.
+    ///
+    /// Gives a complaint for whatever was not stored. After an error it can be called again.
+    pub(crate) async fn store(&mut self, store: &Store) -> ServiceResult<Vec<String>> {
+        let mut refusal = self.commit_all(store).await?;
+        if refusal.is_some() {
+            self.put_culprits_last(store).await?;
+            refusal = self.commit_all(store).await?;
+        }
+        let mut complaints = Vec::from_iter(self.fenced_complaint());
+        match refusal {
+            None => {
+                store.resign(self.server).await?;
+                self.delete_file()?;
+            }
+            Some(cause) => {
+                store.revoke(self.server, None).await?;
+                complaints.push(self.refused_complaint(&cause));
+            }
+        }
+        Ok(complaints)
+    }
+
+    /// Stops at a batch that the database refuses, and gives the cause.
+    async fn commit_all(&mut self, store: &Store) -> ServiceResult<Option<String>> {
+        while let Some(batch) = self.batches.first().cloned() {
+            let mut lost = match store.commit(self.server, batch.clone()).await {
+                Err(StoreError::Refused(cause)) => return Ok(Some(cause)),
+                outcome => outcome?,
+            };
             if lost.is_empty() {
                 self.batches.remove(0);
                 continue;
             }
-            let mut rest = Batch::clone(batch);
-            rest.forsake(&mut lost);
-            // Their trading partners are fenced off too. If this is cut short, a replay skips the batch that linked
-            // them, and must still refuse their later rows.
+            self.set_aside()?;
+            let mut rest = Batch::clone(&batch);
+            rest.discard(&mut lost, Links::TradesAndTurns);
+            // Their partners are fenced off too. If this is cut short, a replay skips the batch that linked them, and
+            // must still refuse their later rows.
             let partners = batch.rows.iter().filter(|row| lost.contains(&row.player));
-            store.release(self.server, partners.map(|row| (row.player.clone(), row.token)).collect()).await?;
+            let partners: Vec<_> = partners.map(|row| (row.player.clone(), row.token)).collect();
+            store.release(self.server, partners.clone()).await?;
+            if store.lost(self.server, partners).await?.len() < lost.len() {
+                return Err(StoreError::Unreachable("another session has a profile locked".into()).into());
+            }
             self.batches[0] = rest.into();
-            self.refused.append(&mut lost);
+            self.fenced.append(&mut lost);
         }
-        store.resign(self.server).await
+        Ok(None)
     }
 
-    /// Deals with the file once [`store`](Self::store) has succeeded. Gives a complaint if anything was refused.
-    pub(crate) fn settle(&self, kept: Option<Kept>) -> io::Result<Option<String>> {
-        let complaint = format!("another server took over before the last changes of {:?} were stored", self.refused);
-        match kept {
-            None => Ok((!self.refused.is_empty()).then_some(complaint)),
-            Some(Kept { path, .. }) if self.refused.is_empty() => fs::remove_file(path).map(|()| None),
-            Some(Kept { path, .. }) => {
-                let aside = path.with_extension("refused");
-                fs::rename(path, &aside)
-                    .map(|()| Some(format!("{complaint}; they are set aside in {}", aside.display())))
-            }
+    /// Rearranges the batches, of which none is stored, so that everyone else's changes come before the refused ones.
+    async fn put_culprits_last(&mut self, store: &Store) -> ServiceResult {
+        let mut all = Batch::default();
+        for batch in &self.batches {
+            all.append(Batch::clone(batch));
         }
+        let culprits = find_culprits(store, self.server, &all).await?;
+        let mut pending = Pending::new();
+        pending.hold_back(&all, &culprits);
+        pending.put_back(all);
+        let rearranged = pending.take_all(self.batches[0].number, usize::MAX);
+        let before = std::mem::replace(&mut self.batches, rearranged);
+
+        // The file must agree with the database about what each number holds.
+        if let Some(path) = self.file.as_ref().map(|file| file.path.clone())
+            && let Err(error) = self.write(path)
+        {
+            self.batches = before;
+            return Err(error.into());
+        }
+        Ok(())
+    }
+
+    /// Keeps a copy of the file for people to look at, before anything in it is given up.
+    fn set_aside(&self) -> io::Result<()> {
+        if let Some(file) = &self.file
+            && !aside(file).exists()
+        {
+            let mut original = &file.file;
+            io::Seek::rewind(&mut original)?;
+            Locked::create(aside(file), |mut copy| io::copy(&mut original, &mut copy).and_then(|_| copy.sync_all()))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn delete_file(&mut self) -> io::Result<()> {
+        self.file.take().map_or(Ok(()), Locked::delete)
+    }
+
+    pub(crate) fn fenced_complaint(&self) -> Option<String> {
+        if self.fenced.is_empty() {
+            return None;
+        }
+        let complaint =
+            format!("another server took over before the last changes of {} were stored", Players(&self.fenced));
+        Some(match &self.file {
+            Some(file) => format!("{complaint}; they are set aside in {}", aside(file).display()),
+            None => complaint,
+        })
+    }
+
+    fn refused_complaint(&self, cause: &str) -> String {
+        let complaint = format!("the database refuses the last changes of {}: {cause}", Players(&self.players()));
+        match &self.file {
+            Some(file) => format!("{complaint}; {} keeps them for the next boot", file.path.display()),
+            None => complaint,
+        }
+    }
+
+    /// For a file whose server the database no longer knows.
+    fn settle_unregistered(&mut self) -> io::Result<Option<String>> {
+        let Some(file) = &self.file else { return Ok(None) };
+        let mut complaint = None;
+        // A lease is given up only after its last batch, so a young file was stored, and only not deleted.
+        if file.file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > TRUSTED_AGE) {
+            self.set_aside()?;
+            complaint = Some(format!(
+                "the last changes of {} are too old to be stored; they are set aside in {}",
+                Players(&self.players()),
+                aside(file).display(),
+            ));
+        }
+        self.delete_file()?;
+        Ok(complaint)
     }
 }
 
-/// Stores what earlier shutdowns left in `folder`. Gives what could not be stored, to report.
-pub(crate) async fn recover(store: &Store, database: i64, folder: PathBuf) -> ServiceResult<Vec<String>> {
+fn aside(file: &Locked) -> PathBuf {
+    file.path.with_extension("refused")
+}
+
+/// Stores what earlier shutdowns left. Gives what could not be stored, to report.
+pub(crate) async fn recover(store: &Store, neighbours: &Neighbours) -> ServiceResult<Vec<String>> {
+    let folder = neighbours.folder.clone();
     let mut complaints = Vec::new();
-    for (kept, mut unsaved) in blocking(move || read_all(&folder)).await? {
-        if unsaved.database != database {
-            complaints.push(format!("{} belongs to another database, and was left alone", kept.path.display()));
+    for (path, mut unsaved) in blocking(move || read_all(&folder)).await? {
+        if unsaved.database != neighbours.database {
+            complaints.push(format!("{} belongs to another database, and was left alone", path.display()));
             continue;
         }
         match unsaved.store(store).await {
-            // A lease ends only after its last batch, so this file was stored, and only not deleted.
-            Ok(()) | Err(StoreError::Unregistered) => complaints.extend(unsaved.settle(Some(kept))?),
-            Err(error) => return Err(error.into()),
+            Err(error) if matches!(error.inner().downcast_ref(), Some(StoreError::Unregistered)) => {
+                complaints.extend(unsaved.settle_unregistered()?);
+            }
+            outcome => complaints.extend(outcome?),
         }
     }
     Ok(complaints)
 }
 
-fn read_all(folder: &Path) -> ServiceResult<Vec<(Kept, Unsaved)>> {
+fn read_all(folder: &Path) -> ServiceResult<Vec<(PathBuf, Unsaved)>> {
     let entries = match fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(Vec::new());
@@ -115,36 +221,34 @@ fn read_all(folder: &Path) -> ServiceResult<Vec<(Kept, Unsaved)>> {
     let mut found = Vec::new();
     for entry in entries {
         let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == EXTENSION) {
+        if path.extension().is_none_or(|extension| extension != UNSAVED) {
+            continue;
+        }
+        match read(path.clone()) {
+            Ok(Some(unsaved)) => found.push((path, unsaved)),
+            Ok(None) => {}
             // Booting past it would let players in with older profiles, and the file could then never be stored.
-            let mend = "move it away to boot without those changes";
-            found.extend(
-                read(path.clone())
-                    .map_err(|error| format!("{} cannot be recovered: {error}; {mend}", path.display()))?,
-            );
+            Err(error) => {
+                let mend = "move it away to boot without those changes";
+                return Err(format!("{} cannot be recovered: {error}; {mend}", path.display()).into());
+            }
         }
     }
     Ok(found)
 }
 
 /// Gives `None` if another server is dealing with it.
-fn read(path: PathBuf) -> ServiceResult<Option<(Kept, Unsaved)>> {
-    let file = match File::open(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        file => file?,
-    };
-    match file.try_lock() {
-        Err(fs::TryLockError::WouldBlock) => return Ok(None),
-        locked => locked?,
-    }
-    if !path.exists() {
-        return Ok(None);
-    }
-    let unsaved: Unsaved = rmp_serde::from_read(BufReader::new(&file))?;
+fn read(path: PathBuf) -> ServiceResult<Option<Unsaved>> {
+    let Some(file) = Locked::open(path)? else { return Ok(None) };
+    let mut unsaved: Unsaved = rmp_serde::from_read(BufReader::new(&file.file))?;
     if unsaved.format != FORMAT {
         return Err(format!("it has format {}, and this release knows only format {FORMAT}", unsaved.format).into());
-    } else if !unsaved.batches.iter().all(|batch| batch.is_sound()) {
-        return Err("it is damaged".into());
     }
-    Ok(Some((Kept { path, _lock: file }, unsaved)))
+    for batch in &mut unsaved.batches {
+        if !Arc::make_mut(batch).restore() {
+            return Err("it is damaged".into());
+        }
+    }
+    unsaved.file = Some(file);
+    Ok(Some(unsaved))
 }

@@ -6,14 +6,13 @@ use std::collections::btree_map::Entry;
 use playkernel::{PlayerId, SessionId, Sessions};
 
 use crate::format::Envelope;
-use crate::part::AnyPart;
-use crate::profile::{Profile, as_part, as_part_mut};
+use crate::part::{AnyPart, seal_letter};
+use crate::profile::{Check, Profile, as_part_mut};
 use crate::{DataError, Letter, Part};
 
 #[derive(Default)]
 struct Edit {
     copies: BTreeMap<usize, Box<dyn AnyPart>>,
-    sent: Vec<Envelope>,
     applied: Vec<i64>,
 }
 
@@ -21,11 +20,12 @@ struct Edit {
 pub struct Transaction<'a> {
     sessions: &'a mut Sessions,
     edits: BTreeMap<SessionId, Edit>,
+    sent: Vec<Envelope>,
 }
 
 impl<'a> Transaction<'a> {
     pub(crate) fn new(sessions: &'a mut Sessions) -> Self {
-        Self { sessions, edits: BTreeMap::new() }
+        Self { sessions, edits: BTreeMap::new(), sent: Vec::new() }
     }
 
     /// This transaction's copy of a part.
@@ -34,15 +34,17 @@ impl<'a> Transaction<'a> {
         let place = profile.place::<P>()?;
         let copy = match self.edits.entry(session).or_default().copies.entry(place) {
             Entry::Occupied(copy) => copy.into_mut(),
-            Entry::Vacant(none) => none.insert(Box::new(as_part::<P>(&*profile.contents.slots[place].value).clone())),
+            Entry::Vacant(none) => none.insert(Box::new(profile.part::<P>()?.clone())),
         };
         Ok(as_part_mut(&mut **copy))
     }
 
     /// Sends a letter if, and only if, the rest of this transaction is stored.
     pub fn send<L: Letter>(&mut self, from: SessionId, to: impl Into<PlayerId>, letter: &L) -> Result<(), DataError> {
-        let envelope = Envelope::new(to.into(), letter)?;
-        self.edit(from).map(|edit| edit.sent.push(envelope))
+        let envelope = seal_letter(to.into(), letter)?;
+        self.edit(from)?;
+        self.sent.push(envelope);
+        Ok(())
     }
 
     /// The sessions as they were before this transaction, to read.
@@ -51,7 +53,8 @@ impl<'a> Transaction<'a> {
     }
 
     pub(crate) fn apply_letter(&mut self, session: SessionId, id: i64) -> Result<(), DataError> {
-        self.edit(session).map(|edit| edit.applied.push(id))
+        self.edit(session)?.applied.push(id);
+        Ok(())
     }
 
     fn edit(&mut self, session: SessionId) -> Result<&mut Edit, DataError> {
@@ -60,27 +63,37 @@ impl<'a> Transaction<'a> {
     }
 
     pub(crate) fn commit(self) -> Result<(), DataError> {
-        let Self { sessions, edits } = self;
+        let Self { sessions, edits, mut sent } = self;
         let Some(&first) = edits.keys().next() else { return Ok(()) };
-        // All that can fail comes first.
-        let snapshot = |(&session, edit): (&SessionId, &Edit)| {
-            Profile::of(sessions, session)?.snapshot(|place| edit.copies.get(&place).map(|copy| &**copy))
-        };
-        let snapshots = edits.iter().map(snapshot).collect::<Result<Vec<_>, _>>()?;
         let pending = Profile::of(sessions, first)?.pending.clone();
-        pending.borrow_mut().room_for_letters(edits.values().map(|edit| edit.sent.len()).sum())?;
+
+        // All that can fail comes first.
+        let involves_others = edits.len() > 1 || !sent.is_empty();
+        let mut snapshots = Vec::with_capacity(edits.len());
+        for (&session, edit) in &edits {
+            let profile = Profile::of(sessions, session)?;
+            if involves_others && pending.borrow().held_back.contains_key(&profile.player) {
+                return Err(DataError::HeldBack(profile.player.clone()));
+            }
+            snapshots.push(profile.snapshot(Check::Now, |place| edit.copies.get(&place).map(|copy| &**copy))?);
+        }
+        pending.borrow_mut().admit_letters(&mut sent)?;
 
         // The old values are dropped last, since a `Drop` may panic.
-        let (mut first_row, mut old) = (None, Vec::new());
+        let mut old_values = Vec::new();
+        let mut first_row = None;
         for ((session, edit), snapshot) in edits.into_iter().zip(snapshots) {
             let profile = Profile::of_mut(sessions, session).expect("it was found above");
-            let slots = &mut profile.contents.slots;
-            old.extend(edit.copies.into_iter().map(|(place, copy)| std::mem::replace(&mut slots[place].value, copy)));
+            for (place, copy) in edit.copies {
+                old_values.push(std::mem::replace(&mut profile.contents.slots[place].value, copy));
+            }
             let row = profile.stage(snapshot);
-            let batch = &mut pending.borrow_mut().batch;
-            batch.rows[row].sent.extend(edit.sent);
-            batch.rows[row].applied.extend(edit.applied);
-            batch.link(row, *first_row.get_or_insert(row));
+            let pending = &mut *pending.borrow_mut();
+            pending.turns.note_change(&profile.player);
+            // The rows stand or fall together, so the first can carry all the letters.
+            pending.batch.rows[row].sent.append(&mut sent);
+            pending.batch.rows[row].applied.extend(edit.applied);
+            pending.batch.link_trade(row, *first_row.get_or_insert(row));
         }
         Ok(())
     }

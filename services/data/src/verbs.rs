@@ -1,12 +1,42 @@
-//! What the `DataDriver` adds to the `Cx` of a service that needs it.
+//! What the `DataDriver` adds to the sessions, and to the `Cx` of a service that needs it.
 
 use std::cell::Cell;
 
-use playkernel::{Cx, Out, Outcome, PlayerId, ServiceResult, SessionId, Signal};
+use playkernel::{Cx, Out, Outcome, PlayerId, ServiceResult, SessionId, Sessions, Signal};
 
 use crate::driver::{self, Confirmation, Delivery};
-use crate::format::{Envelope, decode};
-use crate::{DataDriver, DataError, Letter, Part, Profiles, Transaction};
+use crate::part::{open, seal_letter};
+use crate::profile::Profile;
+use crate::{DataDriver, DataError, Letter, Part, Transaction};
+
+/// Profiles, through `io.sessions` or `cx.sessions()`. Before `ProfileLoaded` there is none, never a default.
+pub trait Profiles {
+    /// A part, to read.
+    fn part<P: Part>(&self, session: SessionId) -> Result<&P, DataError>;
+
+    /// A part, to change. It is stored within a second, together with this turn's other changes.
+    fn part_mut<P: Part>(&mut self, session: SessionId) -> Result<&mut P, DataError>;
+
+    /// Edits copies of any parts of any sessions. They are swapped in only if `work` succeeds, and stored together.
+    fn transact<R>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> ServiceResult<R>) -> ServiceResult<R>;
+}
+
+impl Profiles for Sessions {
+    fn part<P: Part>(&self, session: SessionId) -> Result<&P, DataError> {
+        Profile::of(self, session)?.part()
+    }
+
+    fn part_mut<P: Part>(&mut self, session: SessionId) -> Result<&mut P, DataError> {
+        Profile::of_mut(self, session)?.part_mut(session)
+    }
+
+    fn transact<R>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> ServiceResult<R>) -> ServiceResult<R> {
+        let mut transaction = Transaction::new(self);
+        let result = work(&mut transaction)?;
+        transaction.commit()?;
+        Ok(result)
+    }
+}
 
 /// A letter that has reached its player.
 #[derive(Debug)]
@@ -32,7 +62,7 @@ pub trait Saves<S> {
         then: impl FnOnce(&mut Cx<'_, S>, Result<(), DataError>) -> R + 'static,
     ) -> Result<(), DataError>;
 
-    /// The same, for every change and letter so far on this server.
+    /// Stores every change and letter so far on this server, and calls `then` once all are durable, or one can never be.
     fn confirm_all<R: Outcome>(
         &mut self,
         then: impl FnOnce(&mut Cx<'_, S>, Result<(), DataError>) -> R + 'static,
@@ -41,7 +71,9 @@ pub trait Saves<S> {
     /// Sends a letter that nobody pays for. If somebody does, use [`Transaction::send`].
     fn send_letter<L: Letter>(&mut self, to: impl Into<PlayerId>, letter: &L) -> Result<(), DataError>;
 
-    /// Applies each `L` to its player exactly once, in a transaction. If `method` fails, it waits for a later load.
+    /// Applies each `L` to its player exactly once, in a transaction.
+    ///
+    /// If `method` fails, its changes and the facts that it posted are dropped, and the letter waits for a later load.
     fn on_letter<L: Letter>(
         &mut self,
         method: impl Fn(&mut S, &mut Transaction<'_>, &mut Out<'_>, Mail<L>) -> ServiceResult + 'static,
@@ -71,7 +103,7 @@ impl<S: 'static> Saves<S> for Cx<'_, S> {
     }
 
     fn send_letter<L: Letter>(&mut self, to: impl Into<PlayerId>, letter: &L) -> Result<(), DataError> {
-        let envelope = Envelope::new(to.into(), letter)?;
+        let envelope = seal_letter(to.into(), letter)?;
         self.with(|data: &mut Cx<DataDriver>| data.add_letter(envelope))?
     }
 
@@ -80,13 +112,17 @@ impl<S: 'static> Saves<S> for Cx<'_, S> {
         &mut self,
         method: impl Fn(&mut S, &mut Transaction<'_>, &mut Out<'_>, Mail<L>) -> ServiceResult + 'static,
     ) -> Result<(), DataError> {
-        let deliveries = self.with(|data: &mut Cx<DataDriver>| data.add_mailbox(L::NAME))??;
-        self.connect(&deliveries, move |cx, &Delivery { session, id, ref body }| {
-            let letter = decode(body).map_err(|cause| format!("letter {id} cannot be read, and is kept: {cause}"))?;
+        let deliveries = self.with(|data: &mut Cx<DataDriver>| data.add_mailbox::<L>())??;
+        self.connect(&deliveries, move |cx, delivery: &Delivery| {
+            let Delivery { session, id, .. } = *delivery;
+            let letter = open(L::NAME, L::MIGRATIONS, delivery.version, &delivery.body)
+                .map_err(|cause| format!("letter {id} to {:?} is kept, since {cause}", delivery.to))?;
             let (state, mut io) = cx.split();
-            io.sessions.transact(|transaction| {
-                transaction.apply_letter(session, id)?;
-                method(state, transaction, &mut io.out, Mail { session, letter })
+            io.out.all_or_nothing(|out| {
+                io.sessions.transact(|transaction| {
+                    transaction.apply_letter(session, id)?;
+                    method(state, transaction, out, Mail { session, letter })
+                })
             })
         });
         Ok(())
@@ -99,9 +135,12 @@ fn wait_for<S: 'static, R: Outcome>(
     session: Option<SessionId>,
     then: impl FnOnce(&mut Cx<'_, S>, Result<(), DataError>) -> R + 'static,
 ) -> Result<(), DataError> {
-    let (done, then): (Confirmation, _) = (Signal::new("confirmation"), Cell::new(Some(then)));
+    let done: Confirmation = Signal::new("confirmation");
     cx.with(|data| driver::confirm(data, session, done.clone()))??;
-    cx.once()
-        .connect(&done, move |cx, result| then.take().map_or(Ok(()), |then| then(cx, result.clone()).into_result()));
+    let then = Cell::new(Some(then));
+    cx.once().connect(&done, move |cx, result| match then.take() {
+        Some(then) => then(cx, result.clone()).into_result(),
+        None => Ok(()),
+    });
     Ok(())
 }

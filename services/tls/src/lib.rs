@@ -1,7 +1,10 @@
 //! From the PEM files in a service's settings to a rustls configuration. Games do not need this crate.
 #![forbid(unsafe_code)]
 
+mod any_name;
+
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use playkernel::files::{FileError, read_text};
 use rustls::crypto::aws_lc_rs::default_provider;
@@ -56,6 +59,8 @@ impl Identity {
 pub enum Trust<'a> {
     /// Those signed by an authority in this PEM file.
     File(&'a Path),
+    /// Those in this PEM file or signed by one in it, whatever host they name.
+    FileWithAnyName(&'a Path),
     /// Those that the system trusts. Its store takes milliseconds to read.
     System,
     /// None, for a client that will not use TLS.
@@ -64,19 +69,35 @@ pub enum Trust<'a> {
 
 /// For a client, which may show a certificate of its own.
 pub fn client(trust: Trust<'_>, identity: Option<Identity>) -> Result<ClientConfig, TlsError> {
-    let mut roots = RootCertStore::empty();
-    match trust {
-        Trust::File(file) => items(file, "certificate")?.into_iter().try_for_each(|authority| roots.add(authority))?,
-        Trust::System => _ = roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
-        Trust::Nobody => {}
-    }
     let builder =
         ClientConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
-    let builder = builder.with_root_certificates(roots);
+    let builder = match trust {
+        Trust::File(file) => builder.with_root_certificates(roots(&items(file, "certificate")?)?),
+        Trust::FileWithAnyName(file) => {
+            let certificates = items(file, "certificate")?;
+            let verifier =
+                any_name::AnyName { roots: roots(&certificates)?, certificates, provider: default_provider() };
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        }
+        Trust::System => {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+            builder.with_root_certificates(roots)
+        }
+        Trust::Nobody => builder.with_root_certificates(RootCertStore::empty()),
+    };
     Ok(match identity {
         Some(Identity(chain, key)) => builder.with_client_auth_cert(chain, key)?,
         None => builder.with_no_client_auth(),
     })
+}
+
+fn roots(authorities: &[CertificateDer<'static>]) -> Result<RootCertStore, TlsError> {
+    let mut roots = RootCertStore::empty();
+    for authority in authorities {
+        roots.add(authority.clone())?;
+    }
+    Ok(roots)
 }
 
 /// One or more. The file is read as text, since after a byte-order mark the parser would skip the first in silence.

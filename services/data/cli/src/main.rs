@@ -12,7 +12,7 @@ use playkernel::ServiceResult;
 use playkernel_data::DataSettings;
 use playkernel_data::admin::{Admin, Record};
 
-/// Lists, shows, exports, imports and erases saved profiles.
+/// Lists, shows, exports, imports, erases and backs up saved profiles.
 #[derive(Parser)]
 struct Arguments {
     /// The SQLite file [default: profiles.sqlite]
@@ -45,6 +45,8 @@ enum Command {
     },
     /// Delete a player's profile and letters. This ends any session that they have
     Erase { player: String },
+    /// Copy the whole SQLite database to a new file, while servers go on saving
+    Backup { to: PathBuf },
 }
 
 fn main() -> ServiceResult {
@@ -80,6 +82,7 @@ fn main() -> ServiceResult {
             }
             admin.erase(player)?;
         }
+        Command::Backup { to } => admin.back_up(to)?,
     }
     Ok(out.flush()?)
 }

@@ -1,60 +1,101 @@
-//! When to go to the database and what for, and what to do while it does not answer.
+//! When to go to the database, and what for.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::prelude::*;
 
-use super::{DataDriver, at_once, saving, tenure};
-use crate::batch::Batch;
-use crate::round::{LETTERS_PER_ROUND, Report, Round};
-use crate::{Restored, Unavailable};
+use super::outage::{self, Vital};
+use super::schedule::RETRY;
+use super::state::{DataDriver, at_once};
+use super::{arrivals, saving, sessions};
+use crate::StoreError;
+use crate::round::{self, Fetch, Fetched, Saved};
+use crate::store::{Asker, LoadQuery, Request};
 
-pub(super) const OUTAGE: &str = "the profile database is unavailable";
-
-const BETWEEN_BATCHES: Duration = Duration::from_millis(100);
 const BETWEEN_REQUEST_CHECKS: Duration = Duration::from_millis(200);
 const BETWEEN_MAIL_CHECKS: Duration = Duration::from_secs(1);
-const BETWEEN_RETRIES: Duration = Duration::from_millis(250);
-/// How long past a dead server's lease a load keeps trying.
-const LOAD_PATIENCE: Duration = Duration::from_secs(15);
-const LOADS_PER_ROUND: usize = 1000;
-/// A player with this many failed letters gets no more until a later load.
-const MAX_SEEN_LETTERS: usize = 10_000;
+const BETWEEN_NEIGHBOUR_CHECKS: Duration = Duration::from_millis(400);
 
-/// Each `next_` is the driver's time from which that thing is due.
-#[derive(Default)]
-pub(super) struct Pace {
-    /// The round under way.
-    running: Option<Connection>,
-    began: Duration,
-    halted: bool,
-    /// Somebody waits for the open batch.
-    pub(super) hurry: bool,
-    next_round: Duration,
-    next_renewal: Duration,
-    next_batch: Duration,
-    next_request_check: Duration,
-    next_mail_check: Duration,
-    next_deadline_check: Duration,
-    down_since: Option<Duration>,
-    up_since: Duration,
-    pub(super) has_given_up: bool,
-}
-
-fn is_due(next: &mut Duration, now: Duration, interval: Duration) -> bool {
-    (now >= *next).then(|| *next = now.saturating_add(interval)).is_some()
+/// Begins a round once this turn is over, so that the batch holds all of the turn or none.
+pub(super) fn begin_soon(cx: &mut Cx<DataDriver>) {
+    if cx.schedule.running.is_none() {
+        cx.queue_turn(begin);
+    }
 }
 
 /// Begins a round, unless one is under way or there is nothing to do.
 pub(super) fn begin(cx: &mut Cx<DataDriver>) {
+    if cx.schedule.running.is_some() || cx.schedule.is_halted {
+        return;
+    }
     let now = cx.clock(cx.now());
-    let Some(round) = cx.plan(now) else { return };
-    cx.pace.began = now;
-    let trip = round.run(cx.store.clone());
-    if cx.real_start.is_none() {
-        return finish(cx, at_once(trip).map_err(|error| error.to_string()));
+    let is_fetch_due = cx.is_fetch_due(now);
+    let is_fetch_owed = is_fetch_due && cx.schedule.was_last_round_a_save;
+    if !is_fetch_owed && cx.schedule.save.has_come(now) {
+        if cx.sealed.is_none()
+            && let Some(queue) = cx.queue_due(now)
+        {
+            saving::seal(cx, queue, now);
+        }
+        if cx.sealed.is_some() {
+            return begin_save(cx, now);
+        }
+    }
+    if is_fetch_due {
+        begin_fetch(cx, now);
+    }
+}
+
+pub(super) fn halt(cx: &mut Cx<DataDriver>) {
+    cx.schedule.is_halted = true;
+    if let Some(round) = cx.schedule.running.take() {
+        cx.disconnect(round);
+        cx.store = cx.store.reconnected();
+    }
+}
+
+fn begin_save(cx: &mut Cx<DataDriver>, now: Duration) {
+    let Some(sealed) = &cx.sealed else { return };
+    let batch = sealed.batch.clone();
+    let is_in_doubt = sealed.failure.is_some();
+    let store = cx.store.clone();
+    let server = cx.server;
+    let trip = async move {
+        if is_in_doubt {
+            round::resolve(&store, server, batch.number).await
+        } else {
+            round::save(&store, server, batch).await
+        }
+    };
+    cx.schedule.was_last_round_a_save = true;
+    run(cx, now, trip, |cx, outcome, now| {
+        let saved = outcome.unwrap_or_else(|cause| Saved::Failed(StoreError::Unreachable(cause)));
+        saving::finish(cx, saved, now);
+    });
+}
+
+fn begin_fetch(cx: &mut Cx<DataDriver>, now: Duration) {
+    let fetch = cx.plan_fetch(now);
+    let store = cx.store.clone();
+    cx.schedule.was_last_round_a_save = false;
+    run(cx, now, async move { fetch.run(&store).await }, |cx, outcome, now| {
+        let fetched = outcome.unwrap_or_else(|cause| Fetched { outage: Some(cause), ..Fetched::default() });
+        finish_fetch(cx, fetched, now);
+    });
+}
+
+/// `finish` is always called, with the trip's output or the reason why there is none.
+fn run<T: Send + 'static>(
+    cx: &mut Cx<DataDriver>,
+    now: Duration,
+    trip: impl Future<Output = T> + Send + 'static,
+    finish: fn(&mut Cx<DataDriver>, Result<T, String>, Duration),
+) {
+    cx.schedule.began = now;
+    if cx.is_in_memory() {
+        finish(cx, Ok(at_once(trip)), now);
+        return begin_soon(cx);
     }
     // Its own task, so that even a panic comes back as a failed round.
     let guarded = async move {
@@ -62,130 +103,113 @@ pub(super) fn begin(cx: &mut Cx<DataDriver>) {
         task.spawn(trip);
         task.join_next().await.expect("the set holds one task")
     };
-    cx.pace.running = Some(cx.spawn(guarded, move |cx, outcome| {
-        finish(cx, outcome.map_err(|panic| panic.to_string()).and_then(|it| it.map_err(|error| error.to_string())));
-    }))
-    // At the limit on tasks it was refused, and the next tick tries again.
-    .filter(|&task| task != Connection::default());
-}
-
-pub(super) fn halt(cx: &mut Cx<DataDriver>) {
-    cx.pace.halted = true;
-    cx.pace.running.take().into_iter().for_each(|round| _ = cx.disconnect(round));
+    let task = cx.spawn(guarded, move |cx, outcome| {
+        cx.schedule.running = None;
+        if outcome.is_err() {
+            cx.store = cx.store.reconnected();
+        }
+        let now = cx.clock(cx.now());
+        finish(cx, outcome.map_err(|panic| panic.to_string()), now);
+        begin_soon(cx);
+    });
+    if task == Connection::default() {
+        finish(cx, Err("the kernel is at its limit on tasks; raise `max_tasks`".into()), now);
+    } else {
+        cx.schedule.running = Some(task);
+    }
 }
 
 impl DataDriver {
-    fn plan(&mut self, now: Duration) -> Option<Round> {
-        let (pace, pending, lease) = (&mut self.pace, &mut *self.pending.borrow_mut(), self.settings.lease);
-        if pace.running.is_some() || pace.halted || now < pace.next_round {
-            return None;
+    fn is_fetch_due(&self, now: Duration) -> bool {
+        let schedule = &self.schedule;
+        let has_work = schedule.renewal.has_come(now)
+            || schedule.request_check.has_come(now)
+            || (!self.mail.kinds.is_empty() && schedule.mail_check.has_come(now))
+            || (!self.releases.is_empty() && !schedule.are_releases_failing)
+            || self.has_loads_due(now);
+        has_work && schedule.fetch.has_come(now)
+    }
+
+    fn plan_fetch(&mut self, now: Duration) -> Fetch {
+        let lease = self.settings.lease;
+        let looks_for_the_dead = !self.is_in_memory()
+            && self.loads.has_waiting()
+            && self.schedule.neighbour_check.take(now, BETWEEN_NEIGHBOUR_CHECKS);
+        let loads = self.plan_loads(now);
+        let mut audit = Vec::new();
+        if self.schedule.needs_audit && self.outage.as_ref().is_none_or(|outage| !outage.is_lease_failing) {
+            audit.extend(self.held.iter().map(|(player, held)| (player.clone(), held.token)));
+            self.schedule.needs_audit = !audit.is_empty();
         }
-        let has_work = !pending.batch.is_empty() || !self.waiters.is_empty();
-        if self.sealed.is_none() && has_work && (std::mem::take(&mut pace.hurry) || now >= pace.next_batch) {
-            let next = Batch::numbered(pending.batch.number + 1);
-            self.sealed = Some(Arc::new(std::mem::replace(&mut pending.batch, next)));
-            (pending.letters, pace.next_batch) = (0, now + BETWEEN_BATCHES);
-        }
-        // A player with a row in the open batch must not be read until that is stored.
-        let ready = self.loading.iter().filter(|(player, it)| it.next_try <= now && !pending.batch.holds(player));
-        let loads: Vec<_> = ready.map(|(player, _)| player.clone()).take(LOADS_PER_ROUND).collect();
-        let (mut mail_for, mut seen_letters) = (Vec::new(), HashSet::new());
-        if !self.mailboxes.is_empty() {
-            mail_for.extend(loads.iter().cloned());
-            if is_due(&mut pace.next_mail_check, now, BETWEEN_MAIL_CHECKS) {
-                for (player, held) in self.held.iter().filter(|(_, held)| held.seen.len() < MAX_SEEN_LETTERS) {
-                    mail_for.push(player.clone());
-                    seen_letters.extend(&held.seen);
-                }
-            }
-        }
-        let renew = is_due(&mut pace.next_renewal, now, lease / 8).then_some(lease);
-        let take_requests = is_due(&mut pace.next_request_check, now, BETWEEN_REQUEST_CHECKS);
-        let is_idle = self.sealed.is_none() && self.releases.is_empty() && loads.is_empty() && mail_for.is_empty();
-        if is_idle && renew.is_none() && !take_requests {
-            return None;
-        }
-        Some(Round {
-            server: self.server,
-            renew,
-            batch: self.sealed.clone(),
-            releases: self.releases.clone(),
+        let mut fetch = Fetch {
+            renew: self.schedule.renewal.take(now, lease / 8).then_some(lease),
+            sweep: self.schedule.sweep.take(now, lease / 2),
+            neighbours: if looks_for_the_dead { self.neighbours.clone() } else { None },
+            revoke: std::mem::take(&mut self.loads.stale_leases),
+            releases: self.releases.iter().map(|(player, &token)| (player.clone(), token)).collect(),
+            query: LoadQuery {
+                server: self.server,
+                asker: Asker::Server,
+                trusts_expiry: self.outage.is_none() && self.schedule.trust_in_expiry.has_come(now),
+                budget: self.schedule.reads.budget(),
+            },
             loads,
-            // After the database has been away every lease looks expired, so live servers get time to renew theirs.
-            from_expired: pace.down_since.is_none() && now >= pace.up_since.saturating_add(lease / 8),
-            parts: self.parts.clone(),
-            take_requests,
-            mail_for,
-            seen_letters,
-            letter_kinds: self.mailboxes.keys().map(|&kind| kind.to_owned()).collect(),
-        })
-    }
-}
-
-fn finish(cx: &mut Cx<DataDriver>, result: Result<Report, String>) {
-    cx.pace.running = None;
-    let now = cx.clock(cx.now());
-    let report = match result {
-        Ok(report) => report,
-        Err(cause) => {
-            (cx.pace.next_round, cx.pace.next_renewal) = (now + BETWEEN_RETRIES, now);
-            return note_outage(cx, cause);
+            audit,
+            take_requests: self.schedule.request_check.take(now, BETWEEN_REQUEST_CHECKS),
+            mail: None,
+            mail_for: Vec::new(),
+        };
+        if !self.mail.kinds.is_empty() {
+            let checks_everyone = self.schedule.mail_check.take(now, BETWEEN_MAIL_CHECKS);
+            let (query, players) = self.plan_mail(checks_everyone);
+            fetch.mail = Some(Arc::new(query));
+            fetch.mail_for = players;
         }
-    };
-    if let Some(since) = cx.pace.down_since.take() {
-        (cx.pace.up_since, cx.pace.has_given_up) = (now, false);
-        cx.post(Restored { after: now - since });
+        fetch
     }
-    cx.releases.drain(..report.released);
-    if report.fenced.is_empty() {
-        saving::stored(cx);
-    } else {
-        saving::fenced(cx, report.fenced);
-    }
-    for (player, outcome) in report.loads {
-        tenure::loaded(cx, player, outcome).unwrap_or_else(|error| cx.report("load", error));
-    }
-    report.requests.into_iter().for_each(|request| tenure::give_up(cx, request));
-    // After the posted `ProfileLoaded`s, so that services have set a player up before any letter comes.
-    cx.defer(|cx| {
-        let is_full = report.letters.len() as i64 == LETTERS_PER_ROUND;
-        let delivered =
-            report.letters.into_iter().map(|(id, letter)| tenure::deliver(cx, id, letter)).filter(|&it| it).count();
-        // More are likely to be waiting. Those that were not delivered would only come again.
-        if is_full && delivered > 0 {
-            (cx.pace.next_mail_check, cx.pace.hurry) = (Duration::ZERO, true);
+}
+
+fn finish_fetch(cx: &mut Cx<DataDriver>, mut fetched: Fetched, now: Duration) {
+    let size = fetched.size();
+    note_health(cx, &mut fetched, now);
+    for (player, token) in std::mem::take(&mut fetched.released) {
+        if cx.releases.get(&player) == Some(&token) {
+            cx.releases.remove(&player);
         }
-        begin(cx);
-    });
-}
-
-fn note_outage(cx: &mut Cx<DataDriver>, cause: String) {
-    if cx.pace.down_since.is_none() {
-        cx.pace.down_since = Some(cx.pace.began);
-        tracing::warn!(cause, "{OUTAGE}");
-        playkernel::bus::print_if_nothing_logs(format_args!("{OUTAGE}: {cause}"));
-        cx.post(Unavailable { cause });
+    }
+    arrivals::receive(cx, &mut fetched, now);
+    for tenure in fetched.lost.unwrap_or_default() {
+        sessions::give_up(cx, Request { tenure, asker: Asker::Server });
+    }
+    for request in fetched.requests {
+        sessions::give_up(cx, request);
+    }
+    if fetched.outage.is_none() {
+        let took = now - cx.schedule.began;
+        cx.schedule.reads.record(size, took);
     }
 }
 
-/// Ends the sessions whose profiles take too long to come, and all of them once an outage passes its limit.
-pub(super) fn watch_deadlines(cx: &mut Cx<DataDriver>) {
-    let now = cx.clock(cx.now());
-    if !is_due(&mut cx.pace.next_deadline_check, now, BETWEEN_RETRIES) {
-        return;
+fn note_health(cx: &mut Cx<DataDriver>, fetched: &mut Fetched, now: Duration) {
+    if fetched.lost.is_some() {
+        cx.schedule.needs_audit = false;
     }
-    // A stalled disk gives no error, so silence counts too.
-    if cx.pace.running.is_some() && now - cx.pace.began > cx.settings.lease {
-        note_outage(cx, "it has not answered for as long as the lease".into());
+    cx.schedule.are_releases_failing = !fetched.failures.is_empty();
+    if fetched.outage.is_some() || !fetched.failures.is_empty() || !fetched.refused_loads.is_empty() {
+        cx.metrics.database_errors.add(1);
     }
-    if !cx.pace.has_given_up && cx.pace.down_since.is_some_and(|since| now - since > cx.settings.outage_limit) {
-        cx.pace.has_given_up = true;
-        let everyone: Vec<_> = cx.sessions().ids().collect();
-        everyone.into_iter().for_each(|session| _ = cx.end_session_with(session, EndReason::Kicked(OUTAGE.into())));
+    if let Some(cause) = fetched.outage.clone() {
+        cx.schedule.fetch.wait(now, RETRY);
+        cx.schedule.renewal.hurry();
+        cx.schedule.reads.start_small();
+        cx.schedule.needs_audit = true;
+        return outage::failed(cx, Vital::Lease, cause);
     }
-    let patience = cx.settings.lease.saturating_add(LOAD_PATIENCE);
-    let late: Vec<_> = cx.loading.values().filter(|it| now - it.since > patience).filter_map(|it| it.session).collect();
-    for session in late {
-        cx.end_session_with(session, EndReason::Kicked(format!("the profile did not load in {patience:?}")));
+    if let Some(was_live) = fetched.renewed {
+        cx.schedule.needs_audit |= !was_live;
+        outage::worked(cx, Vital::Lease, now);
+    }
+    for (step, cause) in &fetched.failures {
+        cx.report("database", format!("{step} failed, and is retried: {cause}"));
     }
 }

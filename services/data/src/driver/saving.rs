@@ -1,129 +1,222 @@
-//! From a change to a batch, and from a stored batch to those who wait for it.
+//! Sealing a batch, and all that follows from its outcome.
 
-use std::time::{Duration, Instant};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
 
 use playkernel::prelude::*;
 
-use super::{DataDriver, rounds, tenure};
-use crate::DataError;
-use crate::format::Envelope;
-use crate::profile::{MAX_WAITING, Profile};
+use super::outage::{self, Vital};
+use super::schedule::RETRY;
+use super::state::{Confirmation, DataDriver, Failure, Sealed, Waiter};
+use super::{sessions, staging};
+use crate::batch::{Links, Piece};
+use crate::error::Players;
+use crate::pending::{MAX_WAITING, Queue};
+use crate::profile::{Check, Profile};
+use crate::round::Saved;
 use crate::store::Fenced;
+use crate::{DataError, StoreError};
 
-/// A change waits this long for more, so that a busy profile is not encoded on every tick.
-const GATHER: Duration = Duration::from_millis(600);
-/// A crowd starts sooner, by this much for each, since encoding it takes several ticks.
-const HEAD_START: Duration = Duration::from_micros(40);
-const SHORTEST_GATHER: Duration = Duration::from_millis(200);
-/// Past this, being stored in time matters more than a short tick.
-const OVERDUE: Duration = Duration::from_millis(850);
-/// Encoding may use this share of a step.
-const SHARE_OF_STEP: f64 = 0.06;
+const BETWEEN_BATCHES: Duration = Duration::from_millis(100);
+/// What is held back is tried again after this, or after so many times as long as the last try took.
+const BETWEEN_HELD_BACK: Duration = Duration::from_secs(1);
+const HELD_BACK_PAUSE_FACTOR: u32 = 4;
+/// A failure that took this long was a timeout.
+const SLOW_FAILURE: Duration = Duration::from_secs(1);
+const TAKEN_OVER: &str = "another server took over before the last changes were stored";
 
-pub(crate) type Confirmation = Signal<Result<(), DataError>>;
-
-pub(super) struct Waiter {
-    batch: i64,
-    /// With none, it waits for everyone.
-    player: Option<PlayerId>,
-    done: Confirmation,
-}
-
-/// Encodes the profiles that have waited long enough, for a bounded time.
-pub(super) fn stage_changes(cx: &mut Cx<DataDriver>, step: Duration) {
-    let now = cx.clock(cx.now());
-    cx.pending.borrow_mut().now = now;
-    let crowd = cx.pending.borrow().changed.len();
-    let gather = GATHER.saturating_sub(HEAD_START * crowd as u32).max(SHORTEST_GATHER);
-    let allowance = step.mul_f64(SHARE_OF_STEP).max(Duration::from_micros(250));
-    let began = cx.real_start.filter(|_| crowd > 0).map(|_| Instant::now());
-    stage_while(cx, |since| {
-        let waited = now.saturating_sub(since);
-        waited >= OVERDUE || waited >= gather && began.is_none_or(|began| began.elapsed() < allowance)
-    });
-}
-
-/// Returns the first failure. Each ends its session, and is reported.
-fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(Duration) -> bool) -> Option<DataError> {
-    let (pending, mut first_error) = (cx.pending.clone(), None);
-    let next = || pending.borrow_mut().changed.pop_front_if(|&mut (_, since)| is_due(since));
-    while let Some((session, _)) = next() {
-        let Ok(profile) = Profile::of_mut(cx.sessions(), session) else { continue };
-        profile.queued = false;
-        if profile.is_dirty()
-            && let Err(error) = profile.save()
-        {
-            let message = format!("the last changes of {:?} are lost: {error}", profile.player);
-            cx.report("save", message);
-            tenure::evict(cx, session, format!("the profile could not be saved: {error}"));
-            first_error.get_or_insert(error);
-        }
-    }
-    first_error
-}
-
-pub(crate) fn confirm(
+pub(super) fn add_waiter(
     cx: &mut Cx<DataDriver>,
     session: Option<SessionId>,
     done: Confirmation,
 ) -> Result<(), DataError> {
     if cx.waiters.len() >= MAX_WAITING {
+        cx.pending.borrow().backlog_limit.hit();
         return Err(DataError::Backlog(cx.waiters.len()));
     }
-    let player = match session {
-        // Even a clean profile is written, since that proves that the lease is still ours.
-        Some(session) => Some(
-            Profile::of_mut(cx.sessions(), session)
-                .and_then(|profile| profile.save().map(|()| profile.player.clone()))?,
-        ),
-        None => stage_while(cx, |_| true).map_or(Ok(None), Err)?,
-    };
-    let batch = cx.pending.borrow().batch.number;
-    cx.waiters.push(Waiter { batch, player, done });
-    cx.pace.hurry = true;
-    cx.defer(rounds::begin);
+    let mut player = None;
+    match session {
+        Some(session) => {
+            // Even an unchanged profile is written, since that proves that it is still ours.
+            let profile = Profile::of_mut(cx.sessions(), session)?;
+            profile.save(Check::Now)?;
+            player = Some(profile.player.clone());
+        }
+        None => {
+            staging::stage_all(cx)?;
+            cx.schedule.needs_proof = true;
+        }
+    }
+    let sequence = cx.pending.borrow().sequence;
+    cx.waiters.push(Waiter { sequence, player, done });
+    cx.schedule.batch.hurry();
     Ok(())
 }
 
-/// The sealed batch is durable.
-pub(super) fn stored(cx: &mut Cx<DataDriver>) {
-    let Some(batch) = cx.sealed.take() else { return };
-    for row in &batch.rows {
-        if !row.applied.is_empty()
-            && let Some(held) = cx.held.get_mut(&row.player)
-        {
-            row.applied.iter().for_each(|id| _ = held.seen.remove(id));
+impl DataDriver {
+    /// Which queue has a batch to send now.
+    pub(super) fn queue_due(&self, now: Duration) -> Option<Queue> {
+        let pending = self.pending.borrow();
+        if pending.has_held_back() && self.schedule.held_back_batch.has_come(now) {
+            return Some(Queue::HeldBack);
         }
-        if cx.leaving.contains(&row.player) {
+        let has_work = !pending.batch.is_empty() || self.schedule.needs_proof;
+        (has_work && self.schedule.batch.has_come(now)).then_some(Queue::Ordinary)
+    }
+}
+
+/// Takes the next batch, unless there is nothing in that queue.
+pub(super) fn seal(cx: &mut Cx<DataDriver>, queue: Queue, now: Duration) {
+    staging::complete_turns(cx);
+    let budget = cx.schedule.writes.budget();
+    let mut batch = cx.pending.borrow_mut().take_batch(queue, budget);
+    let has_left_some = !cx.pending.borrow().batch.is_empty();
+    match queue {
+        Queue::HeldBack => cx.schedule.held_back_batch.wait(now, BETWEEN_HELD_BACK),
+        Queue::Ordinary if has_left_some && !batch.is_empty() => {}
+        Queue::Ordinary => cx.schedule.batch.wait(now, BETWEEN_BATCHES),
+    }
+    let is_proof = queue == Queue::Ordinary && std::mem::take(&mut cx.schedule.needs_proof);
+    if batch.is_empty() && !is_proof {
+        return;
+    }
+    cx.last_batch += 1;
+    batch.number = cx.last_batch;
+    let sequence = cx.pending.borrow().sequence;
+    cx.sealed = Some(Sealed { batch: Arc::new(batch), queue, sequence, failure: None });
+}
+
+pub(super) fn finish(cx: &mut Cx<DataDriver>, saved: Saved, now: Duration) {
+    let Some(mut sealed) = cx.sealed.take() else { return };
+    let took = now - cx.schedule.began;
+    match saved {
+        Saved::Stored => {
+            if sealed.failure.is_none() {
+                cx.schedule.writes.record(sealed.batch.size(), took);
+            }
+            outage::worked(cx, Vital::Saves, now);
+            stored(cx, sealed);
+        }
+        Saved::Irreversible(players) => {
+            cx.put_back(sealed);
+            check_again(cx, players);
+        }
+        Saved::Fenced(lost) => {
+            cx.put_back(sealed);
+            fenced(cx, lost);
+        }
+        Saved::Refused { culprits, cause } => {
+            cx.metrics.database_errors.add(1);
+            hold_back(cx, &sealed, &culprits, &cause);
+            cx.schedule.held_back_batch.wait(now, BETWEEN_HELD_BACK.max(took * HELD_BACK_PAUSE_FACTOR));
+            cx.put_back(sealed);
+        }
+        Saved::Failed(error) => {
+            cx.metrics.database_errors.add(1);
+            let is_unanswered = matches!(error, StoreError::Unreachable(_));
+            if is_unanswered {
+                cx.schedule.writes.start_small();
+            }
+            let was_too_slow = is_unanswered && took > SLOW_FAILURE && cx.pending.borrow().sent_oversized;
+            sealed.failure.get_or_insert(Failure { cause: error.to_string(), was_too_slow });
+            cx.sealed = Some(sealed);
+            cx.schedule.save.wait(now, RETRY);
+            cx.schedule.renewal.hurry();
+            outage::failed(cx, Vital::Saves, error.to_string());
+        }
+        Saved::NotStored => {
+            if let Some(Failure { cause, was_too_slow: true }) = &sealed.failure {
+                hold_back(cx, &sealed, &sealed.batch.pieces(), cause);
+                let lease = cx.settings.lease;
+                cx.schedule.held_back_batch.wait(now, lease);
+            }
+            cx.put_back(sealed);
+        }
+    }
+}
+
+impl DataDriver {
+    /// Returns a batch that is known not to be stored to the open one.
+    pub(super) fn put_back(&mut self, sealed: Sealed) {
+        self.pending.borrow_mut().put_back(Arc::unwrap_or_clone(sealed.batch));
+        if sealed.queue == Queue::Ordinary || self.outage.is_some() {
+            // Even if all of it is now held back or discarded, an outage or a confirmation may wait for a save.
+            self.schedule.needs_proof = true;
+            self.schedule.batch.hurry();
+        }
+    }
+}
+
+fn stored(cx: &mut Cx<DataDriver>, sealed: Sealed) {
+    let batch = &sealed.batch;
+    cx.pending.borrow_mut().note_stored(batch);
+    cx.metrics.saved.add(batch.rows.len() as u64);
+    for row in &batch.rows {
+        let Some(held) = cx.held.get_mut(&row.player) else { continue };
+        for id in &row.applied {
+            held.seen.remove(id);
+        }
+        if held.session.is_none() {
             cx.release_if_stored(&row.player);
         }
     }
-    answer(cx, |waiter| waiter.batch <= batch.number, &Ok(()));
+    if cx.waiters.is_empty() {
+        return;
+    }
+    let oldest_unstored = cx.pending.borrow().batch.oldest_sequence().unwrap_or(u64::MAX);
+    let is_stored = |waiter: &Waiter| match &waiter.player {
+        _ if waiter.sequence > sealed.sequence => false,
+        Some(player) => batch.holds(player),
+        None => waiter.sequence < oldest_unstored,
+    };
+    answer(cx, is_stored, &Ok(()));
 }
 
-/// Another server has some profiles of the sealed batch. All that rests on them is undone; the rest is sent again.
-pub(super) fn fenced(cx: &mut Cx<DataDriver>, mut lost: Fenced) {
-    cx.sealed.iter_mut().for_each(|batch| std::sync::Arc::make_mut(batch).forsake(&mut lost));
-    // A player who is only caught up in the open batch keeps what the sealed one holds.
-    let (lost_from_sealed, open) = (lost.clone(), cx.pending.borrow().batch.number);
-    cx.pending.borrow_mut().batch.forsake(&mut lost);
-    lost.iter().for_each(|player| tenure::lose(cx, player));
-    cx.report("save", format!("another server took over before the last changes of {lost:?} were stored"));
-    let is_undone = |waiter: &Waiter| {
-        let lost = if waiter.batch < open { &lost_from_sealed } else { &lost };
-        waiter.player.as_ref().is_none_or(|player| lost.contains(player))
-    };
-    answer(cx, is_undone, &Err(DataError::LeaseLost));
+fn hold_back(cx: &mut Cx<DataDriver>, sealed: &Sealed, culprits: &[Piece], cause: &str) {
+    let players = cx.pending.borrow_mut().hold_back(&sealed.batch, culprits);
+    if !players.is_empty() {
+        let players = Players(&players);
+        cx.report("save", format!("what is saved for {players} cannot be stored, and is kept and retried: {cause}"));
+    }
+}
+
+/// Encodes some profiles again, here, where the value is at hand. It may have been mended; if not, this names the cause.
+pub(super) fn check_again(cx: &mut Cx<DataDriver>, players: BTreeSet<PlayerId>) {
+    for player in players {
+        let error = match sessions::profile_of(cx, &player).map(|profile| profile.save(Check::Now)) {
+            Some(Ok(())) => continue,
+            Some(Err(error)) => error,
+            None if !cx.pending.borrow().batch.holds(&player) => continue,
+            None => DataError::Irreversible { name: "profile", cause: "an earlier snapshot of it would change".into() },
+        };
+        let mut lost = BTreeSet::from([player.clone()]);
+        discard(cx, &mut lost, Links::Trades, sessions::NOT_SAVED, &error);
+        for lost in &lost {
+            sessions::report_unsaved(cx, lost, &error);
+        }
+    }
+}
+
+/// Another server has some profiles. All that rests on them is undone, and the rest is sent again.
+fn fenced(cx: &mut Cx<DataDriver>, mut lost: Fenced) {
+    staging::complete_turns(cx);
+    discard(cx, &mut lost, Links::TradesAndTurns, TAKEN_OVER, &DataError::LeaseLost);
+    cx.metrics.save_failures.add(lost.len() as u64);
+    cx.report("save", format!("another server took over before the last changes of {} were stored", Players(&lost)));
+}
+
+fn discard(cx: &mut Cx<DataDriver>, lost: &mut BTreeSet<PlayerId>, links: Links, reason: &str, error: &DataError) {
+    cx.pending.borrow_mut().discard(lost, links);
+    for player in lost.iter() {
+        sessions::lose(cx, player, reason);
+    }
+    answer(cx, |waiter| waiter.player.as_ref().is_none_or(|player| lost.contains(player)), &Err(error.clone()));
 }
 
 fn answer(cx: &mut Cx<DataDriver>, is_answered: impl Fn(&Waiter) -> bool, result: &Result<(), DataError>) {
     let answered: Vec<_> = cx.waiters.extract_if(.., |waiter| is_answered(waiter)).collect();
-    answered.iter().for_each(|waiter| cx.emit(&waiter.done, result));
-}
-
-impl DataDriver {
-    pub(crate) fn add_letter(&mut self, envelope: Envelope) -> Result<(), DataError> {
-        let pending = &mut *self.pending.borrow_mut();
-        pending.room_for_letters(1).map(|()| pending.batch.letters.push(envelope))
+    for waiter in answered {
+        cx.emit(&waiter.done, result);
     }
 }

@@ -4,42 +4,42 @@
 //! token that goes up whenever it changes hands. A write must match both.
 
 #[cfg(feature = "postgres")]
-mod connection;
-#[cfg(feature = "postgres")]
 mod postgres;
 mod sqlite;
+mod types;
 
-use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::PlayerId;
 
-pub use sqlite::MemoryStore;
+pub(crate) use types::*;
 
 use crate::batch::Batch;
 use crate::format::{Envelope, FORMAT};
 use crate::{DataSettings, StoreError};
 
-pub(crate) type StoreResult<T> = Result<T, StoreError>;
+/// Profiles in memory, for tests. Clones share them, so a test can reboot, or run two servers.
+#[derive(Clone, Default)]
+pub struct MemoryStore(sqlite::Sqlite);
 
-/// One run of one server. It is random.
-pub(crate) type ServerId = i64;
-
-/// A player, and the token of one tenure of their profile.
-pub(crate) type Tenure = (PlayerId, i64);
-
-/// The players whose profiles a batch may no longer write. Unless this is empty, nothing was written.
-pub(crate) type Fenced = BTreeSet<PlayerId>;
+impl From<MemoryStore> for Store {
+    fn from(memory: MemoryStore) -> Self {
+        Self::Sqlite(memory.0)
+    }
+}
 
 #[derive(Clone)]
 pub(crate) enum Store {
     Sqlite(sqlite::Sqlite),
     #[cfg(feature = "postgres")]
-    Postgres(connection::Postgres),
+    Postgres(postgres::Postgres),
 }
 
 /// Gives each operation one signature, and sends it to the module of the store in use.
+///
+/// Operations that are awaited together run in the order of their first poll. On PostgreSQL they share a round trip.
 macro_rules! operations {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {
         impl Store {$(
@@ -48,12 +48,7 @@ macro_rules! operations {
                 match self {
                     Self::Sqlite(store) => store.run(move |connection| sqlite::$name(connection, $($argument),*)).await,
                     #[cfg(feature = "postgres")]
-                    Self::Postgres(store) => {
-                        let mut link = store.link().await?;
-                        let output = postgres::$name(&mut link, $($argument),*).await?;
-                        store.keep(link);
-                        Ok(output)
-                    }
+                    Self::Postgres(store) => postgres::$name(&*store.connection().await?, $($argument),*).await,
                 }
             }
         )*}
@@ -63,20 +58,36 @@ macro_rules! operations {
 operations! {
     /// Makes the tables, unless they are there. Gives the format, and the database's own random id.
     fn install(id: i64) -> (i64, i64);
-    /// Takes out or extends a server's lease.
-    fn renew(server: ServerId, lease: Duration) -> ();
-    /// Ends a server's lease, and so frees all its profiles.
+    /// Fails unless a server could store every profile and letter here.
+    fn check_fitness() -> ();
+
+    /// Takes out or extends a server's lease. Returns whether it still had one.
+    fn renew(server: ServerId, lease: Duration) -> bool;
+    /// Ends a lease, and forgets the server.
     fn resign(server: ServerId) -> ();
-    /// Takes the profiles that are free, or with `from_expired` also a silent server's, and asks for the rest.
-    fn acquire(server: ServerId, players: Vec<PlayerId>, from_expired: bool) -> Vec<(Tenure, Vec<u8>)>;
+    /// Ends a lease, and keeps the number of its last batch. With `if_expires`, one that was renewed is left alone.
+    fn revoke(server: ServerId, if_expires: Option<f64>) -> ();
+    /// Deletes the requests to silent servers, and the servers that have been silent for `SERVER_RETENTION`.
+    fn sweep() -> ();
+    /// Takes the requests that other servers have left for this one's profiles.
+    fn requests(server: ServerId) -> Vec<Request>;
+    /// Those of `tenures` that are over.
+    fn lost(server: ServerId, tenures: Vec<Tenure>) -> Vec<Tenure>;
     /// Frees profiles.
     fn release(server: ServerId, tenures: Vec<Tenure>) -> ();
+
+    /// Takes the profiles that are free, and asks for the rest. One that is left out was not reached.
+    fn load(query: LoadQuery, wanted: Vec<Wanted>) -> Vec<(PlayerId, Claim)>;
+    /// The letters that wait for some players, oldest first.
+    fn letters(query: Arc<LetterQuery>, players: Vec<PlayerId>) -> Vec<(i64, Envelope)>;
+
     /// Stores a batch whole, or not at all.
     fn commit(server: ServerId, batch: Arc<Batch>) -> Fenced;
-    /// Takes the requests that other servers have left for this one's profiles.
-    fn requests(server: ServerId) -> Vec<Tenure>;
-    /// The letters that wait for some players, oldest first: those of `kinds`, or all.
-    fn letters(players: Vec<PlayerId>, kinds: Option<Vec<String>>, skip: HashSet<i64>, limit: i64) -> Vec<(i64, Envelope)>;
+    /// Writes a batch and rolls it back, to see whether the database refuses it.
+    fn rehearse(server: ServerId, batch: Batch) -> ();
+    /// The number of the server's last stored batch, once any attempt that is under way has ended.
+    fn last_batch(server: ServerId) -> i64;
+
     /// A page of the players with anything stored.
     fn players(after: String, limit: i64) -> Vec<PlayerId>;
     /// A profile, whoever owns it.
@@ -91,7 +102,7 @@ impl Store {
         match settings.url.reveal() {
             None => Ok(Self::Sqlite(sqlite::Sqlite::file(settings.file.clone()))),
             #[cfg(feature = "postgres")]
-            Some(url) => Ok(Self::Postgres(connection::Postgres::new(url, settings)?)),
+            Some(url) => Ok(Self::Postgres(postgres::Postgres::new(url, settings)?)),
             #[cfg(not(feature = "postgres"))]
             Some(_) => Err(StoreError::Postgres(
                 "a `url` is set, but this was built without the `postgres` feature; turn that on".into(),
@@ -104,6 +115,44 @@ impl Store {
         match self.install(new_id()).await? {
             (FORMAT, id) => Ok(id),
             (found, _) => Err(StoreError::Format { found, known: FORMAT }),
+        }
+    }
+
+    /// Connects, so that operations awaited together do not each try in turn.
+    pub(crate) async fn connect(&self) -> StoreResult<()> {
+        #[cfg(feature = "postgres")]
+        if let Self::Postgres(store) = self {
+            store.connection().await?;
+        }
+        Ok(())
+    }
+
+    /// Runs long work off the async threads, or at once for the store in memory, which never waits.
+    pub(crate) async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        match self {
+            Self::Sqlite(store) if store.is_in_memory() => work(),
+            _ => playkernel::blocking(work).await,
+        }
+    }
+
+    /// The same database, clear of any transaction that a cancelled operation has left open.
+    pub(crate) fn reconnected(&self) -> Self {
+        match self {
+            Self::Sqlite(_) => self.clone(),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(store) => Self::Postgres(store.reconnected()),
+        }
+    }
+
+    /// Copies the whole database, as of one moment, to a new file.
+    pub(crate) async fn back_up(&self, to: &Path) -> StoreResult<()> {
+        match self {
+            Self::Sqlite(store) => {
+                let to = to.to_owned();
+                store.run(move |connection| sqlite::back_up(connection, &to)).await
+            }
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Err(StoreError::Postgres("use `pg_dump` to back it up".into())),
         }
     }
 }

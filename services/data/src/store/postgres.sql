@@ -11,6 +11,7 @@ CREATE TABLE playkernel_profiles (
     data bytea NOT NULL
 ) WITH (fillfactor = 50, toast_tuple_target = 8160);
 
+-- The token is negative if an operator is asking, and not a server.
 CREATE TABLE playkernel_requests (
     owner bigint NOT NULL,
     player text COLLATE "C" NOT NULL,

@@ -5,6 +5,7 @@ CREATE TABLE playkernel_servers (id INTEGER PRIMARY KEY, expires REAL NOT NULL, 
 
 CREATE TABLE playkernel_profiles (player TEXT NOT NULL UNIQUE, owner INTEGER, token INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
 
+-- The token is negative if an operator is asking, and not a server.
 CREATE TABLE playkernel_requests (
     owner INTEGER NOT NULL,
     player TEXT NOT NULL,

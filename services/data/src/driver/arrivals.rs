@@ -1,0 +1,278 @@
+//! From a request for a profile to its bytes, and from its bytes to its session.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::time::Duration;
+
+use playkernel::bus::catch;
+use playkernel::prelude::*;
+
+use super::schedule::RETRY;
+use super::state::{DataDriver, Held};
+use super::{mail, sessions};
+use crate::LoadError;
+use crate::format::Envelope;
+use crate::part::Kind;
+use crate::profile::{Contents, Profile};
+use crate::round::Fetched;
+use crate::store::{Claim, Lease, Wanted};
+
+/// How soon to ask again for a profile that another server has: at first, and once that has kept us waiting.
+const FIRST_RETRIES: Duration = Duration::from_millis(100);
+const LATER_RETRIES: Duration = Duration::from_millis(400);
+/// A load that the database refuses this many times is given up. One refusal may be only a lock.
+const MAX_REFUSALS: u8 = 3;
+/// Profiles are decoded in tasks of about this many bytes, so that a large one holds up no other.
+const BYTES_PER_DECODER: usize = 256 << 10;
+/// With this many such tasks under way, no more is read.
+const MAX_DECODERS: usize = 32;
+/// How long past a dead server's lease a load keeps trying.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// A whole profile, with the letters that were waiting for it.
+struct Arrival<T> {
+    player: PlayerId,
+    token: i64,
+    contents: T,
+    letters: Vec<(i64, Envelope)>,
+}
+
+type Decoded = Arrival<Result<Contents, LoadError>>;
+
+impl DataDriver {
+    pub(super) fn has_loads_due(&self, now: Duration) -> bool {
+        self.loads.decoders < MAX_DECODERS && self.loads.has_due(now)
+    }
+
+    pub(super) fn plan_loads(&mut self, now: Duration) -> Vec<Wanted> {
+        if !self.has_loads_due(now) {
+            return Vec::new();
+        }
+        let mut wanted = Vec::new();
+        for player in self.loads.take_due(now) {
+            let Some(load) = self.loads.by_player.get(&player) else { continue };
+            if self.has_unstored_row(&player) {
+                self.loads.retry_at(player, now + FIRST_RETRIES);
+            } else if load.session.is_none() {
+                self.abandon_load(&player);
+            } else {
+                wanted.push(Wanted { player: player.clone(), offset: load.bytes.len() });
+                self.loads.in_round.insert(player);
+            }
+        }
+        wanted
+    }
+
+    /// Gives its session, if that is still there.
+    fn abandon_load(&mut self, player: &PlayerId) -> Option<SessionId> {
+        let load = self.loads.by_player.remove(player)?;
+        if let Some(token) = load.token {
+            self.releases.insert(player.clone(), token);
+        }
+        load.session
+    }
+
+    /// Gives the profile if this was the last of it.
+    fn take_claim(&mut self, player: PlayerId, claim: Claim, now: Duration) -> Option<Arrival<Vec<u8>>> {
+        let load = self.loads.by_player.get_mut(&player)?;
+        let (token, size, bytes) = match claim {
+            Claim::Taken { token, size, bytes } => (token, size, bytes),
+            Claim::Busy(lease) => {
+                self.wait_for_owner(player, lease, now);
+                return None;
+            }
+        };
+        let has_changed_hands = load.token.replace(token) != Some(token);
+        if load.bytes.is_empty() {
+            load.bytes = bytes;
+        } else if has_changed_hands {
+            load.bytes.clear();
+            self.loads.retry_last(player);
+            return None;
+        } else {
+            load.bytes.extend(bytes);
+        }
+        if load.bytes.len() < size {
+            self.loads.retry_last(player);
+            return None;
+        }
+        Some(Arrival { player, token, contents: std::mem::take(&mut load.bytes), letters: Vec::new() })
+    }
+
+    fn wait_for_owner(&mut self, player: PlayerId, lease: Option<Lease>, now: Duration) {
+        let Some(load) = self.loads.by_player.get_mut(&player) else { return };
+        load.token = None;
+        load.bytes.clear();
+        match load.blocked_by {
+            // Its end cannot be believed, since it may have been written by a clock that was fast.
+            Some((seen, since)) if Some(seen) == lease => {
+                if now - since >= self.settings.lease && !self.loads.stale_leases.contains(&seen) {
+                    self.loads.stale_leases.push(seen);
+                }
+            }
+            _ => load.blocked_by = lease.map(|lease| (lease, now)),
+        }
+        let pause = ((now - load.since) / 8).clamp(FIRST_RETRIES, LATER_RETRIES);
+        self.loads.retry_at(player, now + pause);
+    }
+}
+
+/// Takes in a round's profiles and letters.
+pub(super) fn receive(cx: &mut Cx<DataDriver>, fetched: &mut Fetched, now: Duration) {
+    let mut arrivals = Vec::new();
+    for (player, claim) in std::mem::take(&mut fetched.claims) {
+        cx.loads.in_round.remove(&player);
+        arrivals.extend(cx.take_claim(player, claim, now));
+    }
+    for (player, cause) in std::mem::take(&mut fetched.refused_loads) {
+        cx.loads.in_round.remove(&player);
+        refused(cx, player, &cause, now);
+    }
+    for player in std::mem::take(&mut cx.loads.in_round) {
+        if fetched.failures.is_empty() {
+            cx.loads.retry_first(player);
+        } else {
+            cx.loads.retry_at(player, now + RETRY);
+        }
+    }
+
+    cx.note_fetched_letters(&fetched.letters);
+    let places: HashMap<_, _> = arrivals.iter().enumerate().map(|(place, it)| (it.player.clone(), place)).collect();
+    for (id, letter) in std::mem::take(&mut fetched.letters) {
+        match places.get(&letter.to) {
+            Some(&place) => arrivals[place].letters.push((id, letter)),
+            None if cx.held.get(&letter.to).is_some_and(|held| held.session.is_some()) => cx.receive_letter(id, letter),
+            None => {}
+        }
+    }
+    for (player, cause) in std::mem::take(&mut fetched.refused_mail) {
+        if let Some(held) = cx.held.get_mut(&player) {
+            held.has_unreadable_mail = true;
+        }
+        cx.report("letters", format!("the letters of {player:?} cannot be read, and wait for a later load: {cause}"));
+    }
+    decode_all(cx, arrivals);
+}
+
+fn refused(cx: &mut Cx<DataDriver>, player: PlayerId, cause: &str, now: Duration) {
+    let Some(load) = cx.loads.by_player.get_mut(&player) else { return };
+    load.refusals += 1;
+    if load.refusals < MAX_REFUSALS {
+        cx.loads.retry_at(player, now + FIRST_RETRIES);
+    } else {
+        fail(cx, &player, cause);
+    }
+}
+
+fn fail(cx: &mut Cx<DataDriver>, player: &PlayerId, cause: &str) {
+    if let Some(session) = cx.abandon_load(player) {
+        cx.end_session_with(session, EndReason::Kicked(sessions::NOT_LOADED.into()));
+    }
+    cx.metrics.load_failures.add(1);
+    cx.report("load", format!("the profile of {player:?} could not be loaded: {cause}"));
+}
+
+fn decode_all(cx: &mut Cx<DataDriver>, arrivals: Vec<Arrival<Vec<u8>>>) {
+    if cx.is_in_memory() {
+        let decoded = decode(arrivals, &cx.parts);
+        return admit_all(cx, decoded);
+    }
+    let mut chunk = Vec::new();
+    let mut bytes = 0;
+    for arrival in arrivals {
+        bytes += arrival.contents.len();
+        if bytes > BYTES_PER_DECODER && !chunk.is_empty() {
+            decode_elsewhere(cx, std::mem::take(&mut chunk));
+            bytes = arrival.contents.len();
+        }
+        chunk.push(arrival);
+    }
+    if chunk.is_empty() {
+        cx.defer(mail::deliver_first);
+    } else {
+        decode_elsewhere(cx, chunk);
+    }
+}
+
+fn decode_elsewhere(cx: &mut Cx<DataDriver>, arrivals: Vec<Arrival<Vec<u8>>>) {
+    let players: Vec<_> = arrivals.iter().map(|arrival| arrival.player.clone()).collect();
+    let kinds = cx.parts.clone();
+    let task = cx.spawn_blocking(
+        move || decode(arrivals, &kinds),
+        |cx, decoded| {
+            cx.loads.decoders -= 1;
+            admit_all(cx, decoded);
+        },
+    );
+    if task != Connection::default() {
+        cx.loads.decoders += 1;
+        return;
+    }
+    // The kernel is at its limit on tasks.
+    let later = cx.clock(cx.now()) + RETRY;
+    for player in players {
+        cx.loads.retry_at(player, later);
+    }
+}
+
+fn decode(arrivals: Vec<Arrival<Vec<u8>>>, kinds: &[Kind]) -> Vec<Decoded> {
+    let mut decoded = Vec::with_capacity(arrivals.len());
+    for Arrival { player, token, contents, letters } in arrivals {
+        let contents = catch(|| Contents::open(&contents, kinds)).map_err(LoadError::Damaged).flatten();
+        decoded.push(Arrival { player, token, contents, letters });
+    }
+    decoded
+}
+
+fn admit_all(cx: &mut Cx<DataDriver>, arrivals: Vec<Decoded>) {
+    for arrival in arrivals {
+        if let Err(error) = admit(cx, arrival) {
+            cx.report("load", error);
+        }
+    }
+    // After the posted `ProfileLoaded`s, so that services have set a player up before any letter comes.
+    cx.defer(mail::deliver_first);
+}
+
+fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) -> ServiceResult {
+    let Arrival { player, token, contents, letters } = arrival;
+    let Some(session) = cx.loads.by_player.get(&player).and_then(|load| load.session) else {
+        cx.abandon_load(&player);
+        return Ok(());
+    };
+    let contents = match contents {
+        Ok(contents) => contents,
+        Err(error) => {
+            fail(cx, &player, &error.to_string());
+            return Ok(());
+        }
+    };
+    cx.loads.by_player.remove(&player);
+    cx.metrics.loaded.add(1);
+    let held = Held {
+        token,
+        session: Some(session),
+        copy: None,
+        inbox: VecDeque::new(),
+        seen: HashSet::new(),
+        has_unreadable_mail: false,
+    };
+    cx.held.insert(player.clone(), held);
+    for (id, letter) in letters {
+        cx.receive_letter(id, letter);
+    }
+    let profile = Profile { player, token, contents, is_queued: false, pending: cx.pending.clone() };
+    sessions::hand_over(cx, session, profile)
+}
+
+/// Ends the sessions whose profiles take too long to come.
+pub(super) fn end_late_loads(cx: &mut Cx<DataDriver>, now: Duration) {
+    let patience = cx.settings.lease.saturating_add(PATIENCE);
+    let late = cx.loads.by_player.iter().filter(|(_, load)| now - load.since > patience);
+    let mut late: Vec<_> = late.filter_map(|(player, load)| Some((player.clone(), load.session?))).collect();
+    late.sort();
+    for (player, session) in late {
+        cx.end_session_with(session, EndReason::Kicked(format!("the profile did not load in {patience:?}")));
+        cx.metrics.load_time.hit();
+        cx.report("load", format!("the profile of {player:?} did not load in {patience:?}"));
+    }
+}

@@ -1,0 +1,97 @@
+//! Opening the database at the boot.
+
+use std::time::Duration;
+
+use playkernel::prelude::*;
+use playkernel::{Config, log};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::schedule::RETRY;
+use super::state::{DataDriver, at_once};
+use crate::neighbours::{Locked, Neighbours};
+use crate::rescue::recover;
+use crate::store::{ServerId, Store};
+use crate::{DataSettings, StoreError};
+
+struct Opened {
+    neighbours: Neighbours,
+    lock: Option<Locked>,
+    complaints: Vec<String>,
+}
+
+pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
+    let settings = DataSettings::clone(&cx.settings);
+    if cx.is_in_memory() {
+        let database = at_once(cx.store.open())?;
+        at_once(cx.store.renew(cx.server, settings.lease))?;
+        let neighbours = Neighbours { folder: settings.unsaved_folder, database };
+        opened(cx, Opened { neighbours, lock: None, complaints: Vec::new() });
+        return Ok(());
+    }
+    cx.store = Store::new(&settings)?;
+    // A little before the kernel's own deadline, whose error could not name the cause.
+    let patience = cx.settings::<Config>()?.boot_deadline.mul_f64(0.9);
+    let opening = keep_trying(cx.store.clone(), cx.server, settings, patience);
+    cx.must_finish("opening the profile database", opening, |cx, outcome| {
+        opened(cx, outcome?);
+        Ok(())
+    });
+    Ok(())
+}
+
+fn opened(cx: &mut Cx<DataDriver>, opened: Opened) {
+    let now = cx.clock(cx.now());
+    let renewal_interval = cx.settings.lease / 8;
+    cx.schedule.trust_in_expiry.wait(now, renewal_interval);
+    cx.neighbours = Some(opened.neighbours);
+    cx.lock = opened.lock;
+    cx.metrics.database_up.set(1.0);
+    for complaint in opened.complaints {
+        cx.report("recovery", complaint);
+    }
+}
+
+/// A database that cannot be reached may only be starting too. Any other error ends the boot at once.
+async fn keep_trying(
+    store: Store,
+    server: ServerId,
+    settings: DataSettings,
+    patience: Duration,
+) -> ServiceResult<Opened> {
+    let deadline = Instant::now() + patience.min(Duration::from_secs(u32::MAX.into()));
+    let mut last_cause = "the database did not answer".to_owned();
+    while let Ok(outcome) = timeout_at(deadline, attempt(&store, server, &settings)).await {
+        let cause = match outcome {
+            Err(error) if matches!(error.inner().downcast_ref(), Some(StoreError::Unreachable(_))) => error.to_string(),
+            outcome => return outcome,
+        };
+        if cause != last_cause {
+            log::warn(format_args!("waiting for the profile database: {cause}"));
+            last_cause = cause;
+        }
+        if Instant::now() + RETRY > deadline {
+            break;
+        }
+        sleep(RETRY).await;
+    }
+    Err(format!("{last_cause}; it was tried for {patience:.1?}, so check `url`, or raise `boot_deadline`").into())
+}
+
+async fn attempt(store: &Store, server: ServerId, settings: &DataSettings) -> ServiceResult<Opened> {
+    let database = store.open().await?;
+    store.check_fitness().await?;
+    // Before anything can be sent, since recovery takes a missing lease to mean that all was stored.
+    store.renew(server, settings.lease).await?;
+    let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
+    let complaints = recover(store, &neighbours).await?;
+    neighbours.resign_the_dead(store).await?;
+    let lock = neighbours.announce(server);
+    if let Err(error) = &lock {
+        log::warn(format_args!(
+            "{} cannot be written ({error}), so a shutdown in an outage would lose changes, and players would wait \
+            for the lease after a crash; set `unsaved_folder` to a folder that can be",
+            neighbours.folder.display(),
+        ));
+    }
+    Ok(Opened { neighbours, lock: lock.ok(), complaints })
+}

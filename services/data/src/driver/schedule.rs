@@ -1,0 +1,98 @@
+//! When each of the driver's chores is due. All times are on the driver's clock.
+
+use std::time::Duration;
+
+use playkernel::Connection;
+
+use crate::round::Throughput;
+
+/// The most that one trip reads, and the most that one writes, on a quick link.
+const MAX_READ_BYTES: usize = 4 << 20;
+const MAX_WRITE_BYTES: usize = 8 << 20;
+/// How soon a step that has failed is tried again.
+pub(super) const RETRY: Duration = Duration::from_millis(250);
+
+/// The time from which something is due.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Due(Duration);
+
+impl Due {
+    pub(super) fn has_come(self, now: Duration) -> bool {
+        now >= self.0
+    }
+
+    /// Returns whether it has come and, if so, sets it again.
+    pub(super) fn take(&mut self, now: Duration, interval: Duration) -> bool {
+        if !self.has_come(now) {
+            return false;
+        }
+        self.wait(now, interval);
+        true
+    }
+
+    pub(super) fn wait(&mut self, now: Duration, interval: Duration) {
+        self.0 = now.saturating_add(interval);
+    }
+
+    pub(super) fn hurry(&mut self) {
+        self.0 = Duration::ZERO;
+    }
+}
+
+pub(super) struct Schedule {
+    /// The round under way, and when it began.
+    pub(super) running: Option<Connection>,
+    pub(super) began: Duration,
+    pub(super) was_last_round_a_save: bool,
+    pub(super) is_halted: bool,
+    pub(super) reads: Throughput,
+    pub(super) writes: Throughput,
+
+    /// These two only hold rounds back after a failure.
+    pub(super) save: Due,
+    pub(super) fetch: Due,
+    pub(super) batch: Due,
+    pub(super) held_back_batch: Due,
+    pub(super) renewal: Due,
+    pub(super) request_check: Due,
+    pub(super) mail_check: Due,
+    pub(super) neighbour_check: Due,
+    pub(super) sweep: Due,
+    pub(super) deadline_check: Due,
+    /// After the database has been away every lease looks expired, so live servers get until this to renew theirs.
+    pub(super) trust_in_expiry: Due,
+
+    /// Whether to send a batch even if it is empty, to learn that saves work.
+    pub(super) needs_proof: bool,
+    /// While they are, they wait for a round that is due anyway.
+    pub(super) are_releases_failing: bool,
+    /// Whether the lease may have lapsed, and profiles have been taken unheard.
+    pub(super) needs_audit: bool,
+}
+
+impl Schedule {
+    pub(super) fn new() -> Self {
+        Self {
+            running: None,
+            began: Duration::ZERO,
+            was_last_round_a_save: false,
+            is_halted: false,
+            reads: Throughput::new(MAX_READ_BYTES),
+            writes: Throughput::new(MAX_WRITE_BYTES),
+            save: Due::default(),
+            fetch: Due::default(),
+            batch: Due::default(),
+            held_back_batch: Due::default(),
+            renewal: Due::default(),
+            request_check: Due::default(),
+            mail_check: Due::default(),
+            neighbour_check: Due::default(),
+            sweep: Due::default(),
+            deadline_check: Due::default(),
+            trust_in_expiry: Due::default(),
+            needs_proof: false,
+            are_releases_failing: false,
+            needs_audit: false,
+        }
+    }
+}

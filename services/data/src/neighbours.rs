@@ -1,0 +1,107 @@
+//! Tells at once that a server on this machine has died, so that its players need not wait out its lease.
+//!
+//! Each server keeps a file locked in the unsaved folder. The system unlocks it when the process ends, however it ends.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use playkernel::blocking;
+
+use crate::files::create_private;
+use crate::store::{ServerId, Store, StoreResult};
+
+pub(crate) const UNSAVED: &str = "unsaved";
+const LOCK: &str = "lock";
+
+/// The servers that share one folder and one database.
+#[derive(Clone)]
+pub(crate) struct Neighbours {
+    pub(crate) folder: PathBuf,
+    pub(crate) database: i64,
+}
+
+/// A file that this process has locked.
+pub(crate) struct Locked {
+    pub(crate) path: PathBuf,
+    pub(crate) file: File,
+}
+
+impl Locked {
+    /// Gives `None` if the file is gone, or another process has it.
+    pub(crate) fn open(path: PathBuf) -> io::Result<Option<Self>> {
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => return Ok(None),
+            locked => locked?,
+        }
+        // Whoever had it may have deleted it just before letting go.
+        Ok(path.exists().then_some(Self { path, file }))
+    }
+
+    /// Writes a file under another name first, so that nobody finds it unlocked or half written.
+    pub(crate) fn create(path: PathBuf, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<Self> {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        let partial = path.with_extension("partial");
+        _ = fs::remove_file(&partial);
+        let file = create_private(&partial)?;
+        file.lock()?;
+        if let Err(error) = write(&file) {
+            _ = fs::remove_file(&partial);
+            return Err(error);
+        }
+        fs::rename(partial, &path)?;
+        Ok(Self { path, file })
+    }
+
+    pub(crate) fn delete(self) -> io::Result<()> {
+        fs::remove_file(&self.path)
+    }
+}
+
+impl Neighbours {
+    /// Shows that `server` is alive, for as long as the result is kept.
+    pub(crate) fn announce(&self, server: ServerId) -> io::Result<Locked> {
+        Locked::create(self.folder.join(format!("{:016x}-{server:016x}.{LOCK}", self.database)), |_| Ok(()))
+    }
+
+    /// Ends the lease of each neighbour that has died.
+    pub(crate) async fn resign_the_dead(&self, store: &Store) -> StoreResult<()> {
+        let neighbours = self.clone();
+        for (server, lock) in blocking(move || neighbours.dead()).await {
+            store.resign(server).await?;
+            _ = lock.delete();
+        }
+        Ok(())
+    }
+
+    /// One that cannot be told from here is left to its lease.
+    fn dead(&self) -> Vec<(ServerId, Locked)> {
+        let mut dead = Vec::new();
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            // A server that left changes behind keeps its profiles until those are stored.
+            if let Some(server) = self.server_of(&entry.path())
+                && let Ok(Some(lock)) = Locked::open(entry.path())
+                && !unsaved_path(&self.folder, server).exists()
+            {
+                dead.push((server, lock));
+            }
+        }
+        dead
+    }
+
+    fn server_of(&self, path: &Path) -> Option<ServerId> {
+        let name = path.file_name()?.to_str()?.strip_suffix(LOCK)?.strip_suffix('.')?;
+        let server = name.strip_prefix(&format!("{:016x}-", self.database))?;
+        ServerId::from_str_radix(server, 16).ok()
+    }
+}
+
+pub(crate) fn unsaved_path(folder: &Path, server: ServerId) -> PathBuf {
+    folder.join(format!("{server:016x}.{UNSAVED}"))
+}

@@ -1,0 +1,13 @@
+//! PostgreSQL, on one connection that keeps no state between transactions, so that any pooler can carry it.
+
+mod connect;
+mod connection;
+mod errors;
+mod operations;
+mod parameters;
+mod schema;
+mod targets;
+
+pub(crate) use connect::Postgres;
+pub(super) use operations::*;
+pub(super) use schema::*;

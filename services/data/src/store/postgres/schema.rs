@@ -1,0 +1,82 @@
+//! Making the tables, and checking that they can hold our data.
+
+use super::connection::{Connection, Statement};
+use super::errors::for_everyone;
+use crate::StoreError;
+use crate::format::FORMAT;
+use crate::store::StoreResult;
+
+const USE_THE_OWNER: &str = "connect as the role that owns the tables, or as a member of it";
+
+pub async fn install(connection: &Connection, id: i64) -> StoreResult<(i64, i64)> {
+    let installed = install_in_transaction(connection, id).await;
+    // After an error this rolls back.
+    let ended = connection.run_all(vec![Statement::script("COMMIT")]).await;
+    ended.and(installed).map_err(for_everyone)
+}
+
+async fn install_in_transaction(connection: &Connection, id: i64) -> StoreResult<(i64, i64)> {
+    let lock = Statement::script("SELECT pg_advisory_xact_lock(hashtext('playkernel_meta'))");
+    // Asked of the catalogue itself, since `to_regclass` may answer from a cache older than the lock.
+    let find = Statement::new(
+        "SELECT 1 FROM pg_tables WHERE tablename = 'playkernel_meta' AND schemaname = ANY (current_schemas(false))",
+    );
+    let mut statements = Vec::new();
+    if connection.run_all(vec![Statement::script(&connection.begin), lock, find]).await?.is_empty() {
+        check_encoding(connection).await?;
+        statements.push(Statement::script(include_str!("../postgres.sql")));
+        statements.push(Statement::new("INSERT INTO playkernel_meta VALUES ($1, $2)").bind(FORMAT).bind(id));
+    }
+    statements.push(Statement::script(include_str!("protect.sql")));
+    statements.push(Statement::new("SELECT format, id FROM playkernel_meta"));
+    match connection.run_all(statements).await?.first() {
+        Some(row) => Ok((row.get(0), row.get(1))),
+        None => Err(unfit("`playkernel_meta` is empty, or hidden from this role", USE_THE_OWNER)),
+    }
+}
+
+pub async fn check_fitness(connection: &Connection) -> StoreResult<()> {
+    check_encoding(connection).await?;
+    let columns = "SELECT s.id, s.expires, s.batch, p.player, p.owner, p.token, p.data, r.owner, r.player, r.token,
+        l.id, l.player, l.kind, l.body
+        FROM playkernel_servers s, playkernel_profiles p, playkernel_requests r, playkernel_letters l LIMIT 0";
+    let tables = "SELECT name, relpersistence = 'p', (
+            SELECT string_agg(privilege, ', ') FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege
+            WHERE NOT has_table_privilege(pg_class.oid, privilege)
+        )
+        FROM unnest('{playkernel_servers,playkernel_profiles,playkernel_requests,playkernel_letters}'::text[]) name
+        JOIN pg_class ON pg_class.oid = to_regclass(name)";
+    for row in connection.query(Statement::new(tables)).await? {
+        let table: &str = row.get(0);
+        if let Some(lacking) = row.get::<_, Option<&str>>(2) {
+            return Err(unfit(&format!("this role lacks {lacking} on `{table}`"), USE_THE_OWNER));
+        }
+        if !row.get::<_, bool>(1) {
+            let problem = format!("`{table}` is unlogged, so a crash would empty it");
+            return Err(unfit(&problem, "run `ALTER TABLE … SET LOGGED` on it"));
+        }
+    }
+    match connection.query(Statement::new(columns)).await {
+        Err(StoreError::Postgres(cause)) => Err(unfit(
+            &format!("the tables are not as they were made: {cause}"),
+            "undo that change, or restore a backup",
+        )),
+        outcome => outcome.and(Ok(())),
+    }
+}
+
+async fn check_encoding(connection: &Connection) -> StoreResult<()> {
+    let rows = connection.query(Statement::new("SELECT current_setting('server_encoding')")).await?;
+    // SQL_ASCII converts nothing, so it keeps any text.
+    match rows.first().map(|row| row.get(0)) {
+        Some("UTF8" | "SQL_ASCII") | None => Ok(()),
+        Some(other) => Err(unfit(
+            &format!("the database's encoding is {other}, which cannot hold every player's id"),
+            "make one with `CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0`, and move any profiles with `pg_dump`",
+        )),
+    }
+}
+
+fn unfit(problem: &str, mend: &'static str) -> StoreError {
+    StoreError::Unfit { problem: format!("PostgreSQL: {problem}"), mend }
+}
