@@ -8,7 +8,8 @@ use qcell::QCellOwner;
 use web_time::Instant;
 
 use crate::builder::Registration;
-use crate::host::{Bus, Host, Phase, Turn};
+use crate::drain::Drain;
+use crate::host::{Bus, Host, KernelLimits, Phase, Turn};
 use crate::order::boot_order;
 use crate::outside::Outside;
 use crate::service::{Slot, Step, try_step};
@@ -70,20 +71,35 @@ fn and_then(cleanup: Option<&ShutdownError>) -> String {
 
 impl KernelBuilder {
     /// Runs the specs, then every `init`, then every `start`. If one fails, what had begun is stopped again.
-    pub fn boot(mut self) -> Result<Kernel, BootError> {
+    pub fn boot(self) -> Result<Kernel, BootError> {
+        let result = self.try_boot();
+        if result.is_err() {
+            log::flush();
+        }
+        result
+    }
+
+    fn try_boot(mut self) -> Result<Kernel, BootError> {
         let services = boot_order(std::mem::take(&mut self.services))?;
         let declared = services.iter().flat_map(|service| service.needs.sections.iter().copied());
         let declared: Vec<_> = [Declared::of::<Config>()].into_iter().chain(declared).collect();
         if !self.scratch {
-            self.sources.environment.get_or_insert_with(|| Environment::new(std::env::vars_os()));
+            self.sources.environment.get_or_insert_with(Environment::of_process);
         }
         let sections = std::mem::take(&mut self.sources).read(&declared)?;
         if !self.scratch {
+            log::queue_panics();
             warn_if_panics_abort();
             playkernel_specs::framework().iter().try_for_each(|(suite, specs)| playkernel_specs::run(suite, specs))?;
             services.iter().try_for_each(|service| playkernel_specs::run(service.identity.name, &(service.specs)()))?;
         }
+        #[cfg(feature = "runtime")]
+        let watches_signals = self.watches_signals && !self.scratch && self.clock.is_none();
         let mut bus = self.assemble(services, sections);
+        #[cfg(feature = "runtime")]
+        if watches_signals {
+            watch_signals(bus.host_mut());
+        }
         match bus.turn(start_services) {
             Ok(()) => Ok(Kernel { bus }),
             Err((index, step, cause)) => {
@@ -91,7 +107,6 @@ impl KernelBuilder {
                 bus.host().outside.inbox.abandon();
                 let cleanup = stop_services(&mut bus, Instant::now()).err();
                 destroy(&mut bus);
-                log::flush();
                 Err(BootError::Failed { service, step, cause, cleanup })
             }
         }
@@ -99,8 +114,9 @@ impl KernelBuilder {
 
     fn assemble(self, services: Vec<Registration>, sections: AnyMap) -> Bus {
         let config: Rc<Config> = sections.get().cloned().unwrap_or_default();
+        let monitor = Monitor::new();
         #[cfg_attr(not(feature = "runtime"), expect(unused_mut, reason = "only tasks are set up"))]
-        let mut outside = Outside::new(&config);
+        let mut outside = Outside::new(&config, &monitor);
         #[cfg(feature = "runtime")]
         {
             outside.tasks.runtime = self.runtime;
@@ -117,7 +133,9 @@ impl KernelBuilder {
             outside,
             sections,
             config: config.clone(),
-            monitor: Monitor::new(),
+            limits: KernelLimits::new(&monitor),
+            drain: Drain::new(config.drain_limit, monitor.limit("draining", "send players to another server")),
+            monitor,
         });
         bus.hub().set_limits(Limits { nesting: config.nesting_cap.get(), posts_per_turn: config.posts_per_turn.get() });
         if self.scratch {
@@ -163,6 +181,16 @@ fn start_services(turn: &mut Turn<'_>) -> Result<(), (usize, &'static str, Box<S
         turn.publish(&ServiceRegistered { service });
     }
     Ok(())
+}
+
+#[cfg(feature = "runtime")]
+fn watch_signals(host: &mut Host) {
+    match crate::signals::Watch::begin(host) {
+        Ok(watch) => host.outside.signals = Some(watch),
+        Err(error) => {
+            log::warn(format_args!("signals cannot be watched, so one will end the process with no shutdown: {error}"));
+        }
+    }
 }
 
 fn warn_if_panics_abort() {

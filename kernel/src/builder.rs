@@ -31,6 +31,8 @@ pub struct KernelBuilder {
     pub(crate) sources: Sources,
     #[cfg(feature = "runtime")]
     pub(crate) runtime: Option<tokio::runtime::Handle>,
+    #[cfg(feature = "runtime")]
+    pub(crate) watches_signals: bool,
     /// Set for a test kernel.
     pub(crate) clock: Option<VirtualClock>,
     pub(crate) observer: Option<Observer>,
@@ -46,6 +48,8 @@ impl KernelBuilder {
             sources: Sources::default(),
             #[cfg(feature = "runtime")]
             runtime: None,
+            #[cfg(feature = "runtime")]
+            watches_signals: true,
             clock: None,
             observer: None,
             scratch,

@@ -27,6 +27,9 @@ pub struct Config {
     /// How long the whole shutdown waits for it. The default is 25 seconds.
     #[serde(deserialize_with = "seconds")]
     pub shutdown_deadline: Duration,
+    /// How long a drain waits for sessions to end. The default is 5 minutes.
+    #[serde(deserialize_with = "seconds")]
+    pub drain_limit: Duration,
     /// How deep publishes, asks, Signals and replays may nest. The default is 64.
     pub nesting_cap: NonZeroU8,
     /// How many facts one turn may post. The default is a million.
@@ -52,6 +55,7 @@ impl Default for Config {
                 max_catch_up: NonZeroU16::new(5).unwrap(),
                 boot_deadline: Duration::from_secs(30),
                 shutdown_deadline: Duration::from_secs(25),
+                drain_limit: Duration::from_secs(300),
                 nesting_cap: NonZeroU8::new(64).unwrap(),
                 posts_per_turn: NonZeroUsize::new(1_000_000).unwrap(),
                 max_sessions: 1_000_000,

@@ -8,10 +8,11 @@ use playkernel_hooks::Hook;
 use playkernel_milestones::Milestones;
 use qcell::QCellOwner;
 
+use crate::drain::Drain;
 use crate::outside::Outside;
 use crate::service::Slot;
 use crate::time::Schedule;
-use crate::{Config, Monitor, Scopes, Sessions};
+use crate::{Config, Limit, Monitor, Scopes, Sessions};
 
 pub(crate) type Bus = playkernel_bus::Bus<Host>;
 pub(crate) type Turn<'a> = playkernel_bus::Turn<'a, Host>;
@@ -44,6 +45,27 @@ pub struct Host {
     pub(crate) sections: AnyMap,
     pub(crate) config: Rc<Config>,
     pub(crate) monitor: Monitor,
+    pub(crate) limits: KernelLimits,
+    pub(crate) drain: Drain,
+}
+
+/// What the kernel's own limits have turned away.
+pub(crate) struct KernelLimits {
+    pub(crate) sessions: Limit,
+    pub(crate) jobs: Limit,
+    #[cfg(feature = "runtime")]
+    pub(crate) tasks: Limit,
+}
+
+impl KernelLimits {
+    pub(crate) fn new(monitor: &Monitor) -> Self {
+        Self {
+            sessions: monitor.limit("max_sessions", "add servers, or raise `max_sessions` in the `kernel` section"),
+            jobs: monitor.limit("max_jobs", "queue fewer jobs, or raise `max_jobs` in the `kernel` section"),
+            #[cfg(feature = "runtime")]
+            tasks: monitor.limit("max_tasks", "start fewer tasks, or raise `max_tasks` in the `kernel` section"),
+        }
+    }
 }
 
 impl Host {

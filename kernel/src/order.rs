@@ -1,11 +1,12 @@
-//! Puts services in boot order: by their needs, then by registration.
+//! Puts services in boot order: by their needs, then those that boot first, then by registration.
 
 use std::collections::{BTreeSet, HashMap};
 
 use crate::BootError;
 use crate::builder::Registration;
 
-pub(crate) fn boot_order(services: Vec<Registration>) -> Result<Vec<Registration>, BootError> {
+pub(crate) fn boot_order(mut services: Vec<Registration>) -> Result<Vec<Registration>, BootError> {
+    services.sort_by_key(|service| !service.needs.boots_first);
     let needs = resolve(&services)?;
     let mut needed_by = vec![Vec::new(); services.len()];
     for (service, needs) in needs.iter().enumerate() {

@@ -58,12 +58,21 @@ pub trait Service: Sized + 'static {
 pub struct Needs {
     pub(crate) services: Vec<Identity>,
     pub(crate) sections: Vec<Declared>,
+    pub(crate) boots_first: bool,
 }
 
 impl Needs {
     /// Needs `S`.
     pub fn service<S: Service>(&mut self) -> &mut Self {
         self.services.push(Identity::of::<S>());
+        self
+    }
+
+    /// Boots ahead of the other services, and so stops after them, as one that reports on them must.
+    ///
+    /// It still comes after the services that it needs.
+    pub fn boot_first(&mut self) -> &mut Self {
+        self.boots_first = true;
         self
     }
 }

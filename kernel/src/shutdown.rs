@@ -57,7 +57,6 @@ impl Kernel {
         bus.host_mut().enter_phase(Phase::Stopped);
         bus.publish(&Stopped {});
         destroy(bus);
-        log::flush();
         result
     }
 }
@@ -98,4 +97,7 @@ pub(crate) fn retire(turn: &mut Turn<'_>, index: usize) {
 pub(crate) fn destroy(bus: &mut Bus) {
     bus.turn(discard_waiting);
     bus.destroy();
+    log::flush();
+    #[cfg(feature = "runtime")]
+    drop(bus.host_mut().outside.signals.take());
 }

@@ -54,6 +54,10 @@ impl Monitor {
         }
     }
 
+    pub(crate) fn show_draining(&self) {
+        lock(&self.0.readiness).is_draining = true;
+    }
+
     pub(crate) fn show_phase(&self, phase: Phase) {
         lock(&self.0.readiness).phase = phase;
     }

@@ -128,9 +128,14 @@ impl Kernel {
         Handle(self.bus.host().outside.inbox.clone())
     }
 
-    /// Whether a service, a handle or a signal has asked for the shutdown. A host with its own loop should check it.
+    /// Whether a service, a handle, a signal or the end of a drain has asked for the shutdown.
+    ///
+    /// A host with its own loop should check it in each frame, and then call [`shutdown`](Self::shutdown). If the host
+    /// never has, a tick that comes a second after a signal shuts down and ends the process.
     pub fn shutdown_requested(&self) -> bool {
-        self.bus.host().outside.inbox.shutdown_requested()
+        let inbox = &self.bus.host().outside.inbox;
+        inbox.heed();
+        inbox.shutdown_requested()
     }
 
     /// Sleeps until another thread brings work, for `timeout` at most. It serves nothing itself.

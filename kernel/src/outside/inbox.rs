@@ -10,7 +10,7 @@ use playkernel_bus::catch;
 
 use super::HandleError;
 use crate::host::Bus;
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, Limit};
 
 type Values = anymap3::Map<dyn Any + Send>;
 
@@ -59,14 +59,32 @@ pub(crate) struct Inbox {
     /// Lets a tick with nothing to serve skip the lock.
     news: AtomicBool,
     shutdown: AtomicBool,
+    drain: AtomicBool,
+    /// Whether the program around the kernel has ever asked about the shutdown.
+    heeded: AtomicBool,
+    /// Set when it has not, and a signal has waited long enough.
+    #[cfg(feature = "runtime")]
+    pub(crate) exit_status: std::sync::OnceLock<i32>,
     capacity: usize,
+    refusals: Limit,
     pub(super) kernel_thread: ThreadId,
 }
 
 impl Inbox {
-    pub(super) fn new(capacity: usize) -> Self {
-        let (news, shutdown, kernel_thread) = (AtomicBool::new(false), AtomicBool::new(false), thread::current().id());
-        Self { state: Mutex::default(), woken: Condvar::new(), news, shutdown, capacity, kernel_thread }
+    pub(super) fn new(capacity: usize, refusals: Limit) -> Self {
+        Self {
+            state: Mutex::default(),
+            woken: Condvar::new(),
+            news: AtomicBool::new(false),
+            shutdown: AtomicBool::new(false),
+            drain: AtomicBool::new(false),
+            heeded: AtomicBool::new(false),
+            #[cfg(feature = "runtime")]
+            exit_status: std::sync::OnceLock::new(),
+            capacity,
+            refusals,
+            kernel_thread: thread::current().id(),
+        }
     }
 
     #[inline]
@@ -75,6 +93,8 @@ impl Inbox {
         if state.closed {
             return Err((call, HandleError::Stopped));
         } else if state.calls.order.len() >= self.capacity {
+            drop(state);
+            self.refusals.hit();
             return Err((call, HandleError::Full));
         }
         match state.calls.values.get_mut::<VecDeque<C>>() {
@@ -94,6 +114,27 @@ impl Inbox {
 
     pub(crate) fn shutdown_requested(&self) -> bool {
         self.shutdown.load(Ordering::Relaxed)
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn request_drain(&self) {
+        let state = self.lock();
+        self.drain.store(true, Ordering::Relaxed);
+        self.announce(state);
+    }
+
+    #[inline]
+    pub(super) fn drain_requested(&self) -> bool {
+        self.drain.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn heed(&self) {
+        self.heeded.store(true, Ordering::Relaxed);
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn is_heeded(&self) -> bool {
+        self.heeded.load(Ordering::Relaxed)
     }
 
     /// Refuses further calls. Those already taken are still served.

@@ -1,9 +1,7 @@
 //! Work that comes from other threads: calls through a [`Handle`], and the results of async tasks.
 
 mod handle;
-mod inbox;
-#[cfg(feature = "runtime")]
-mod run;
+pub(crate) mod inbox;
 #[cfg(feature = "runtime")]
 pub(crate) mod tasks;
 #[cfg(feature = "runtime")]
@@ -13,6 +11,7 @@ use std::sync::Arc;
 
 pub use handle::{AskError, Handle, HandleError, Unsent};
 
+use crate::Monitor;
 use crate::config::Config;
 use crate::host::Bus;
 
@@ -22,15 +21,21 @@ pub(crate) struct Outside {
     spare: Option<Box<inbox::Calls>>,
     #[cfg(feature = "runtime")]
     pub(crate) tasks: tasks::Tasks,
+    #[cfg(feature = "runtime")]
+    pub(crate) signals: Option<crate::signals::Watch>,
 }
 
 impl Outside {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config, monitor: &Monitor) -> Self {
+        let mend = "send fewer calls in a tick, or raise `handle_capacity` in the `kernel` section";
+        let refusals = monitor.limit("handle_capacity", mend);
         Self {
-            inbox: Arc::new(inbox::Inbox::new(config.handle_capacity)),
+            inbox: Arc::new(inbox::Inbox::new(config.handle_capacity, refusals)),
             spare: None,
             #[cfg(feature = "runtime")]
             tasks: tasks::Tasks::new(config.max_tasks),
+            #[cfg(feature = "runtime")]
+            signals: None,
         }
     }
 }
@@ -44,6 +49,10 @@ pub(crate) fn serve(bus: &mut Bus) {
     let outside = &mut bus.host_mut().outside;
     let mut calls = outside.spare.take().unwrap_or_default();
     outside.inbox.swap_calls(&mut calls);
+    if outside.inbox.drain_requested() {
+        // It fails only if the server is stopping anyway.
+        _ = bus.turn(crate::drain::begin);
+    }
     calls.run(bus);
     bus.host_mut().outside.spare = Some(calls);
     #[cfg(feature = "runtime")]

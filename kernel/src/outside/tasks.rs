@@ -195,6 +195,7 @@ fn admit(turn: &mut Turn<'_>) -> Option<(u64, runtime::Handle)> {
             (FaultKind::Error, format!("the async runtime could not start, so the task did not: {error}"))
         }
         None => {
+            turn.host().limits.tasks.hit();
             (FaultKind::Overflow, format!("{count} tasks are under way, so this one is refused; raise `max_tasks`"))
         }
     };

@@ -63,6 +63,7 @@ fn room_for(turn: &mut Turn<'_>, player: &PlayerId) -> Result<Option<SessionId>,
     } else if !player.is_valid() {
         Err(JoinError::BadPlayerId)
     } else if present.is_none() && host.sessions.by_player.len() >= limit {
+        host.limits.sessions.hit();
         Err(JoinError::Full { limit })
     } else {
         Ok(present)

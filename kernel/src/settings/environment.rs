@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use super::SettingsError;
+use super::{SettingsError, kubernetes};
 
 const PREFIX: &str = "PLAYKERNEL_";
 
@@ -20,6 +20,14 @@ pub struct Environment {
 }
 
 impl Environment {
+    pub(crate) fn of_process() -> Self {
+        // A browser has no environment, and asking for it panics.
+        if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+            return Self::new(std::iter::empty());
+        }
+        Self::new(std::env::vars_os())
+    }
+
     pub(crate) fn new(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let named = variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
         Self { unused: named.filter(|(name, _)| name.starts_with(PREFIX)).collect(), offered: Vec::new(), section: "" }
@@ -35,6 +43,12 @@ impl Environment {
         let name = format!("{PREFIX}{}_{key}", self.section).to_uppercase();
         self.offered.push(name.clone());
         let Some(value) = self.unused.remove(&name) else { return Ok(None) };
+        // A key called `port` shares its variable with a Kubernetes Service that is named after the section.
+        if let Some(service) = kubernetes::service_of_port(&name, &value)
+            && self.unused.contains_key(&format!("{service}_SERVICE_HOST"))
+        {
+            return Ok(None);
+        }
         // An empty one is nearly always a secret that failed to arrive, and the file's value may be a test's.
         let parsed = match value.to_str().map(|text| text.trim_end_matches(['\r', '\n'])) {
             None => Err("is not UTF-8".to_owned()),
@@ -44,13 +58,19 @@ impl Environment {
         parsed.map(Some).map_err(|cause| SettingsError::Variable { name, cause })
     }
 
-    /// A misspelt variable would leave a default in force. Those of other programs' sections are let be.
+    /// A misspelt variable would leave a default in force. Those of other programs' sections are let be, and
+    /// so are Kubernetes' own.
     pub(super) fn refuse_unused(self, sections: &[&str]) -> Result<(), SettingsError> {
         let is_ours = |name: &String| {
             sections.iter().any(|section| name.starts_with(&format!("{PREFIX}{section}_").to_uppercase()))
         };
-        let cause = format!("overrides nothing; those that can be set are: [{}]", self.offered.join(", "));
-        self.unused.into_keys().find(is_ours).map_or(Ok(()), |name| Err(SettingsError::Variable { name, cause }))
+        for (name, value) in self.unused {
+            if is_ours(&name) && !kubernetes::is_service_variable(&name, &value) {
+                let cause = format!("overrides nothing; those that can be set are: [{}]", self.offered.join(", "));
+                return Err(SettingsError::Variable { name, cause });
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,8 @@
 //! Settings: one RON file with a section for each service, and the environment for secrets.
 
 mod environment;
+mod kubernetes;
+mod merge;
 mod parse;
 
 use std::any::{Any, TypeId};
@@ -47,6 +49,13 @@ pub enum SettingsError {
     /// A service asked for a section that none declared.
     #[error("the settings section `{0}` was not declared; add `needs.settings::<…>()` to the service's `needs`")]
     Undeclared(&'static str),
+    /// A section is given both in code and in the file, and its type cannot take one key at a time.
+    #[error(
+        "the file's section `{0}` cannot be laid over the one given in code; give it in one place only, or make it a \
+         struct that derives `Deserialize`, with no `flatten`, `from` or `transparent`, and with at least one field \
+         that has no `deserialize_with`"
+    )]
+    Unmergeable(&'static str),
 }
 
 /// The text of a settings file. It is checked at the boot, when the sections are known.
@@ -107,8 +116,15 @@ fn read_section<T: Section>(
         return Ok(());
     }
     let in_file = sources.file.as_ref().map(|file| parse::section::<T>(file, known)).transpose()?.flatten();
-    let in_code = sources.in_code.remove(&TypeId::of::<T>()).and_then(|section| section.downcast().ok());
-    let mut section = in_file.or(in_code.map(|section| *section)).unwrap_or_default();
+    let in_code = sources.in_code.remove(&TypeId::of::<T>()).and_then(|section| section.downcast::<T>().ok());
+    let mut section = match (in_code, &sources.file) {
+        (Some(mut section), Some(file)) if in_file.is_some() => {
+            merge::merge::<T>(file, &mut section)?;
+            *section
+        }
+        (Some(section), _) => *section,
+        (None, _) => in_file.unwrap_or_default(),
+    };
     if let Some(environment) = &mut sources.environment {
         environment.section = T::NAME;
         section.overrides(environment)?;
@@ -124,7 +140,7 @@ impl KernelBuilder {
         self
     }
 
-    /// Gives one section in code. If the file has that section too, the file's is used whole instead.
+    /// Gives one section in code. If the file has that section too, it overrides only the keys that it names.
     pub fn section<T: Section>(mut self, section: T) -> Self {
         self.sources.in_code.insert(TypeId::of::<T>(), Box::new(section));
         self

@@ -119,6 +119,7 @@ impl<S: 'static> Cx<'_, S> {
         }
         let message =
             format!("{} {urgency:?} jobs wait, so this one is refused; queue fewer, or raise `max_jobs`", jobs.limit);
+        self.turn.host().limits.jobs.hit();
         self.turn.outbox().fault(FaultKind::Overflow, LABEL, message);
     }
 

@@ -54,7 +54,8 @@ impl Grid {
 fn next_needed(bus: &mut Bus) -> Option<u64> {
     let has_handlers = bus.hub().extension::<Tickers>().is_some_and(|tickers| !tickers.is_empty());
     let schedule = &bus.host().schedule;
-    let busy = has_handlers || !schedule.jobs.is_empty() || schedule.load.is_overloaded();
+    let busy =
+        has_handlers || !schedule.jobs.is_empty() || schedule.load.is_overloaded() || bus.host().drain.has_begun();
     let wanted = if busy { 0 } else { schedule.timers.earliest()?.saturating_sub(1) };
     Some(schedule.grid.first_after(wanted.max(schedule.grid.passed)))
 }
@@ -64,6 +65,8 @@ impl Kernel {
     ///
     /// Returns when to call it next, or `None` if nothing is scheduled.
     pub fn catch_up(&mut self, now: Duration) -> Option<Duration> {
+        #[cfg(feature = "runtime")]
+        self.exit_if_signal_is_unheeded();
         let (bus, now) = (&mut self.bus, nanos(now));
         if bus.host().phase != Phase::Running {
             return None;

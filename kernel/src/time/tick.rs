@@ -67,6 +67,8 @@ impl Kernel {
     ///
     /// The order is: work from other threads, timers, tick handlers, jobs. Each piece is a turn of its own.
     pub fn tick(&mut self, now: Duration) {
+        #[cfg(feature = "runtime")]
+        self.exit_if_signal_is_unheeded();
         let delta = now.saturating_sub(self.bus.host().schedule.last_tick.now);
         run_tick(&mut self.bus, nanos(now), delta);
         let schedule = &mut self.bus.host_mut().schedule;
@@ -110,4 +112,5 @@ pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     let length = bus.host_mut().schedule.load.pause() - start;
     bus.hub().show(|| Sight::Ticked(Duration::from_nanos(length)));
     load::record_tick(bus, length, behind);
+    crate::drain::end_if_due(bus.host());
 }
