@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use playkernel::Draining;
 use playkernel::prelude::*;
 use playkernel_bridge::Bridge;
-use playkernel_cluster::Draining;
 
 use crate::facts::{Door, Line};
 

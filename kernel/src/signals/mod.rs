@@ -11,8 +11,6 @@ mod watcher;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use playkernel_bus::log;
-
 use crate::host::Host;
 use crate::outside::inbox::Inbox;
 use crate::{Kernel, KernelBuilder, Monitor};
@@ -95,11 +93,16 @@ impl Kernel {
     /// A signal would have ended a loop that never asks about the shutdown. It still does, but after the save.
     #[inline]
     pub(crate) fn exit_if_signal_is_unheeded(&mut self) {
-        if let Some(&status) = self.bus.host().outside.inbox.exit_status.get() {
-            // Each failure in it is also logged as a fault.
-            let is_clean = self.shutdown().is_ok();
-            log::flush();
-            std::process::exit(if is_clean { status } else { 1 });
+        let inbox = &self.bus.host().outside.inbox;
+        let Some(&status) = inbox.exit_status.get() else { return };
+        if inbox.is_heeded() {
+            return;
+        }
+        // Each failure in it is also logged as a fault.
+        _ = self.shutdown();
+        // Another kernel may still have to save.
+        if kernels().live.is_empty() {
+            std::process::exit(status);
         }
     }
 }

@@ -90,15 +90,22 @@ impl Watcher {
     }
 
     fn check_unheeded(&mut self) {
-        self.unheeded.retain(|unheeded| !unheeded.kernel.inbox.is_heeded());
+        // A program that asks one of its kernels knows of the signal, and ends the others in its own time.
+        if self.unheeded.iter().any(|unheeded| unheeded.kernel.inbox.is_heeded()) {
+            self.unheeded.clear();
+        }
         for unheeded in &mut self.unheeded {
             if is_busy(&unheeded.kernel) {
                 unheeded.since = Instant::now();
-            } else if unheeded.since.elapsed() > PROGRAM_PATIENCE {
-                exit(unheeded.signal, "the program has not called `run`, `tick` or `shutdown_requested`");
             } else if unheeded.since.elapsed() > LOOP_PATIENCE {
                 _ = unheeded.kernel.inbox.exit_status.set(unheeded.signal.exit_status());
             }
+        }
+        let latest = self.unheeded.iter().max_by_key(|unheeded| unheeded.since);
+        if let Some(latest) = latest
+            && latest.since.elapsed() > PROGRAM_PATIENCE
+        {
+            exit(latest.signal, "the program has not called `run`, `tick` or `shutdown_requested`");
         }
     }
 }

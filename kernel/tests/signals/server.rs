@@ -101,6 +101,7 @@ pub fn serve(role: &str) -> ServiceResult {
             hang();
         }
         "loops" | "loops and asks" => return own_loop(kernel, role == "loops and asks"),
+        "loops twice" => return two_loops(kernel),
         _ => {}
     }
     kernel.run()?;
@@ -119,4 +120,14 @@ fn own_loop(mut kernel: Kernel, asks: bool) -> ServiceResult {
         kernel.wait_for_work(Duration::from_millis(16));
     }
     Ok(kernel.shutdown()?)
+}
+
+fn two_loops(mut first: Kernel) -> ServiceResult {
+    let mut second = Kernel::builder().service(Server { role: "stops".into() }).boot()?;
+    let began = Instant::now();
+    loop {
+        first.tick(began.elapsed());
+        second.tick(began.elapsed());
+        std::thread::sleep(Duration::from_millis(16));
+    }
 }

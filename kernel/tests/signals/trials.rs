@@ -111,6 +111,15 @@ fn a_signal_ends_a_program_that_never_ticks() -> Result<(), Failed> {
     Ok(())
 }
 
+fn the_process_ends_only_once_every_kernel_has_shut_down() -> Result<(), Failed> {
+    let mut server = Process::playing("loops twice")?;
+    server.read_past("Kernel.SessionStart");
+    server.send(Signal::TERM)?;
+    assert_eq!(server.ending()?.code(), Some(143));
+    assert_eq!(server.read_past(THE_END), SHUTDOWN.repeat(2));
+    Ok(())
+}
+
 fn without_signals_they_are_left_alone() -> Result<(), Failed> {
     let mut server = Process::playing("has no signals")?;
     server.send(Signal::TERM)?;
@@ -181,6 +190,7 @@ pub fn all() -> ServiceResult<Vec<Trial>> {
         a_second_signal_ends_a_stuck_shutdown = a_later_signal_exits("hangs", "stop"),
         a_signal_after_run_has_returned_ends_the_process = a_later_signal_exits("lingers", "after"),
         a_signal_ends_a_program_that_never_ticks,
+        the_process_ends_only_once_every_kernel_has_shut_down,
         without_signals_they_are_left_alone,
         a_full_pipe_stops_nothing = a_full_pipe_stops_neither_play_nor_sigterm("floods"),
         a_blocked_subscriber_stops_nothing = a_full_pipe_stops_neither_play_nor_sigterm("floods a subscriber"),

@@ -79,6 +79,9 @@ fn join(cx: &mut Cx<Bridge>, player: PlayerId, format: Format, admit: Admit) {
     // Sessions that wait for a resume hold no socket, and must not pile up without end.
     let limit = cx.net().settings.max_connections as usize;
     let is_full = cx.forwarder.peers.len() >= limit && cx.sessions().of_player(&player).is_none();
+    if is_full {
+        cx.net().limits.connections.hit();
+    }
     let session = match if is_full { Err(JoinError::Full { limit }) } else { cx.start_session(&player) } {
         Ok(session) => session,
         Err(error) => {

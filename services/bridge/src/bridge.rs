@@ -12,7 +12,7 @@ use crate::arrivals::{self, Admit, Arrival};
 use crate::forward::Forwarder;
 use crate::intent::Listed;
 use crate::marks::Audience;
-use crate::net::{Net, Offer};
+use crate::net::{Limits, Net, Offer};
 use crate::peer::Peer;
 use crate::protocol::Refusal;
 use crate::{BridgeSettings, Command, Jwt, Keep};
@@ -170,7 +170,7 @@ impl Service for Bridge {
         listener.set_nonblocking(true)?;
         cx.address = Some(listener.local_addr()?);
         cx.forwarder.limit = settings.max_backlog_bytes.get();
-        let net = Net::new(settings, std::mem::take(&mut cx.offer))?;
+        let net = Net::new(settings, std::mem::take(&mut cx.offer), Limits::new(cx))?;
         cx.net = Some(net.clone());
         // Here and not in `start`, so that what any service's `start` retains is kept.
         cx.attach_bridge(|cx, event| {

@@ -50,7 +50,8 @@ impl WayBack {
     }
 
     fn refuse(&self, reason: &str) {
-        let reason = reason[..reason.floor_char_boundary(1000)].to_owned();
+        let room = self.link.max_body().min(1000);
+        let reason = reason[..reason.floor_char_boundary(room)].to_owned();
         self.send(Kind::Refusal { id: self.id, reason }, Vec::new());
     }
 }
@@ -65,7 +66,10 @@ impl<Q: Question> Responder<Q> {
     /// Sends the answer. Only the first answer or refusal counts.
     pub fn answer(&self, answer: &Q::Answer) -> Result<(), EncodeError> {
         let mut body = Vec::new();
-        packet::encode(&mut body, answer).map(|()| self.0.send(Kind::Answer { id: self.0.id }, body))
+        packet::encode(&mut body, answer)?;
+        self.0.link.check_size(body.len())?;
+        self.0.send(Kind::Answer { id: self.0.id }, body);
+        Ok(())
     }
 
     /// Says no. The reason is cut to 1,000 bytes.

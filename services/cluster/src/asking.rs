@@ -73,9 +73,6 @@ pub trait Servers<S> {
 
     /// This server's name, as other servers see it in a fact's origin.
     fn server_name(&mut self) -> Result<String, NeedError>;
-
-    /// Admits nobody new, and shuts down once every session has ended or `drain_limit` has passed.
-    fn drain(&mut self) -> Result<(), NeedError>;
 }
 
 impl<S: 'static> Servers<S> for Cx<'_, S> {
@@ -98,10 +95,6 @@ impl<S: 'static> Servers<S> for Cx<'_, S> {
 
     fn server_name(&mut self) -> Result<String, NeedError> {
         self.with(|cx: &mut Cx<Cluster>| cx.link().name.to_string())
-    }
-
-    fn drain(&mut self) -> Result<(), NeedError> {
-        self.with(crate::drain::begin)
     }
 }
 
@@ -141,6 +134,7 @@ fn send<Q: Question>(
     };
     let mut body = Vec::new();
     packet::encode(&mut body, question)?;
+    cluster.link().check_size(Q::NAME.len() + body.len())?;
     cluster.asking.last_id += 1;
     let (id, (asker, reply)) = (cluster.asking.last_id, oneshot::channel());
     let kind =

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::bus::print_if_nothing_logs;
 use playkernel::name;
 use playkernel::prelude::*;
 use serde::de::DeserializeOwned;
@@ -12,6 +11,7 @@ use tokio::time::timeout;
 
 use crate::asking::{Asking, ask_self_or};
 use crate::link::{Interest, Link, News, To, connect};
+use crate::metrics::Metrics;
 use crate::packet::Kind;
 use crate::sharing::{self, Mark, Marks};
 use crate::{AskError, ClusterSettings, Down, Dropped, Question, Up, answering};
@@ -31,7 +31,6 @@ pub struct Cluster {
     pub(crate) asking: Asking,
     pub(crate) link: Option<Arc<Link>>,
     pub(crate) is_draining: bool,
-    pub(crate) drain_limit: Duration,
     reported: Dropped,
 }
 
@@ -74,7 +73,7 @@ impl Cluster {
 
     /// All the known drops since the boot.
     pub fn dropped(&self) -> Dropped {
-        self.link.as_ref().map(|link| link.dropped()).unwrap_or_default()
+        self.link.as_ref().map(|link| link.metrics.dropped()).unwrap_or_default()
     }
 
     fn mark<T: Topic + DeserializeOwned>(mut self, recipient: Option<fn(&T) -> &PlayerId>) -> Self {
@@ -98,17 +97,12 @@ pub(crate) fn hear_news(cx: &mut Cx<Cluster>) {
                 Kind::Question { id, ref name, millis } => answering::take_question(cx, &packet, (id, name, millis)),
                 Kind::Answer { id } => cx.asking.settle(id, Ok(packet.body)),
                 Kind::Refusal { id, reason } => cx.asking.settle(id, Err(AskError::Refused(reason))),
+                // The link keeps these to itself.
+                Kind::Receipts => {}
             },
             News::Unheard(id) => ask_self_or(cx, id, AskError::Nobody),
-            News::Up => {
-                tracing::info!("the cluster's broker is reached");
-                cx.publish(&Up {});
-            }
-            News::Down(cause) => {
-                tracing::warn!(cause, "the cluster's broker is down");
-                print_if_nothing_logs(format_args!("the cluster's broker is down: {cause:?}"));
-                cx.publish(&Down { cause });
-            }
+            News::Up => cx.publish(&Up {}),
+            News::Down(cause) => cx.publish(&Down { cause }),
             News::Trouble(cause) => cx.report("Cluster", cause),
         }
     }
@@ -150,15 +144,16 @@ impl Service for Cluster {
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         ensure!(cx.mistakes.is_empty(), "{}", cx.mistakes.join("; "));
         let settings = ClusterSettings::clone(&*cx.settings()?);
-        let link = Link::new(&settings, cx.handle())?;
+        let link = Link::new(&settings, cx.handle(), Metrics::new(cx))?;
         let groups = cx.questions.keys().map(|name| To::Group(name));
         groups.chain([To::Everyone, To::Server(settings.name.clone())]).for_each(|to| link.subscribe(Interest::In(to)));
         link.subscribe(Interest::Replies);
-        (cx.link, cx.drain_limit) = (Some(link.clone()), settings.drain_limit);
+        cx.link = Some(link.clone());
+        crate::drain::follow(cx, &settings)?;
         // Here and not in `start`, so that what any service's `start` shares is sent.
         cx.attach_bridge(sharing::share);
-        cx.must_finish("reaching the broker", connect(link.clone(), settings), move |cx, client| {
-            cx.spawn_endless(link.run(client?));
+        cx.must_finish("reaching the broker", connect(link.clone(), settings.clone()), move |cx, client| {
+            cx.spawn_endless(link.run(client?, settings));
             catch_up(cx, "subscribing");
             ServiceResult::Ok(())
         });
@@ -170,8 +165,6 @@ impl Service for Cluster {
         if cx.marks.topics.values().any(|mark| mark.recipient.is_some()) {
             follow_players(cx);
         }
-        #[cfg(unix)]
-        crate::drain::on_signal(cx);
         Ok(())
     }
 

@@ -1,41 +1,29 @@
-//! Emptying a server for a rolling deploy.
+//! The cluster's part in the kernel's drain.
 
-use std::time::Duration;
-
+use playkernel::Config;
 use playkernel::prelude::*;
 
 use crate::link::{Interest, To};
-use crate::{Cluster, Draining};
+use crate::{Cluster, ClusterSettings, Draining};
 
-pub(crate) fn begin(cx: &mut Cx<Cluster>) {
-    if std::mem::replace(&mut cx.is_draining, true) {
-        return;
+pub(crate) fn follow(cx: &mut Cx<Cluster>, settings: &ClusterSettings) -> ServiceResult {
+    let default = Config::default().drain_limit;
+    let kernels = cx.settings::<Config>()?.drain_limit;
+    if settings.drain_limit != default {
+        ensure!(
+            kernels == default || kernels == settings.drain_limit,
+            "the `kernel` and `cluster` sections each have a `drain_limit`; remove the one in `cluster`"
+        );
+        cx.set_drain_limit(settings.drain_limit);
     }
-    cx.at(i32::MAX).guard(|_, _: &mut MayJoin| deny("this server is closing; join another"));
-    cx.questions.keys().for_each(|name| cx.link().unsubscribe(&Interest::In(To::Group(name))));
-    let (limit, began) = (cx.drain_limit, cx.now());
-    cx.post(Draining { limit });
-    cx.every(Duration::from_millis(100), move |cx, _| {
-        if cx.sessions().is_empty() || cx.now() - began >= limit {
-            cx.request_shutdown();
-        }
-    });
+    cx.at(i32::MAX).on(leave_groups);
+    Ok(())
 }
 
-/// The handler is in place before the boot ends, since without one the signal would end the process.
-#[cfg(unix)]
-pub(crate) fn on_signal(cx: &mut Cx<Cluster>) {
-    use tokio::signal::unix::{SignalKind, signal};
-    cx.must_finish("watching for SIGUSR2", async { signal(SignalKind::user_defined2()) }, |cx, signals| {
-        let (mut signals, kernel) = (signals?, cx.handle());
-        cx.spawn_endless(async move {
-            while signals.recv().await.is_some() {
-                while kernel.with(begin) == Err(playkernel::HandleError::Full) {
-                    tokio::time::sleep(Duration::from_millis(10)).await;
-                }
-            }
-            ServiceResult::Ok(())
-        });
-        ServiceResult::Ok(())
-    });
+fn leave_groups(cluster: &mut Cluster, io: &mut Io, draining: &playkernel::Draining) {
+    cluster.is_draining = true;
+    for name in cluster.questions.keys() {
+        cluster.link().unsubscribe(&Interest::In(To::Group(name)));
+    }
+    io.out.post(Draining { limit: draining.limit });
 }

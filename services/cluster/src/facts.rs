@@ -33,7 +33,7 @@ pub struct Dropped {
     pub absent: u64,
 }
 
-/// This server admits nobody new, and stops once it is empty. Ask players to move, and start no new match.
+/// The kernel is [draining](playkernel::Draining), and this server has stopped taking questions for `Whom::Any`.
 #[derive(Debug, Serialize, Topic)]
 #[topic("Cluster.Draining")]
 #[non_exhaustive]

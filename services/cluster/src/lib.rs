@@ -1,7 +1,7 @@
 //! One Bus across many servers, on NATS.
 //!
 //! A [`Cluster`] turns `publish_remote` of a marked topic into an ordinary publish on every other server, or on the
-//! one that has a player. [`Servers`] adds questions with typed answers, and the drain. Delivery is at most once, and
+//! one that has a player. [`Servers`] adds questions with typed answers. Delivery is at most once, and
 //! in order for each sender. What must not be lost belongs in `playkernel-data`'s letters.
 #![forbid(unsafe_code)]
 
@@ -11,6 +11,7 @@ mod cluster;
 mod drain;
 mod facts;
 mod link;
+mod metrics;
 mod packet;
 mod settings;
 mod sharing;

@@ -24,6 +24,14 @@ pub enum EncodeError {
     /// It is over [`MAX_BYTES`].
     #[error("it takes {0} bytes, and {MAX_BYTES} may go to another server; store it, and send its key")]
     TooLarge(usize),
+    /// With its envelope, it is over the limit that the broker has announced.
+    #[error("it takes {bytes} bytes, and the broker leaves room for {room}; raise `max_payload` on the broker")]
+    OverBrokerLimit {
+        /// What it takes, with its name.
+        bytes: usize,
+        /// The broker's `max_payload`, less the envelope.
+        room: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +57,8 @@ pub(crate) enum Kind {
         id: u64,
         reason: String,
     },
+    /// The numbers of packets that have arrived, in eight bytes each. It goes only to servers that ask for it.
+    Receipts,
 }
 
 impl Kind {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use playkernel::Section;
 use playkernel::settings::{Environment, Secret, SettingsError, seconds};
+use playkernel::{Config, Section};
 use serde::Deserialize;
 
 /// Which broker, and who this server is.
@@ -30,7 +30,7 @@ pub struct ClusterSettings {
     pub allow_plaintext: bool,
     /// The most that may wait to be sent, and to be heard. The default is 64 MiB each way.
     pub max_waiting_bytes: usize,
-    /// How long a drain waits for sessions to end. The default is 5 minutes.
+    /// How long a drain waits for sessions to end. Unless it is left at its default, it sets the kernel's own.
     #[serde(deserialize_with = "seconds")]
     pub drain_limit: Duration,
 }
@@ -47,7 +47,7 @@ impl Default for ClusterSettings {
             key_file: None,
             allow_plaintext: false,
             max_waiting_bytes: 64 << 20,
-            drain_limit: Duration::from_secs(300),
+            drain_limit: Config::default().drain_limit,
         }
     }
 }

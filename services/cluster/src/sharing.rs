@@ -76,7 +76,9 @@ pub(crate) fn share(cx: &mut Cx<Cluster>, event: &Event) -> ServiceResult {
             packet::encode(&mut marks.encoded, event.payload())?;
         }
     }
-    link.iter().for_each(|link| link.share(player.as_ref(), topic, &marks.encoded));
+    if let Some(link) = link {
+        link.share(player.as_ref(), topic, &marks.encoded)?;
+    }
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use crate::InspectorSettings;
 use crate::exposition::Exposition;
 use crate::growth::Growth;
 use crate::health::Health;
-use crate::http::{Access, Server};
+use crate::http::{Access, Limits, Server};
 use crate::metrics::Metrics;
 use crate::watch::Watch;
 
@@ -84,7 +84,8 @@ fn each_second(cx: &mut Cx<Inspector>, _: &Beat) {
 
 impl Service for Inspector {
     fn needs(needs: &mut Needs) {
-        needs.settings::<InspectorSettings>();
+        // The health checks must answer through every other service's boot and last save.
+        needs.settings::<InspectorSettings>().boot_first();
     }
 
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
@@ -97,12 +98,14 @@ impl Service for Inspector {
         listener.set_nonblocking(true)?;
         let registry = Registry::new();
         let health = Arc::new(Health::new(cx.monitor(), settings.stuck_after));
-        let watch = Rc::new(RefCell::new(Watch::new(Metrics::new(&registry)?)));
+        let metrics = Metrics::new(&registry)?;
+        metrics.expect_faults(&cx.services());
+        let watch = Rc::new(RefCell::new(Watch::new(metrics)));
         (cx.address, cx.watch, cx.health) = (listener.local_addr()?, Some(watch.clone()), Some(health.clone()));
         cx.also_observe(move |sight| watch.borrow_mut().see(sight));
         cx.every(settings.stuck_after.min(Duration::from_secs(4)) / 4, |cx, _| cx.health().beat());
         let metrics = Exposition::new(registry, cx.monitor());
-        let server = Server { kernel: cx.handle(), access, metrics, health };
+        let server = Server { kernel: cx.handle(), access, metrics, health, limits: Limits::new(cx) };
         cx.spawn_endless(server.listen(listener));
         Ok(())
     }
@@ -112,6 +115,8 @@ impl Service for Inspector {
         cx.once().subscribe(|cx, _: &ServiceRegistered| {
             cx.health().beat();
             cx.watch().borrow_mut().tally.forget_times();
+            let wiring = cx.wiring();
+            cx.watch().borrow().tally.metrics.expect_refusals(&wiring);
             count_listeners(cx);
         });
         Ok(())

@@ -1,12 +1,25 @@
 //! What Prometheus is told. Every label is a name from the game's code, never one from play.
 
+use std::rc::Rc;
+
+use playkernel::{FaultKind, Role, ServiceInfo, Wire};
 use prometheus::core::Collector;
 use prometheus::{CounterVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 
+use crate::site::{OUTSIDE, Site};
 use crate::watch::Kind;
 
 /// The label of all names that are made at run time.
 const NAMED: &str = "(by name)";
+const FAULT_KINDS: [FaultKind; 7] = [
+    FaultKind::Panic,
+    FaultKind::Error,
+    FaultKind::TooDeep,
+    FaultKind::Overflow,
+    FaultKind::BadName,
+    FaultKind::WrongType,
+    FaultKind::Misuse,
+];
 const TICK_BUCKETS: [f64; 11] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 1.0];
 
 pub(crate) struct Metrics {
@@ -52,6 +65,23 @@ impl Metrics {
             listeners: gauge("listeners", "Listeners, guards and tick handlers.")?,
             tasks: gauge("tasks", "Async tasks under way.")?,
         })
+    }
+
+    /// Starts each service's counters at 0. Prometheus sees no increase in a series that first appears at 1.
+    pub(crate) fn expect_faults(&self, services: &[ServiceInfo]) {
+        for service in services.iter().map(|service| service.name).chain([OUTSIDE]) {
+            self.service_seconds.with_label_values(&[service]);
+            for kind in FAULT_KINDS {
+                self.faults.with_label_values(&[&format!("{kind:?}"), service]);
+            }
+        }
+    }
+
+    /// Starts the counters of each guarded hook at 0.
+    pub(crate) fn expect_refusals(&self, wiring: &[Rc<Wire>]) {
+        for guard in wiring.iter().filter(|wire| wire.role() == Role::Guard) {
+            self.refusals.with_label_values(&[guard.pattern(), Site::of(guard.caller()).service]);
+        }
     }
 
     pub(crate) fn uses(&self, kind: Kind, name: &str) -> IntCounter {

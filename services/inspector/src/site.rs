@@ -7,7 +7,7 @@ use playkernel::Caller;
 use serde::{Serialize, Serializer};
 
 /// What stands for code outside any service: the kernel's own, and the program's around it.
-const OUTSIDE: &str = "(kernel)";
+pub(crate) const OUTSIDE: &str = "(kernel)";
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub(crate) struct Site {

@@ -123,7 +123,7 @@ fn the_wiring_has_needs_publishers_and_listeners_in_running_order() {
     kernel.publish(&Kill(None));
     let wiring = api(&mut kernel, "wiring");
     assert_eq!(
-        (&wiring["services"][1]["service"], &wiring["services"][1]["needs"]),
+        (&wiring["services"][2]["service"], &wiring["services"][2]["needs"]),
         (&json!("Game"), &json!(["Store"]))
     );
     let done = list(&wiring["names"]).find(|it| it["name"] == "Quest.Done").unwrap();
@@ -284,6 +284,7 @@ fn it_keeps_2000_names_5000_rows_and_200_cascades_and_serves_256_connections() {
     assert_eq!(sockets[256].read(&mut [0]).unwrap(), 0);
     sockets[255].write_all(b"GET /livez HTTP/1.1\r\n\r\n").unwrap();
     assert_eq!(sockets[255].read(&mut [0]).unwrap(), 1);
+    assert_eq!(kernel.monitor().turned_away("inspector_connections"), Some(1));
 }
 
 #[test]
@@ -335,7 +336,7 @@ fn a_stuck_tick_turns_the_health_checks_red_and_a_drain_only_readiness() {
     becomes(["503 stuck", "503 stuck"], &|_| std::thread::yield_now());
     becomes(["200 live", "200 ready"], &tick);
     becomes(["200 live", "503 draining"], &|kernel| {
-        kernel.publish_named("Cluster.Draining", &());
+        act(kernel, |cx| cx.drain()).unwrap();
         tick(kernel);
     });
 }
@@ -358,7 +359,7 @@ fn promtool_accepts_the_metrics() {
     });
     kernel.catch_up(Duration::from_secs(2));
     let metrics = request(&mut kernel, "GET /metrics").1;
-    assert_eq!(metrics.matches("# TYPE").count(), 11, "every metric has a sample: {metrics}");
+    assert_eq!(metrics.matches("# TYPE").count(), 13, "every metric has a sample: {metrics}");
     let accepts = |metrics: &str| {
         let checking = playkernel_testkit::tool("promtool").args(["check", "metrics"]).stdin(Stdio::piped()).spawn();
         let mut checking = checking.expect("promtool is missing; scripts/test installs it");

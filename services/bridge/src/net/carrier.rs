@@ -95,7 +95,7 @@ impl Carrier {
     }
 
     fn read(&mut self, net: &Net, context: &mut Context<'_>) -> Result<(), Ending> {
-        let Poll::Ready(first) = self.next_frame(context) else { return Ok(()) };
+        let Poll::Ready(first) = self.next_frame(net, context) else { return Ok(()) };
         let (link, now, mut arrivals) = (self.link.clone(), Instant::now(), Vec::new());
         // Held until the intents are queued, so that a socket that takes over sees them as received, and follows them.
         let mut allowance = lock(&link.allowance);
@@ -105,7 +105,9 @@ impl Carrier {
         self.silences = 0;
         let (number, mut count) = (self.number, 0);
         let more =
-            std::iter::from_fn(|| if let Poll::Ready(frame) = self.next_frame(context) { Some(frame) } else { None });
+            std::iter::from_fn(
+                || if let Poll::Ready(frame) = self.next_frame(net, context) { Some(frame) } else { None },
+            );
         let result = std::iter::once(first).chain(more).take(FRAMES_PER_POLL).try_for_each(|frame| {
             count += 1;
             let frame = frame?;
@@ -125,7 +127,7 @@ impl Carrier {
         result
     }
 
-    fn next_frame(&mut self, context: &mut Context<'_>) -> Poll<Result<Message, Ending>> {
+    fn next_frame(&mut self, net: &Net, context: &mut Context<'_>) -> Poll<Result<Message, Ending>> {
         let early = self.early.pop_front().map(|frame| Poll::Ready(Some(Ok(frame))));
         early.unwrap_or_else(|| self.socket.poll_next_unpin(context)).map(|next| match next {
             Some(Ok(Message::Close(close))) => {
@@ -135,6 +137,9 @@ impl Carrier {
             }
             Some(Ok(frame)) => Ok(frame),
             Some(Err(error @ (Error::Capacity(_) | Error::Utf8(_)))) => {
+                if matches!(error, Error::Capacity(_)) {
+                    net.limits.frame_bytes.hit();
+                }
                 Err(Ending::Closed(Refusal::new("protocol", error.to_string())))
             }
             Some(Err(_)) | None => Err(Ending::Dropped),

@@ -18,7 +18,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use super::carrier::{Carrier, Ending};
 use super::crowd::Place;
 use super::handshake::{Socket, upgrade};
-use super::link::Next;
+use super::link::{Next, TOO_SLOW};
 use super::{LINGER, Link, Net, lock};
 use crate::arrivals::Arrival;
 use crate::protocol::{Format, Incoming, Refusal};
@@ -40,25 +40,38 @@ pub(super) async fn serve(
         poll_fn(|context| carrier.poll(&net, context, timer.as_mut())).await
     };
     let Carrier { socket, link, number, .. } = *carrier;
-    let kicked = |bye: &Refusal| EndReason::Kicked(bye.reason.to_string());
     let leave = |reason| _ = net.arrive([Arrival::Left { session: link.session, reason }]);
     match ending {
         Ending::Replaced => {}
         Ending::Left => leave(EndReason::Left),
         Ending::Closed(bye) => {
-            leave(kicked(&bye));
+            leave(kick(&net, &bye));
             Box::pin(say_goodbye(socket, link.format, &bye)).await;
         }
         Ending::Dropped => {
             drop((socket, connection));
             let over = poll_fn(|context| match link.next(number, false, context.waker()) {
-                Next::Close(bye) => Poll::Ready(Some(kicked(&bye))),
+                Next::Close(bye) => Poll::Ready(Some(kick(&net, &bye))),
                 Next::Yield => Poll::Ready(None),
                 Next::Wait | Next::Write(_) => Poll::Pending,
             });
             timeout(net.settings.grace, over).await.unwrap_or(Some(EndReason::Left)).into_iter().for_each(leave);
         }
     }
+}
+
+/// Counts a client that was too slow, and gives the reason that its session ends with.
+fn kick(net: &Net, bye: &Refusal) -> EndReason {
+    if bye.code == TOO_SLOW {
+        net.limits.backlog.hit();
+    }
+    EndReason::Kicked(bye.reason.to_string())
+}
+
+/// Counts a client that took too long to say who it is, and gives what it is told.
+fn too_late(net: &Net) -> Refusal {
+    net.limits.handshake_time.hit();
+    Refusal::new("timeout", "the hello took too long")
 }
 
 async fn say_goodbye(mut socket: Socket, format: Format, bye: &Refusal) {
@@ -75,7 +88,11 @@ async fn say_goodbye(mut socket: Socket, format: Format, bye: &Refusal) {
 
 async fn open(net: &Net, socket: TcpStream, handshake: OwnedSemaphorePermit) -> Option<Box<Carrier>> {
     let began = Instant::now();
-    let (mut socket, format) = timeout(net.settings.handshake_time, upgrade(net, socket)).await.ok()??;
+    let Ok(upgraded) = timeout(net.settings.handshake_time, upgrade(net, socket)).await else {
+        net.limits.handshake_time.hit();
+        return None;
+    };
+    let (mut socket, format) = upgraded?;
     let mut early = VecDeque::new();
     match greet(
         net,
@@ -101,10 +118,10 @@ async fn greet(
     time: Duration,
     handshake: OwnedSemaphorePermit,
 ) -> Result<(Arc<Link>, u64), Refusal> {
-    let (late, began) = (|_| Refusal::new("timeout", "the hello took too long"), Instant::now());
+    let began = Instant::now();
     let frame = timeout(time, socket.next())
         .await
-        .map_err(late)?
+        .map_err(|_| too_late(net))?
         .and_then(Result::ok)
         .map(Message::into_data)
         .unwrap_or_default();
@@ -121,7 +138,7 @@ async fn greet(
     let join = async {
         let player = timeout(time.saturating_sub(began.elapsed()), net.offer.admission.identify(*hello))
             .await
-            .map_err(late)??;
+            .map_err(|_| too_late(net))??;
         drop(handshake);
         let (admit, admitted) = oneshot::channel();
         net.arrive([Arrival::Join { player, format, admit }]);
@@ -129,7 +146,11 @@ async fn greet(
     };
     // Reading meanwhile is the only way to see that the client has gone.
     let watch = async {
-        while let Some(Ok(frame)) = socket.next().await.filter(|_| early.len() < MAX_EARLY) {
+        while let Some(Ok(frame)) = socket.next().await {
+            if early.len() == MAX_EARLY {
+                net.limits.early_frames.hit();
+                break;
+            }
             early.push_back(frame);
         }
     };

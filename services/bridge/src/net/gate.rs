@@ -83,6 +83,7 @@ impl Allowance {
         now: Instant,
     ) -> Result<Passed, Refusal> {
         if !self.frames.take(now) {
+            net.limits.frame_rate.hit();
             return Err(Refusal::new("flood", "too many frames were sent"));
         }
         let Some(frame) = frame else { return Ok(Passed::Nothing) };
@@ -103,7 +104,10 @@ impl Allowance {
                 let name = playkernel::name::shortened(&name).to_owned();
                 Ok(Passed::Arrival(Arrival::Refused { session, id, name, refusal }))
             }
-            Err(_) => Err(Refusal::new("flood", "too many intents were refused")),
+            Err(_) => {
+                net.limits.refusal_rate.hit();
+                Err(Refusal::new("flood", "too many intents were refused"))
+            }
         }
     }
 
@@ -117,8 +121,10 @@ impl Allowance {
         let &place = net.places.get(name).ok_or_else(|| Refusal::new("unknown", "this server takes no such intent"))?;
         let listed = &net.offer.whitelist[place];
         if frame.len() > listed.max_bytes {
+            net.limits.intent_bytes.hit();
             return Err(Refusal::new("too_large", format!("it may take {} bytes", listed.max_bytes)));
         } else if !self.intents[place].take(now) {
+            net.limits.intent_rate.hit();
             return Err(Refusal::new(RATE_LIMITED, format!("it may be sent {} times a second", listed.per_second)));
         }
         let decoded =

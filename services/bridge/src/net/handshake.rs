@@ -26,7 +26,9 @@ pub(super) async fn upgrade(net: &Net, socket: TcpStream) -> Option<(Socket, For
         Some(tls) => Box::new(tls.accept(socket).await.ok()?),
         None => Box::new(socket),
     };
-    let Some((request, rest)) = read_request(&mut stream).await else { return plain(stream, "400 Bad Request").await };
+    let Some((request, rest)) = read_request(net, &mut stream).await else {
+        return plain(stream, "400 Bad Request").await;
+    };
     if request.uri().path() != "/ws" {
         let path = request.uri().path();
         return match net.offer.pages.get(path).filter(|_| request.method() == "GET") {
@@ -35,6 +37,7 @@ pub(super) async fn upgrade(net: &Net, socket: TcpStream) -> Option<(Socket, For
         };
     }
     if !origin_is_allowed(net, &request) {
+        net.limits.origins.hit();
         return plain(stream, "403 Forbidden: add this page's origin to `origins`").await;
     }
     let offered = request.headers().get_all(SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|value| value.to_str().ok());
@@ -59,7 +62,7 @@ pub(super) async fn upgrade(net: &Net, socket: TcpStream) -> Option<(Socket, For
 }
 
 /// The request, and any bytes that came after it.
-async fn read_request(stream: &mut Box<dyn Stream>) -> Option<(Request<()>, Vec<u8>)> {
+async fn read_request(net: &Net, stream: &mut Box<dyn Stream>) -> Option<(Request<()>, Vec<u8>)> {
     let mut bytes = Vec::with_capacity(1024);
     while bytes.len() < MAX_HEAD_BYTES && stream.read_buf(&mut bytes).await.ok()? > 0 {
         let mut headers = [httparse::EMPTY_HEADER; 100];
@@ -70,6 +73,9 @@ async fn read_request(stream: &mut Box<dyn Stream>) -> Option<(Request<()>, Vec<
                 parsed.headers.iter().fold(request, |request, header| request.header(header.name, header.value));
             return Some((request.body(()).ok()?, bytes[end..].to_vec()));
         }
+    }
+    if bytes.len() >= MAX_HEAD_BYTES {
+        net.limits.request_bytes.hit();
     }
     None
 }

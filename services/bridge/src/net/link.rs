@@ -11,6 +11,8 @@ use super::gate::Allowance;
 use super::lock;
 use crate::protocol::{Format, Refusal};
 
+pub(super) const TOO_SLOW: &str = "too_slow";
+
 pub(crate) struct Link {
     pub(super) session: SessionId,
     pub(super) player: PlayerId,
@@ -61,7 +63,7 @@ impl Link {
         }
         log.bytes += frame.len();
         if log.bytes > limit {
-            let bye = Refusal::new("too_slow", format!("more than {limit} bytes were sent and not acknowledged"));
+            let bye = Refusal::new(TOO_SLOW, format!("more than {limit} bytes were sent and not acknowledged"));
             *log = Log { socket: log.socket, waker: log.waker.take(), bye: Some(bye), ..Log::default() };
         } else {
             log.frames.push_back((log.frames.back().map_or(log.acknowledged, |last| last.0) + u64::from(count), frame));

@@ -3,23 +3,28 @@
 mod carrier;
 mod connection;
 mod crowd;
+#[cfg(unix)]
+mod descriptors;
 mod gate;
 mod handshake;
+mod limits;
 mod link;
 mod readable;
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use playkernel::{PlayerId, ServiceResult, SessionId, ensure};
+use playkernel::{Limit, PlayerId, ServiceResult, SessionId, ensure};
 use playkernel_tls::Identity;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
+pub(crate) use limits::Limits;
 pub(crate) use link::Link;
 
 use crate::BridgeSettings;
@@ -44,6 +49,7 @@ pub(crate) struct Offer {
 
 pub(crate) struct Net {
     pub(crate) settings: BridgeSettings,
+    pub(crate) limits: Limits,
     offer: Offer,
     /// Each intent's place in the whitelist.
     places: foldhash::HashMap<&'static str, usize>,
@@ -64,9 +70,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Net {
-    pub(crate) fn new(settings: BridgeSettings, offer: Offer) -> ServiceResult<Arc<Self>> {
+    pub(crate) fn new(settings: BridgeSettings, offer: Offer, limits: Limits) -> ServiceResult<Arc<Self>> {
         ensure!(!settings.heartbeat.is_zero(), "`heartbeat` must be more than 0");
         let identity = Identity::read(settings.certificate_file.as_deref(), settings.key_file.as_deref())?;
+        #[cfg(unix)]
+        descriptors::make_room(settings.max_connections);
         Ok(Arc::new(Self {
             places: offer.whitelist.iter().zip(0..).map(|(listed, place)| (listed.name, place)).collect(),
             tls: identity.map(Identity::server).transpose()?.map(|config| Arc::new(config).into()),
@@ -78,28 +86,45 @@ impl Net {
             to_wake: Mutex::default(),
             wake: Notify::new(),
             settings,
+            limits,
             offer,
         }))
     }
 
     pub(crate) async fn listen(self: Arc<Self>, listener: std::net::TcpListener) -> io::Result<()> {
-        let (listener, crowd) = (TcpListener::from_std(listener)?, crowd::Crowd::default());
+        let listener = TcpListener::from_std(listener)?;
+        let crowd = crowd::Crowd::default();
         loop {
-            let Ok((socket, from)) = listener.accept().await else {
-                // Usually the process is out of file descriptors, which passes.
-                tokio::time::sleep(Duration::from_millis(50)).await;
-                continue;
-            };
-            // Past any limit the socket is closed at once.
-            let permits = [&self.connections, &self.handshakes].map(|limit| limit.clone().try_acquire_owned());
-            if let ([Ok(connection), Ok(handshake)], Some(place)) =
-                (permits, crowd.admit(from.ip(), self.settings.max_per_address))
-            {
-                let mut tasks = lock(&self.tasks);
-                while tasks.try_join_next().is_some() {}
-                tasks.spawn(connection::serve(self.clone(), socket, (connection, place), handshake));
+            match listener.accept().await {
+                Ok((socket, from)) => {
+                    if let Err(limit) = self.admit(socket, from.ip(), &crowd) {
+                        limit.hit();
+                    }
+                }
+                // The client gave up while it waited.
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                Err(_) => {
+                    // Usually the process is out of file descriptors, which passes.
+                    self.limits.accept.hit();
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
             }
         }
+    }
+
+    /// Serves a new socket, or closes it at once and gives the limit that it is past.
+    fn admit(self: &Arc<Self>, socket: TcpStream, from: IpAddr, crowd: &crowd::Crowd) -> Result<(), &Limit> {
+        #[cfg(unix)]
+        if descriptors::is_reserved(&socket) {
+            return Err(&self.limits.open_files);
+        }
+        let place = crowd.admit(from, self.settings.max_per_address).ok_or(&self.limits.per_address)?;
+        let connection = self.connections.clone().try_acquire_owned().map_err(|_| &self.limits.connections)?;
+        let handshake = self.handshakes.clone().try_acquire_owned().map_err(|_| &self.limits.handshakes)?;
+        let mut tasks = lock(&self.tasks);
+        while tasks.try_join_next().is_some() {}
+        tasks.spawn(connection::serve(self.clone(), socket, (connection, place), handshake));
+        Ok(())
     }
 
     /// Wakes links from inside the runtime, where that costs no system call for each.

@@ -119,6 +119,9 @@ async fn every_frame_of_a_flood_counts_and_the_replies_stay_bounded() {
         }
         assert!(replies < 1000, "{replies}");
     }
+    for limit in ["frames_per_second", "refusals_per_second"] {
+        assert!(server.turned_away(limit).await >= 1);
+    }
     assert_eq!(bystander.ask(&Double(1)).await, Ok(2));
 }
 

@@ -156,6 +156,7 @@ async fn pages_from_other_sites_are_refused_unless_listed() {
         socket.read_to_string(&mut response).await.unwrap();
         assert!(response.contains(answer), "{response}");
     }
+    assert!(server.turned_away("origins").await > 1);
 }
 
 #[tokio::test]
@@ -164,12 +165,15 @@ async fn connections_and_unfinished_handshakes_are_limited_and_an_idle_one_is_cl
     let server = Server::with(BridgeSettings { max_connections: 2, ..settings() });
     let _both = (server.client("a").await, server.client("b").await);
     assert!(matches!(connect(&server).await, Err(ClientError::Unreachable(_))));
+    assert_eq!(server.turned_away("max_connections").await, 1);
 
     let server =
         Server::with(BridgeSettings { max_handshakes: 1, handshake_time: Duration::from_secs(3), ..settings() });
     let mut idle = TcpStream::connect(("127.0.0.1", server.port)).await.unwrap();
     assert!(matches!(connect(&server).await, Err(ClientError::Unreachable(_))));
+    assert_eq!(server.turned_away("max_handshakes").await, 1);
     assert_eq!(idle.read(&mut [0]).await.unwrap(), 0);
+    assert_eq!(server.turned_away("handshake_time").await, 1);
     while connect(&server).await.is_err() {}
 }
 

@@ -1,6 +1,7 @@
 //! Each stated limit, just within it and just past it.
 
 use playkernel_bridge::Jwt;
+use tokio::io::AsyncWriteExt;
 
 use crate::support::*;
 
@@ -20,6 +21,8 @@ async fn an_intent_may_take_1_kib_and_a_frame_64() {
         raw.0.send(padded(id, bytes)).await.unwrap();
         assert_eq!(raw.next().await[at], expected, "{bytes}");
     }
+    assert_eq!(server.turned_away("intent_bytes").await, 2);
+    assert_eq!(server.turned_away("max_frame_bytes").await, 1);
 }
 
 #[tokio::test]
@@ -41,6 +44,7 @@ async fn sixteen_frames_may_come_before_the_welcome() {
         }
         assert_eq!(raw.next().await[0], expected);
     }
+    assert_eq!(server.turned_away("early_frames").await, 1);
 }
 
 #[tokio::test]
@@ -62,6 +66,7 @@ async fn a_client_may_be_sent_1_mib_at_once() {
         });
         assert_eq!(raw.next().await[at], expected);
     }
+    assert_eq!(server.turned_away("max_backlog_bytes").await, 1);
 }
 
 #[tokio::test]
@@ -108,4 +113,18 @@ async fn one_who_joins_in_a_tick_with_too_much_is_closed_and_not_left_with_a_gap
         cx.subscribe(move |cx, _: &SessionStart| half(cx));
     });
     assert_eq!(server.welcomed("b").await.next().await[1], "too_slow");
+}
+
+#[tokio::test]
+async fn an_intent_past_its_rate_and_a_request_past_16_kib_are_counted() {
+    let server = Server::start();
+    let mut raw = server.welcomed("a").await;
+    for id in 1..=20 {
+        raw.send(json!(["intent", id, "Math.Double", 1])).await;
+    }
+    assert!(server.turned_away("intent_rate").await <= 16);
+
+    let mut socket = tokio::net::TcpStream::connect(("127.0.0.1", server.port)).await.unwrap();
+    socket.write_all(format!("GET / HTTP/1.1\r\nCookie: {}", "x".repeat(16 << 10)).as_bytes()).await.unwrap();
+    assert_eq!(server.turned_away("request_bytes").await, 1);
 }

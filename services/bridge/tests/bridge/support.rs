@@ -132,6 +132,18 @@ impl Server {
         tokio::time::timeout(PATIENCE, poll).await.unwrap_or_else(|_| panic!("{part} was never noted"))
     }
 
+    /// Waits until the limit has been hit, and gives how often.
+    pub async fn turned_away(&self, limit: &str) -> u64 {
+        let monitor = self.act(|cx| cx.monitor());
+        let poll = async {
+            while monitor.turned_away(limit) == Some(0) {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, poll).await.unwrap_or_else(|_| panic!("{limit} was never hit"));
+        monitor.turned_away(limit).unwrap()
+    }
+
     pub async fn client(&self, player: &str) -> Client {
         Client::connect(url(self.port), Login::token(player)).await.unwrap()
     }

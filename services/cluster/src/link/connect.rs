@@ -13,6 +13,7 @@ use playkernel::settings::is_local;
 use playkernel_tls::{Identity, Trust};
 
 use super::Link;
+use super::outage::explain;
 use crate::ClusterSettings;
 
 /// A broker that is silent for three of these is taken to be down.
@@ -20,20 +21,34 @@ const PING_INTERVAL: Duration = Duration::from_secs(2);
 
 /// A wrong login or certificate is an error. A broker that is away is only an outage.
 pub(crate) async fn connect(link: Arc<Link>, settings: ClusterSettings) -> ServiceResult<Client> {
-    let urls = settings.url.reveal().unwrap_or_default().split(',').map(|url| url.trim().parse());
-    let urls = urls.collect::<Result<Vec<ServerAddr>, _>>();
-    // The parser's error could quote a password.
-    let urls = urls.map_err(|_| "the cluster's `url` is not a list of URLs like nats://user:password@host:4222")?;
-    match options(&link, &settings, &urls)?.connect(&urls).await {
+    let urls = urls(&settings)?;
+    match report_to(&link, options(&settings, &urls)?).connect(&urls).await {
         Err(error) if is_outage(&error) => {
-            link.go_down(error.to_string());
-            Ok(options(&link, &settings, &urls)?.retry_on_initial_connect().connect(&urls).await?)
+            link.go_down(explain(error.to_string()));
+            Ok(report_to(&link, options(&settings, &urls)?).retry_on_initial_connect().connect(&urls).await?)
         }
         connected => connected.map_err(|error| {
             let mend = "check the login, `ca_file` and `allow_plaintext` in the `cluster` section";
             format!("{error}; {mend}").into()
         }),
     }
+}
+
+pub(super) fn urls(settings: &ClusterSettings) -> ServiceResult<Vec<ServerAddr>> {
+    let urls = settings.url.reveal().unwrap_or_default().split(',').map(|url| url.trim().parse());
+    let urls = urls.collect::<Result<Vec<ServerAddr>, _>>();
+    // The parser's error could quote a password.
+    urls.map_err(|_| "the cluster's `url` is not a list of URLs like nats://user:password@host:4222".into())
+}
+
+fn report_to(link: &Arc<Link>, options: ConnectOptions) -> ConnectOptions {
+    let link = Arc::downgrade(link);
+    options.event_callback(move |event| {
+        if let Some(link) = link.upgrade() {
+            link.notice(event);
+        }
+        async {}
+    })
 }
 
 fn is_outage(error: &ConnectError) -> bool {
@@ -43,12 +58,11 @@ fn is_outage(error: &ConnectError) -> bool {
     !is_tls && matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut)
 }
 
-fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) -> ServiceResult<ConnectOptions> {
-    let watcher = Arc::downgrade(link);
+pub(super) fn options(settings: &ClusterSettings, urls: &[ServerAddr]) -> ServiceResult<ConnectOptions> {
     let may_be_plain =
         settings.ca_file.is_none() && (settings.allow_plaintext || urls.iter().all(|url| is_local(url.host())));
     let mut options = ConnectOptions::new()
-        .name(&link.name)
+        .name(&settings.name)
         .no_echo()
         .require_tls(!may_be_plain)
         .ping_interval(PING_INTERVAL)
@@ -56,10 +70,6 @@ fn options(link: &Arc<Link>, settings: &ClusterSettings, urls: &[ServerAddr]) ->
         .client_capacity(32)
         .reconnect_delay_callback(|tries| {
             Duration::from_millis(fastrand::u64(50..100) * tries.saturating_sub(1).min(20) as u64)
-        })
-        .event_callback(move |event| {
-            watcher.upgrade().inspect(|link| link.notice(event));
-            async {}
         });
 
     // The library parses a login in a URL, but does not use it.

@@ -40,7 +40,8 @@ impl Link {
                 incoming.bytes += packet.weight();
                 incoming.queue.push_back(News::Packet(packet));
             } else {
-                lock(&self.dropped).missed += packet.kind.facts();
+                self.metrics.missed.add(packet.kind.facts());
+                self.metrics.incoming_full.hit();
                 all_fit = false;
             }
         }
@@ -54,6 +55,8 @@ impl Link {
             incoming.bytes += news.weight();
             incoming.queue.push_back(news);
             self.call(&mut incoming);
+        } else {
+            self.metrics.incoming_full.hit();
         }
     }
 

@@ -10,7 +10,7 @@ use futures_util::{FutureExt, StreamExt};
 use playkernel::ServiceResult;
 use tokio::sync::{Notify, mpsc};
 
-use super::subjects::Bounce;
+use super::subjects::Reply;
 use super::{Link, News, To, lock};
 use crate::packet::{Kind, Packet};
 
@@ -77,7 +77,11 @@ impl Link {
         Ok(())
     }
 
-    pub(super) async fn listen(&self, mut new: mpsc::UnboundedReceiver<Abortable<Subscriber>>) -> ServiceResult {
+    pub(super) async fn listen(
+        &self,
+        client: &Client,
+        mut new: mpsc::UnboundedReceiver<Abortable<Subscriber>>,
+    ) -> ServiceResult {
         let (mut streams, mut senders, mut batch) = (SelectAll::new(), Senders::default(), Vec::new());
         loop {
             let first = tokio::select! {
@@ -92,25 +96,46 @@ impl Link {
                 streams.extend(std::iter::from_fn(|| new.try_recv().ok()));
                 tokio::task::unconstrained(streams.next()).now_or_never().flatten()
             });
-            for packet in [first].into_iter().chain(more).take(MAX_BATCH).filter_map(|message| self.open(&message)) {
+            for packet in
+                [first].into_iter().chain(more).take(MAX_BATCH).filter_map(|message| self.open(client, &message))
+            {
                 insert_in_order(&mut batch, packet);
             }
-            lock(&self.dropped).missed += batch.iter().map(|packet| senders.gap_before(packet)).sum::<u64>();
+            self.metrics.missed.add(batch.iter().map(|packet| senders.gap_before(packet)).sum());
             self.bring(batch.drain(..));
         }
     }
 
-    fn open(&self, message: &Message) -> Option<Packet> {
-        if message.status != Some(StatusCode::NO_RESPONDERS) {
-            let complain = |cause: &String| self.tell(News::Trouble(format!("a packet could not be read: {cause}")));
-            return Packet::read(&message.payload).inspect_err(complain).ok();
+    /// Gives the packet, if it is one for the kernel's thread.
+    fn open(&self, client: &Client, message: &Message) -> Option<Packet> {
+        if let Some(reply) = self.subjects.reply(&message.subject) {
+            // The link goes up on a reply, and the broker may be another one than before.
+            self.honour_max_payload(client.max_payload());
+            let is_bounce = message.status == Some(StatusCode::NO_RESPONDERS);
+            match reply {
+                Reply::Probe(number) if is_bounce => self.probe_bounced(number),
+                Reply::Packet(number) if is_bounce => self.packet_bounced(number),
+                Reply::Marker(number) if !is_bounce => self.marker_returned(number),
+                // An onlooker may answer, as a JetStream stream does.
+                _ => {}
+            }
+            return None;
         }
-        match Bounce::of(&message.subject)? {
-            Bounce::Probe(number) => self.probe_returned(number),
-            Bounce::Facts(count) => lock(&self.dropped).absent += count,
-            Bounce::Question(id) => self.tell(News::Unheard(id)),
+        let packet = match Packet::read(&message.payload) {
+            Ok(packet) => packet,
+            Err(cause) => {
+                self.tell(News::Trouble(format!("a packet could not be read: {cause}")));
+                return None;
+            }
+        };
+        if packet.kind == Kind::Receipts {
+            self.take_receipts(&packet.body);
+            return None;
         }
-        None
+        if message.reply.as_deref().is_some_and(Reply::asks_for_receipt) {
+            self.owe_receipt(&packet);
+        }
+        Some(packet)
     }
 }
 

@@ -3,14 +3,19 @@
 mod connect;
 mod incoming;
 mod listening;
+mod outage;
 mod outgoing;
+mod probe;
+mod receipts;
 mod subjects;
+mod witness;
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use async_nats::{Client, Event};
+use async_nats::Client;
 use playkernel::{Handle, ServiceResult};
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, mpsc};
 
 pub(crate) use connect::connect;
 pub(crate) use incoming::News;
@@ -18,7 +23,8 @@ pub(crate) use listening::Interest;
 pub(crate) use outgoing::To;
 pub(crate) use subjects::NAME_BYTES;
 
-use crate::{ClusterSettings, Dropped};
+use crate::ClusterSettings;
+use crate::metrics::Metrics;
 
 pub(crate) struct Link {
     pub(crate) name: Arc<str>,
@@ -30,13 +36,18 @@ pub(crate) struct Link {
     has_outgoing: Notify,
     incoming: Mutex<incoming::Incoming>,
     interests: listening::Interests,
-    dropped: Mutex<Dropped>,
-    /// Counts the round trips to the broker.
-    probes: watch::Sender<u64>,
+    /// The most that a packet's body may take, by the broker's `max_payload`.
+    max_body: AtomicUsize,
+    probes: Mutex<probe::Probes>,
+    receipts: Mutex<receipts::Receipts>,
+    outage: Mutex<Option<outage::Outage>>,
+    pub(crate) metrics: Metrics,
     kernel: Handle,
 }
 
 /// No user code runs under these locks, so a poisoned one is still sound.
+///
+/// `probes` is taken first, then `outgoing` or `receipts`, and `incoming` or `outage` last.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -47,7 +58,7 @@ pub(crate) fn random() -> u64 {
 }
 
 impl Link {
-    pub(crate) fn new(settings: &ClusterSettings, kernel: Handle) -> ServiceResult<Arc<Self>> {
+    pub(crate) fn new(settings: &ClusterSettings, kernel: Handle, metrics: Metrics) -> ServiceResult<Arc<Self>> {
         let boot = random();
         Ok(Arc::new(Self {
             name: settings.name.as_str().into(),
@@ -58,39 +69,25 @@ impl Link {
             has_outgoing: Notify::new(),
             incoming: Mutex::default(),
             interests: listening::Interests::default(),
-            dropped: Mutex::default(),
-            probes: watch::Sender::new(0),
+            max_body: AtomicUsize::new(usize::MAX),
+            probes: Mutex::default(),
+            receipts: Mutex::default(),
+            outage: Mutex::default(),
+            metrics,
             kernel,
         }))
     }
 
-    pub(crate) fn dropped(&self) -> Dropped {
-        *lock(&self.dropped)
-    }
-
-    pub(crate) async fn run(self: Arc<Self>, client: Client) -> ServiceResult {
+    pub(crate) async fn run(self: Arc<Self>, client: Client, settings: ClusterSettings) -> ServiceResult {
         let (subscribed, subscriptions) = mpsc::unbounded_channel();
         // The probe that makes the link up must follow these.
         self.subscribe_changed(&client, &subscribed).await?;
-        let sending = self.send_all(&client);
-        tokio::try_join!(sending, self.keep_subscribed(&client, &subscribed), self.listen(subscriptions)).map(drop)
-    }
-
-    /// Ends once the broker has all that was sent before it, or at once if the broker is down.
-    pub(crate) async fn round_trip(&self) {
-        if lock(&self.outgoing).is_up != Some(false) {
-            let number = self.probe();
-            _ = self.probes.subscribe().wait_for(|&answered| answered >= number).await;
-        }
-    }
-
-    fn notice(&self, event: Event) {
-        match event {
-            Event::Connected => _ = self.probe(),
-            Event::Disconnected => self.go_down("the connection to the broker was lost".into()),
-            Event::ClientError(cause) => self.go_down(cause.to_string()),
-            Event::ServerError(cause) => self.tell(News::Trouble(format!("the broker says: {cause}"))),
-            _ => {}
-        }
+        tokio::try_join!(
+            self.send_all(&client),
+            self.keep_subscribed(&client, &subscribed),
+            self.listen(&client, subscriptions),
+            self.keep_probing(&settings),
+        )?;
+        Ok(())
     }
 }

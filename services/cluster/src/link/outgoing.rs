@@ -1,15 +1,21 @@
 //! What waits to be sent. A lone fact goes at once; those that come while it is on its way share a packet.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 
 use async_nats::Client;
 use playkernel::{PlayerId, ServiceResult};
 
 use super::{Link, News, lock};
+use crate::EncodeError;
 use crate::packet::{Kind, Packet, push_fact};
 
 /// A packet takes no more facts past this.
 const PACKED_BYTES: usize = 60 << 10;
+/// The most that a packet takes beside its body, its server's name, and a question's name or a refusal's reason.
+const ENVELOPE_BYTES: usize = 80;
+/// The most that a fact takes in a body beside its name and its payload.
+const FACT_FRAMING_BYTES: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum To {
@@ -20,8 +26,10 @@ pub(crate) enum To {
     Group(&'static str),
     /// The server with this boot.
     Asker(u64),
-    /// The broker bounces it, which shows that it has all that came before.
-    Nobody,
+    /// A subject in this family that no server hears, for a probe.
+    Nobody(&'static str),
+    /// This server's second connection.
+    Witness,
 }
 
 #[derive(Default)]
@@ -33,7 +41,14 @@ pub(super) struct Outgoing {
     last_topic: String,
     packets: u64,
     shared: u64,
-    probes: u64,
+}
+
+impl Outgoing {
+    /// Empties the queue, and gives the number of facts that were in it.
+    pub(super) fn discard(&mut self) -> u64 {
+        self.bytes = 0;
+        self.queue.drain(..).map(|(_, packet)| packet.kind.facts()).sum()
+    }
 }
 
 impl Link {
@@ -41,15 +56,38 @@ impl Link {
         lock(&self.outgoing).is_up == Some(true)
     }
 
+    pub(super) fn honour_max_payload(&self, max_payload: usize) {
+        self.max_body.store(max_payload.saturating_sub(ENVELOPE_BYTES + self.name.len()), Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn max_body(&self) -> usize {
+        self.max_body.load(Ordering::Relaxed)
+    }
+
+    /// Checks that the broker would take a body of this size.
+    #[inline]
+    pub(crate) fn check_size(&self, bytes: usize) -> Result<(), EncodeError> {
+        let room = self.max_body();
+        if bytes > room {
+            self.metrics.max_payload.hit();
+            return Err(EncodeError::OverBrokerLimit { bytes, room });
+        }
+        Ok(())
+    }
+
     /// Queues a fact for one player's server, or with none for all.
     #[inline]
-    pub(crate) fn share(&self, player: Option<&PlayerId>, topic: &str, payload: &[u8]) {
+    pub(crate) fn share(&self, player: Option<&PlayerId>, topic: &str, payload: &[u8]) -> Result<(), EncodeError> {
+        let bytes = FACT_FRAMING_BYTES + topic.len() + payload.len();
+        self.check_size(bytes)?;
+        let packed_bytes = PACKED_BYTES.min(self.max_body());
         let outgoing = &mut *lock(&self.outgoing);
         let before = outgoing.shared;
         outgoing.shared += u64::from(player.is_none());
         if !self.has_room(outgoing, payload) {
-            lock(&self.dropped).unsent += 1;
-            return;
+            self.metrics.unsent.add(1);
+            return Ok(());
         }
         let goes_along = |(to, last): &(To, Packet)| match (to, &last.kind, player) {
             // After a drop a new packet begins, so that the gap shows.
@@ -58,14 +96,14 @@ impl Link {
             _ => false,
         };
         match outgoing.queue.back().filter(|last| goes_along(last)).map(|(_, last)| last.body.len()) {
-            Some(length) if length + payload.len() < PACKED_BYTES => {}
+            Some(length) if length + bytes <= packed_bytes => {}
             filled => {
                 let (to, kind) = match player {
                     Some(player) => (To::Player(player.clone()), Kind::Personal { count: 0 }),
                     None => (To::Everyone, Kind::Shared { before, count: 0 }),
                 };
                 // One full packet is a sign of the next.
-                self.enqueue(outgoing, to, kind, Vec::with_capacity(filled.map_or(0, |_| PACKED_BYTES + 512)));
+                self.enqueue(outgoing, to, kind, Vec::with_capacity(filled.map_or(0, |_| packed_bytes)));
             }
         }
         if let Some((_, Packet { kind: Kind::Shared { count, .. } | Kind::Personal { count }, body, .. })) =
@@ -79,6 +117,7 @@ impl Link {
             push_fact(body, is_new.then_some(topic), payload);
             (*count, outgoing.bytes) = (*count + 1, outgoing.bytes + body.len() - length);
         }
+        Ok(())
     }
 
     /// Queues a question or an answer. Returns false if it was dropped.
@@ -90,27 +129,9 @@ impl Link {
         self.has_room(outgoing, &body).then(|| self.enqueue(outgoing, to, kind, body)).is_some()
     }
 
-    pub(super) fn probe(&self) -> u64 {
-        let outgoing = &mut *lock(&self.outgoing);
-        outgoing.probes += 1;
-        self.enqueue(outgoing, To::Nobody, Kind::Answer { id: outgoing.probes }, Vec::new());
-        outgoing.probes
-    }
-
-    pub(super) fn probe_returned(&self, number: u64) {
-        if lock(&self.outgoing).is_up.replace(true) != Some(true) {
-            self.tell(News::Up);
-        }
-        self.probes.send_replace(number);
-    }
-
-    pub(super) fn go_down(&self, cause: String) {
-        let mut outgoing = lock(&self.outgoing);
-        outgoing.bytes = 0;
-        lock(&self.dropped).unsent += outgoing.queue.drain(..).map(|(_, packet)| packet.kind.facts()).sum::<u64>();
-        if outgoing.is_up.replace(false) != Some(false) {
-            self.tell(News::Down(cause));
-        }
+    /// Queues one of the link's own packets, even if the link is not up or its queue is full.
+    pub(super) fn send_own(&self, to: To, kind: Kind, body: Vec<u8>) {
+        self.enqueue(&mut lock(&self.outgoing), to, kind, body);
     }
 
     pub(super) async fn send_all(&self, client: &Client) -> ServiceResult {
@@ -119,20 +140,29 @@ impl Link {
                 self.has_outgoing.notified().await;
                 continue;
             };
-            let (subject, bytes) = (self.subjects.of(&to), packet.write().into());
-            let sent = match self.subjects.bounce(&to, &packet.kind) {
-                Some(bounce) => client.publish_with_reply(subject, bounce, bytes).await,
+            let subject = self.subjects.of(&to);
+            let bytes = packet.write().into();
+            self.await_receipt(&packet);
+            let sent = match self.subjects.reply_for(&to, &packet) {
+                Some(reply) => client.publish_with_reply(subject, reply, bytes).await,
                 None => client.publish(subject, bytes).await,
             };
             if let Err(error) = sent {
-                lock(&self.dropped).unsent += packet.kind.facts();
+                self.metrics.unsent.add(packet.kind.facts());
                 self.tell(News::Trouble(format!("a packet was not sent: {error}")));
             }
         }
     }
 
     fn has_room(&self, outgoing: &Outgoing, payload: &[u8]) -> bool {
-        outgoing.is_up == Some(true) && outgoing.bytes + payload.len() <= self.max_bytes
+        if outgoing.is_up != Some(true) {
+            return false;
+        }
+        if outgoing.bytes + payload.len() > self.max_bytes {
+            self.metrics.outgoing_full.hit();
+            return false;
+        }
+        true
     }
 
     fn enqueue(&self, outgoing: &mut Outgoing, to: To, kind: Kind, body: Vec<u8>) {

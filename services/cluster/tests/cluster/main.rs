@@ -3,6 +3,8 @@
 mod asking;
 mod connecting;
 mod draining;
+mod onlookers;
+mod operating;
 mod outages;
 mod sharing;
 mod support;

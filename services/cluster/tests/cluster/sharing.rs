@@ -158,6 +158,8 @@ fn past_its_limit_a_server_that_does_not_tick_drops_and_counts() {
 
     b.act(|cx| cx.publish_remote_named("Chat.Long", &"x".repeat(100_000)));
     assert_eq!(b.cluster().dropped().unsent, 1);
+    assert_eq!(b.0.monitor().turned_away("cluster_outgoing"), Some(1));
+    assert!(b.0.monitor().turned_away("cluster_incoming") > Some(0));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The listening socket, and what every response has.
 
 mod access;
+mod limits;
 mod routes;
 
 use std::convert::Infallible;
@@ -19,12 +20,11 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 pub(crate) use access::Access;
+pub(crate) use limits::Limits;
 
 use crate::exposition::Exposition;
 use crate::health::Health;
 
-/// Past this, a new connection is closed at once.
-const MAX_CONNECTIONS: usize = 256;
 /// For one request and its response.
 const CONNECTION_TIME: Duration = Duration::from_secs(10);
 const MAX_HEAD_BYTES: usize = 16 << 10;
@@ -39,6 +39,7 @@ pub(crate) struct Server {
     pub(crate) access: Access,
     pub(crate) metrics: Exposition,
     pub(crate) health: Arc<Health>,
+    pub(crate) limits: Limits,
 }
 
 impl Server {
@@ -48,7 +49,11 @@ impl Server {
             let accepted = listener.accept().await;
             while connections.try_join_next().is_some() {}
             match accepted {
-                Ok((socket, _)) if connections.len() < MAX_CONNECTIONS => {
+                Ok((socket, _)) => {
+                    if let Err(limit) = server.limits.check(&socket, connections.len()) {
+                        limit.hit();
+                        continue;
+                    }
                     let server = server.clone();
                     let respond = service_fn(move |request| server.clone().respond(request.map(drop)));
                     let mut http = http1::Builder::new();
@@ -58,8 +63,12 @@ impl Server {
                         .serve_connection(TokioIo::new(socket), respond);
                     connections.spawn(timeout(CONNECTION_TIME, serving));
                 }
-                Ok(_) => {}
-                Err(_) => sleep(Duration::from_millis(50)).await,
+                // The client gave up while it waited.
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                Err(_) => {
+                    server.limits.accept.hit();
+                    sleep(Duration::from_millis(50)).await;
+                }
             }
         }
     }
