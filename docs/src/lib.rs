@@ -17,6 +17,7 @@ pages! {
     network: "../network.md",
     cluster: "../cluster.md",
     inspector: "../inspector.md",
+    operations: "../operations.md",
     tutorial: "../tutorial.md",
     settings: "../settings.md",
     testing: "../testing.md",
