@@ -18,7 +18,6 @@ use crate::{Kernel, KernelBuilder, Monitor};
 /// What a signal asks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Request {
-    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no event for it"))]
     Drain,
     Stop,
     /// A stop, or if one is already under way, the end of the process.

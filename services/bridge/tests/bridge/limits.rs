@@ -86,6 +86,9 @@ async fn no_more_is_retained_than_a_late_joiner_can_be_sent() {
     assert_eq!(server.act(|cx| cx.0.len()), 0);
     server.act(move |cx| (1512..4000).for_each(|key| cx.publish_remote(&tile(key))));
     server.noted("raise `max_backlog_bytes`").await;
+    // One who joined in the tick that sends all those would be closed.
+    server.act(|cx| cx.after(Duration::ZERO, |cx| cx.0.push("ticked".into())));
+    server.noted("ticked").await;
     assert_eq!(server.welcomed("late").await.frame().await.len(), 512);
 }
 
