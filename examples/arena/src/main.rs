@@ -26,7 +26,7 @@ struct Arguments {
     /// Where to listen. Use 0.0.0.0 to let other machines in
     #[arg(long, default_value = "127.0.0.1")]
     host: IpAddr,
-    /// A RON file of settings. Its `bridge` section replaces --port and --host
+    /// A RON file of settings. An `address` in its `bridge` section replaces --port and --host
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     /// Share chat with other servers, through the broker in the `cluster` section of the settings
