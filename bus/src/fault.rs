@@ -84,13 +84,6 @@ impl fmt::Display for Fault {
     }
 }
 
-/// Writes to standard error when no `tracing` subscriber is installed, so that trouble is never silent.
-pub fn print_if_nothing_logs(line: fmt::Arguments<'_>) {
-    if tracing::dispatcher::get_default(|logger| logger.is::<tracing::subscriber::NoSubscriber>()) {
-        log::warn(line);
-    }
-}
-
 /// Only things fixed at compile time, so the table of sites cannot grow with play.
 type SiteKey = (FaultKind, Option<&'static str>, Option<&'static Location<'static>>);
 

@@ -49,7 +49,7 @@ mod wire;
 pub use bus::Bus;
 pub use denied::{Denied, Refusal};
 pub use error::{Outcome, ServiceError, ServiceResult, catch};
-pub use fault::{Fault, FaultKind, print_if_nothing_logs};
+pub use fault::{Fault, FaultKind};
 pub use hub::{Hub, Limits};
 pub use level::{Level, Skipped};
 pub use name::NameError;

@@ -119,6 +119,8 @@ impl Kernel {
     /// The live sessions.
     #[inline]
     pub fn sessions(&mut self) -> &mut Sessions {
+        // What is changed through one borrow is one turn's work, and no part of the last borrow's.
+        self.bus.turn(|_| {});
         &mut self.bus.host_mut().sessions
     }
 
