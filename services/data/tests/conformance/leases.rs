@@ -11,6 +11,10 @@ crate::cases![
     play_goes_on_while_saves_fail_and_they_catch_up_afterwards,
     an_outage_past_its_limit_ends_the_sessions_and_loses_nothing,
     a_database_from_a_newer_release_stops_the_boot,
+    a_database_whose_tables_were_changed_stops_the_boot,
+    a_lease_written_by_a_fast_clock_holds_a_player_for_one_lease_at_most,
+    a_dead_servers_rows_go_once_nothing_can_need_them,
+    a_stalled_server_learns_whom_it_lost_even_once_the_requests_are_gone,
     erasing_or_importing_takes_the_player_from_a_live_server,
 ];
 
@@ -74,6 +78,8 @@ fn a_row_that_cannot_be_decoded_ends_the_session_and_is_left_alone(world: &World
     let mut server = world.boot()?;
     ensure!(server.join("red").is_err_and(|end| end.to_string().contains("damaged")));
     ensure_eq!(server.game().faults.len(), 1);
+    ensure!(server.has_fault("\"red\""));
+    ensure_eq!(server.game().ends, [r#"red: Kicked("the profile could not be loaded")"#]);
     drop(server);
     ensure!(world.stored_gold("red").is_err_and(|error| error.to_string().contains("damaged")));
     Ok(())
@@ -101,13 +107,19 @@ fn an_outage_past_its_limit_ends_the_sessions_and_loses_nothing(world: &World) -
     let mut server =
         world.boot_with(DataSettings { outage_limit: Duration::from_millis(300), ..world.settings.clone() }, bank)?;
     let [red] = server.join_rich(["red"])?;
+    let monitor = server.kernel.monitor();
+    ensure!(monitor.readiness().is_ok() && server.metric("database_up") == 1.0);
     world.break_saves(true)?;
     server.set_gold(red, 1)?;
     server.until(|server| server.kernel.sessions().is_empty());
+    ensure!(monitor.readiness().is_err_and(|why| why.to_string().contains("database")));
+    ensure!(server.metric("database_up") == 0.0 && server.metric("database_errors_total") > 0.0);
+    ensure_eq!(monitor.turned_away("outage_limit"), Some(1));
     ensure!(server.game().ends[0].contains("unavailable") && server.kernel.start_session("blue").is_err());
 
     world.break_saves(false)?;
     server.until(|server| server.game().news.len() == 2);
+    ensure!(monitor.readiness().is_ok() && server.metric("database_up") == 1.0);
     let again = server.join("red")?;
     ensure_eq!(server.gold(again)?, 1);
     Ok(())
@@ -133,8 +145,57 @@ fn erasing_or_importing_takes_the_player_from_a_live_server(world: &World) -> Se
     server.until(|_| tool.is_finished());
     tool.join().map_err(|_| "it panicked")??;
     ensure!(server.kernel.sessions().is_empty());
+    ensure!(server.game().ends.iter().all(|end| end.contains("an operator")), "{:?}", server.game().ends);
     drop(server);
     ensure_eq!(Admin::open(&world.settings)?.players().collect::<Result<Vec<_>, _>>()?, ["red".into()]);
     ensure_eq!(world.gold("red")?, 100);
     Ok(())
+}
+
+fn a_database_whose_tables_were_changed_stops_the_boot(world: &World) -> ServiceResult {
+    world.boot()?;
+    world.sql("ALTER TABLE playkernel_letters RENAME COLUMN body TO text")?;
+    ensure!(world.boot().is_err_and(|error| error.to_string().contains("not as they were made")));
+    Ok(())
+}
+
+fn a_lease_written_by_a_fast_clock_holds_a_player_for_one_lease_at_most(world: &World) -> ServiceResult {
+    let mut dead = world.boot_frail()?;
+    dead.join_rich(["red"])?;
+    dead.crash();
+    world.shift_leases(3600)?;
+    let mut next = world.boot_frail()?;
+    let red = next.join("red")?;
+    ensure_eq!(next.gold(red)?, 100);
+    Ok(())
+}
+
+fn a_dead_servers_rows_go_once_nothing_can_need_them(world: &World) -> ServiceResult {
+    let mut dead = world.boot_frail()?;
+    dead.join_many("p", 50)?;
+    dead.crash();
+    let mut next = world.boot_frail()?;
+    next.join_many("p", 50)?;
+    next.until(|_| world.number("SELECT count(*) FROM playkernel_requests").unwrap() == 0);
+
+    // It may have left a file on another machine, which only its row can tell from a replay.
+    let servers = || world.number("SELECT count(*) FROM playkernel_servers").unwrap();
+    let day = 24 * 60 * 60;
+    world.shift_leases(-29 * day)?;
+    world.sql("INSERT INTO playkernel_requests VALUES (0, 'marker', 1)")?;
+    next.until(|_| world.number("SELECT count(*) FROM playkernel_requests").unwrap() == 0);
+    ensure_eq!(servers(), 2);
+    world.shift_leases(-2 * day)?;
+    next.until(|_| servers() == 1);
+    Ok(())
+}
+
+fn a_stalled_server_learns_whom_it_lost_even_once_the_requests_are_gone(world: &World) -> ServiceResult {
+    let mut stalled = world.boot_frail()?;
+    let [_, blue] = stalled.join_rich(["red", "blue"])?;
+    let mut other = world.boot_frail()?;
+    other.join("red")?;
+    other.until(|_| world.number("SELECT count(*) FROM playkernel_requests").unwrap() == 0);
+    stalled.until(|server| server.game().ends == ["red: Replaced"]);
+    Ok(stalled.confirm(blue)?)
 }

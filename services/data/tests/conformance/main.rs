@@ -1,13 +1,18 @@
 //! One suite, on every store. With the `test-postgres` feature it starts a real PostgreSQL.
 
+#[cfg(feature = "test-postgres")]
+mod connecting;
 mod fixture;
+mod isolation;
 mod leases;
 mod letters;
 #[cfg(feature = "test-postgres")]
 mod postgres;
 mod profiles;
 mod rescue;
+mod sqlite;
 mod support;
+mod turns;
 
 use libtest_mimic::{Arguments, Trial};
 use playkernel::ServiceResult;
@@ -25,15 +30,15 @@ macro_rules! cases {
 }
 
 fn main() {
-    let everywhere = [profiles::CASES, letters::CASES].concat();
-    let durable = [&everywhere, leases::CASES, rescue::CASES, fixture::CASES].concat();
+    let everywhere = [profiles::CASES, letters::CASES, turns::CASES].concat();
+    let durable = [&everywhere, isolation::CASES, leases::CASES, rescue::CASES, fixture::CASES].concat();
     #[cfg(feature = "test-postgres")]
     let server = std::sync::Arc::new(std::sync::OnceLock::new());
     let suites = [
-        ("memory", Backend::Memory, everywhere),
+        ("memory", Backend::Memory, [&everywhere, turns::IN_GAME_TIME].concat()),
         #[cfg(feature = "test-postgres")]
-        ("postgres", Backend::Postgres(server), [&durable, postgres::CASES].concat()),
-        ("sqlite", Backend::Sqlite, durable),
+        ("postgres", Backend::Postgres(server), [&durable, postgres::CASES, connecting::CASES].concat()),
+        ("sqlite", Backend::Sqlite, [&durable, sqlite::CASES].concat()),
     ];
     let trials = suites.into_iter().flat_map(|(store, backend, cases)| {
         cases.into_iter().map(move |(name, case)| {

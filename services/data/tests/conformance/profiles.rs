@@ -1,4 +1,4 @@
-use playkernel_data::{MAX_PROFILE_BYTES, Migration, Value};
+use playkernel_data::{MAX_PROFILE_BYTES, Value};
 
 use crate::support::*;
 
@@ -16,6 +16,9 @@ crate::cases![
     a_profile_may_fill_its_limit_but_not_pass_it,
     a_part_must_be_declared_in_time_and_under_a_name_of_its_own,
     a_players_id_stays_text,
+    a_change_that_would_not_load_is_refused_and_the_last_stored_state_stands,
+    such_a_change_fails_a_transaction_or_a_confirmation_and_ends_no_session,
+    such_a_change_is_not_stored_by_the_shutdown,
 ];
 
 fn a_change_just_before_the_shutdown_is_there_at_the_next_boot(world: &World) -> ServiceResult {
@@ -119,15 +122,8 @@ fn a_transaction_that_fails_or_panics_changes_nothing(world: &World) -> ServiceR
     Ok(())
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Diary(String);
-impl Part for Diary {
-    const NAME: &'static str = "diary";
-}
-
 fn with_diary(world: &World) -> ServiceResult<(Server, SessionId)> {
-    let mut server =
-        world.boot_with(world.settings.clone(), |cx| bank(cx).and(cx.declare::<Diary>().map_err(Into::into)))?;
+    let mut server = world.boot_with(world.settings.clone(), bank_and_diary)?;
     server.join("red").map(|session| (server, session))
 }
 
@@ -248,5 +244,70 @@ fn a_players_id_stays_text(world: &World) -> ServiceResult {
     }
     server.kernel.shutdown()?;
     ensure_eq!(players.map(|player| world.gold(player).ok()), [1, 2, 3, 4, 5, 6, 7, 8, 9].map(Some));
+    Ok(())
+}
+
+/// `Some(None)` would load as `None`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Vote {
+    choice: Option<Option<u8>>,
+}
+impl Part for Vote {
+    const NAME: &'static str = "vote";
+}
+
+/// `red` and `blue` have 100 gold each, and `red` has voted 1.
+fn voters(world: &World) -> ServiceResult<(Server, [SessionId; 2])> {
+    let mut server = world.boot_with(world.settings.clone(), |cx| {
+        cx.declare::<Vote>()?;
+        bank(cx)
+    })?;
+    let [red, blue] = server.join_rich(["red", "blue"])?;
+    server.kernel.sessions().part_mut::<Vote>(red)?.choice = Some(Some(1));
+    server.confirm(red)?;
+    Ok((server, [red, blue]))
+}
+
+fn a_change_that_would_not_load_is_refused_and_the_last_stored_state_stands(world: &World) -> ServiceResult {
+    let (mut server, [red, blue]) = voters(world)?;
+    server.act(|cx| {
+        cx.sessions().part_mut::<Vote>(red)?.choice = Some(None);
+        cx.sessions().part_mut::<Wallet>(blue)?.gold = 7;
+        ServiceResult::Ok(())
+    })?;
+    server.until(|server| !server.game().ends.is_empty());
+    ensure_eq!(server.game().ends, [r#"red: Kicked("the profile could not be saved")"#]);
+    ensure!(server.has_fault(r#""red" are lost: `vote` does not read back as it was saved: its field `choice`"#));
+    ensure_eq!(server.metric("profile_save_failures_total"), 1.0);
+    let red = server.join("red")?;
+    ensure_eq!(server.kernel.sessions().part::<Vote>(red)?.choice, Some(Some(1)));
+    drop(server);
+    ensure_eq!(world.gold("blue")?, 7);
+    Ok(())
+}
+
+fn such_a_change_fails_a_transaction_or_a_confirmation_and_ends_no_session(world: &World) -> ServiceResult {
+    let (mut server, [red, blue]) = voters(world)?;
+    server.kernel.sessions().part_mut::<Vote>(red)?.choice = Some(None);
+    ensure!(server.pay(red, blue, 5).is_err_and(|error| error.to_string().contains("`choice`")));
+    ensure!(matches!(server.confirm(red), Err(DataError::Irreversible { name: "vote", .. })));
+    server.kernel.sessions().part_mut::<Vote>(red)?.choice = None;
+    server.pay(red, blue, 5)?;
+    // A trade that is already in a batch does not fall with a later bad change.
+    server.kernel.sessions().part_mut::<Vote>(red)?.choice = Some(None);
+    server.kernel.end_session(red);
+    server.confirm(blue)?;
+    ensure_eq!(server.game().ends, ["red: Left"]);
+    drop(server);
+    ensure_eq!((world.gold("red")?, world.gold("blue")?), (95, 105));
+    Ok(())
+}
+
+fn such_a_change_is_not_stored_by_the_shutdown(world: &World) -> ServiceResult {
+    let (mut server, [red, blue]) = voters(world)?;
+    server.kernel.sessions().part_mut::<Vote>(red)?.choice = Some(None);
+    server.set_gold(blue, 7)?;
+    ensure!(server.kernel.shutdown().is_err_and(|error| error.to_string().contains(r#"{"red"}"#)));
+    ensure_eq!((open_as::<Vote>(world)?.choice, world.gold("blue")?), (Some(Some(1)), 7));
     Ok(())
 }

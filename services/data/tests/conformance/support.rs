@@ -1,10 +1,12 @@
 //! A database, and servers on it that a test ticks by hand. One that is not ticked is as good as paused.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 pub use std::time::Duration;
 use std::time::Instant;
 
+use playkernel::KernelBuilder;
 pub use playkernel::prelude::*;
 pub use playkernel_data::prelude::*;
 pub use playkernel_data::{DataError, DataSettings, MemoryStore, admin::Admin};
@@ -17,6 +19,12 @@ pub struct Wallet {
 }
 impl Part for Wallet {
     const NAME: &'static str = "wallet";
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Diary(pub String);
+impl Part for Diary {
+    const NAME: &'static str = "diary";
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,10 +85,18 @@ impl World {
         settings: DataSettings,
         declare: fn(&mut Cx<Game>) -> ServiceResult,
     ) -> ServiceResult<Server> {
+        self.boot_from(Kernel::builder().section(settings), declare)
+    }
+
+    pub fn boot_from(
+        &self,
+        builder: KernelBuilder,
+        declare: fn(&mut Cx<Game>) -> ServiceResult,
+    ) -> ServiceResult<Server> {
         let driver =
             if let Backend::Memory = self.backend { DataDriver::sharing(&self.memory) } else { DataDriver::default() };
         let game = Game { declare, ends: Vec::new(), faults: Vec::new(), news: Vec::new() };
-        let builder = Kernel::builder().environment(Vec::<(&str, &str)>::new()).section(settings);
+        let builder = builder.environment(Vec::<(&str, &str)>::new());
         Ok(Server { kernel: builder.service(game).service(driver).boot()?, started: Instant::now() })
     }
 
@@ -103,6 +119,51 @@ impl World {
             _ => rusqlite::Connection::open(&self.settings.file)?.execute_batch(sql)?,
         }
         Ok(())
+    }
+
+    /// The one number that a query gives.
+    pub fn number(&self, sql: &str) -> ServiceResult<i64> {
+        match &self.backend {
+            #[cfg(feature = "test-postgres")]
+            Backend::Postgres(server) => Ok(server.wait().sql(&self.database, sql).parse()?),
+            _ => Ok(rusqlite::Connection::open(&self.settings.file)?.query_one(sql, [], |row| row.get(0))?),
+        }
+    }
+
+    /// Runs whichever statement is for this store.
+    pub fn either(&self, sqlite: &str, postgres: &str) -> ServiceResult {
+        self.sql(if let Backend::Sqlite = self.backend { sqlite } else { postgres })
+    }
+
+    /// Makes the database refuse each such `event` for a player, such as `UPDATE OF data ON playkernel_profiles`.
+    pub fn refuse(&self, event: &str, player: &str) -> ServiceResult {
+        let trigger = format!("CREATE TRIGGER refuse BEFORE {event} FOR EACH ROW WHEN (NEW.player LIKE '{player}')");
+        self.either(
+            &format!("{trigger} BEGIN SELECT RAISE(ABORT, 'not this one'); END"),
+            &format!(
+                "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''not this one''; END';
+                {trigger} EXECUTE FUNCTION refuse()"
+            ),
+        )
+    }
+
+    pub fn stop_refusing(&self) -> ServiceResult {
+        self.either("DROP TRIGGER refuse", "DROP FUNCTION refuse CASCADE")
+    }
+
+    /// Moves the end of every lease.
+    pub fn shift_leases(&self, seconds: i64) -> ServiceResult {
+        let update = "UPDATE playkernel_servers SET expires = expires +";
+        self.either(&format!("{update} {seconds}"), &format!("{update} interval '{seconds} seconds'"))
+    }
+
+    /// The file that a shutdown has left, once its server has let go of it.
+    pub fn unsaved_file(&self) -> ServiceResult<PathBuf> {
+        let files = self.settings.unsaved_folder.read_dir()?.flatten().map(|entry| entry.path());
+        let mut files = files.filter(|path| path.extension().is_some_and(|extension| extension == "unsaved"));
+        let file = files.next().ok_or("no file was left")?;
+        std::fs::File::open(&file)?.lock()?;
+        Ok(file)
     }
 
     /// Makes each save fail, or work again.
@@ -138,6 +199,11 @@ pub fn bank(cx: &mut Cx<Game>) -> ServiceResult {
         transaction.part::<Wallet>(mail.session)?.gold += mail.letter.0;
         Ok(())
     })?)
+}
+
+pub fn bank_and_diary(cx: &mut Cx<Game>) -> ServiceResult {
+    cx.declare::<Diary>()?;
+    bank(cx)
 }
 
 pub type Answer = Rc<RefCell<Option<Result<(), DataError>>>>;
@@ -178,11 +244,31 @@ impl Server {
         self.kernel.sessions().milestone::<ProfileLoaded>(session).is_some()
     }
 
-    /// Fails with the reason, if the session ends instead of loading.
+    /// Fails with the faults, if the session ends instead of loading.
     pub fn join(&mut self, player: &str) -> ServiceResult<SessionId> {
         let session = self.kernel.start_session(player)?;
         self.until(|server| server.is_loaded(session) || !server.kernel.sessions().contains(session));
-        if self.is_loaded(session) { Ok(session) } else { Err(self.game().ends.join(", ").into()) }
+        if self.is_loaded(session) { Ok(session) } else { Err(self.game().faults.join(", ").into()) }
+    }
+
+    /// Joins players all at once.
+    pub fn join_many(&mut self, prefix: &str, count: usize) -> ServiceResult<Vec<SessionId>> {
+        let sessions = self.start_many(prefix, count)?;
+        self.until(|server| sessions.iter().all(|&session| server.is_loaded(session)));
+        Ok(sessions)
+    }
+
+    pub fn start_many(&mut self, prefix: &str, count: usize) -> ServiceResult<Vec<SessionId>> {
+        let sessions = (0..count).map(|number| self.kernel.start_session(format!("{prefix}{number}")));
+        Ok(sessions.collect::<Result<_, _>>()?)
+    }
+
+    pub fn metric(&self, name: &str) -> f64 {
+        self.kernel.monitor().metric(name).unwrap()
+    }
+
+    pub fn has_fault(&self, part: &str) -> bool {
+        self.game().faults.iter().any(|fault| fault.contains(part))
     }
 
     pub fn gold(&mut self, session: SessionId) -> ServiceResult<u64> {
