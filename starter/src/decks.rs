@@ -10,7 +10,10 @@ pub struct DeckService;
 impl DeckService {
     fn deal(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
         if io.sessions.part::<Deck>(loaded.session)?.cards.is_empty() {
-            io.sessions.part_mut::<Deck>(loaded.session)?.cards = (0..5).map(|_| fastrand::u8(1..=13)).collect();
+            let deck = io.sessions.part_mut::<Deck>(loaded.session)?;
+            for _ in 0..5 {
+                deck.cards.push(fastrand::u8(1..=13));
+            }
         }
         io.out.post(DeckChanged(loaded.session));
         Ok(())

@@ -9,17 +9,20 @@ use playkernel_data::prelude::*;
 use crate::facts::{Card, Deck, Paired, Play, Table};
 
 pub const TURN_TIME: Duration = Duration::from_secs(15);
+const TRICKS_TO_WIN: u8 = 3;
 
 pub struct DuelService;
 
 fn table_of<'a>(io: &'a mut Io, session: SessionId) -> ServiceResult<&'a mut Table> {
     let Some(&duel) = io.scopes.of_session(session)?.first() else { return deny("you are not in a duel") };
-    Ok(io.scopes.data_mut(duel)?.find_mut().ok_or("a duel has no table")?)
+    let table = io.scopes.data_mut(duel)?.find_mut::<Table>().ok_or("a duel has no table")?;
+    Ok(table)
 }
 
 fn play(io: &mut Io, session: SessionId, card: Card) -> ServiceResult {
     let table = table_of(io, session)?;
     let seat = table.turn;
+    let other_seat = 1 - seat;
     if table.seats[seat] != session || table.winner.is_some() {
         return deny("it is not your turn");
     }
@@ -28,11 +31,17 @@ fn play(io: &mut Io, session: SessionId, card: Card) -> ServiceResult {
     };
     table.hands[seat].remove(place);
     match table.led.take() {
-        None => (table.led, table.turn) = (Some(card), 1 - seat),
+        None => {
+            table.led = Some(card);
+            table.turn = other_seat;
+        }
         Some(led) => {
-            table.turn = if card > led { seat } else { 1 - seat };
-            table.tricks[table.turn] += 1;
-            table.winner = (table.tricks[table.turn] == 3).then_some(table.seats[table.turn]);
+            let taker = if card > led { seat } else { other_seat };
+            table.turn = taker;
+            table.tricks[taker] += 1;
+            if table.tricks[taker] == TRICKS_TO_WIN {
+                table.winner = Some(table.seats[taker]);
+            }
         }
     }
     let table = table.clone();
@@ -42,10 +51,14 @@ fn play(io: &mut Io, session: SessionId, card: Card) -> ServiceResult {
 
 impl DuelService {
     fn begin(&mut self, io: &mut Io, &Paired(seats): &Paired) -> ServiceResult {
-        let hand = |seat: usize| io.sessions.part::<Deck>(seats[seat]).map(|deck| deck.cards.clone());
-        let (hands, duel) = ([hand(0)?, hand(1)?], io.create_scope()?);
+        let first_hand = io.sessions.part::<Deck>(seats[0])?.cards.clone();
+        let second_hand = io.sessions.part::<Deck>(seats[1])?.cards.clone();
+        let hands = [first_hand, second_hand];
+        let duel = io.create_scope()?;
         let table = Table { duel, seats, hands, tricks: [0; 2], led: None, turn: 0, winner: None };
-        seats.into_iter().try_for_each(|seat| io.scopes.join(duel, seat).map(drop))?;
+        for session in seats {
+            io.scopes.join(duel, session)?;
+        }
         io.scopes.data_mut(duel)?.insert(table.clone());
         io.out.post_remote(table);
         Ok(())
@@ -64,12 +77,15 @@ impl DuelService {
 
 /// A player who takes too long plays their first card.
 fn time_turn(cx: &mut Cx<DuelService>, table: &Table) -> ServiceResult {
-    cx.scopes().data_mut(table.duel)?.remove().map(|timer| cx.cancel(timer));
+    if let Some(last_timer) = cx.scopes().data_mut(table.duel)?.remove() {
+        cx.cancel(last_timer);
+    }
     if table.winner.is_some() {
         cx.end_scope(table.duel);
         return Ok(());
     }
-    let (session, card) = (table.seats[table.turn], table.hands[table.turn][0]);
+    let session = table.seats[table.turn];
+    let card = table.hands[table.turn][0];
     let timer = cx.during(table.duel).after(TURN_TIME, move |cx| play(&mut cx.io(), session, card));
     cx.scopes().data_mut(table.duel)?.insert(timer);
     Ok(())

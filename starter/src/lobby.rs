@@ -13,13 +13,16 @@ pub struct LobbyService {
 
 impl LobbyService {
     fn list(&mut self, io: &mut Io, &DeckChanged(session): &DeckChanged) -> ServiceResult {
-        let (player, deck) = (io.sessions.player(session)?.clone(), io.sessions.part::<Deck>(session)?.clone());
+        let player = io.sessions.player(session)?.clone();
+        let deck = io.sessions.part::<Deck>(session)?.clone();
         io.out.post_remote(Row { player, deck: Some(deck) });
         Ok(())
     }
 
     fn unlist(&mut self, io: &mut Io, end: &SessionEnd) {
-        self.waiting.take_if(|waiting| *waiting == end.session);
+        if self.waiting == Some(end.session) {
+            self.waiting = None;
+        }
         io.out.post_remote(Row { player: end.player.clone(), deck: None });
     }
 
@@ -27,9 +30,12 @@ impl LobbyService {
         if !io.scopes.of_session(find.session)?.is_empty() {
             return deny("finish this duel first");
         }
-        match self.waiting.take_if(|waiting| *waiting != find.session) {
-            Some(first) => io.out.post(Paired([first, find.session])),
-            None => self.waiting = Some(find.session),
+        match self.waiting {
+            Some(first) if first != find.session => {
+                self.waiting = None;
+                io.out.post(Paired([first, find.session]));
+            }
+            _ => self.waiting = Some(find.session),
         }
         Ok(())
     }

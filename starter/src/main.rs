@@ -14,16 +14,28 @@ use playkernel_bridge::Bridge;
 use playkernel_data::DataDriver;
 use playkernel_inspector::Inspector;
 
+/// The game itself, with no network, so that tests can boot it too.
 fn game(data: DataDriver) -> KernelBuilder {
-    let game = Kernel::builder().service(data).service(decks::DeckService).service(lobby::LobbyService::default());
-    game.service(duels::DuelService).service(trades::TradeService)
+    Kernel::builder()
+        .service(data)
+        .service(decks::DeckService)
+        .service(lobby::LobbyService::default())
+        .service(duels::DuelService)
+        .service(trades::TradeService)
 }
 
 fn main() -> ServiceResult {
-    let bridge = facts::bridge().guests().page("/", include_str!("../web/index.html"));
-    let bridge = bridge.page("/main.js", include_str!("../web/main.js"));
+    let bridge = facts::bridge()
+        .guests()
+        .page("/", include_str!("../web/index.html"))
+        .page("/main.js", include_str!("../web/main.js"));
     let mut kernel = game(DataDriver::default()).service(bridge).service(Inspector::default()).boot()?;
-    kernel.service().and_then(Bridge::address).inspect(|address| println!("Play at http://{address}/"));
-    kernel.service().and_then(Inspector::address).inspect(|address| println!("Inspect at http://{address}/"));
-    Ok(kernel.run()?)
+    if let Some(address) = kernel.service().and_then(Bridge::address) {
+        println!("Play at http://{address}/");
+    }
+    if let Some(address) = kernel.service().and_then(Inspector::address) {
+        println!("Inspect at http://{address}/");
+    }
+    kernel.run()?;
+    Ok(())
 }

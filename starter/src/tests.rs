@@ -10,10 +10,10 @@ use crate::facts::*;
 /// Red holds five 9s, and blue five 2s.
 fn two_players() -> ServiceResult<(TestKernel, SessionId, SessionId)> {
     let mut game = TestKernel::boot(crate::game(DataDriver::in_memory()))?;
-    let (red, blue) = (game.start_session("red")?, game.start_session("blue")?);
-    for (session, card) in [(red, 9), (blue, 2)] {
-        game.sessions().part_mut::<Deck>(session)?.cards = vec![card; 5];
-    }
+    let red = game.start_session("red")?;
+    let blue = game.start_session("blue")?;
+    game.sessions().part_mut::<Deck>(red)?.cards = vec![9; 5];
+    game.sessions().part_mut::<Deck>(blue)?.cards = vec![2; 5];
     Ok((game, red, blue))
 }
 
@@ -29,7 +29,8 @@ fn players_move_in_turn_and_the_timer_moves_for_those_who_do_not() -> ServiceRes
     game.advance(TURN_TIME * 9 / 2);
     assert_eq!(game.sessions().part::<Deck>(red)?.wins, 0, "one move is left");
     game.advance(TURN_TIME);
-    assert_eq!((game.sessions().part::<Deck>(red)?.wins, game.scopes().len()), (1, 0));
+    assert_eq!(game.sessions().part::<Deck>(red)?.wins, 1);
+    assert_eq!(game.scopes().len(), 0, "the duel is over");
     game.finish()
 }
 
@@ -46,11 +47,17 @@ fn leaving_forfeits() -> ServiceResult {
 #[test]
 fn a_trade_happens_whole_and_once_or_not_at_all() -> ServiceResult {
     let (mut game, red, blue) = two_players()?;
-    for (want, expected) in [(5, Err("that card has gone".into())), (2, Ok(vec![9, 2, 2, 2, 2]))] {
-        game.intend(red, Offer { to: "blue".into(), give: 9, want })?;
-        assert_eq!(game.query(blue, Accept { from: "red".into(), give: 9, want }).map_err(|it| it.reason), expected);
-    }
-    assert!(game.query(blue, Accept { from: "red".into(), give: 9, want: 2 }).is_err());
+
+    game.intend(red, Offer { to: "blue".into(), give: 9, want: 5 })?;
+    let refusal = game.query(blue, Accept { from: "red".into(), give: 9, want: 5 }).unwrap_err();
+    assert_eq!(refusal.reason, "that card has gone");
+
+    game.intend(red, Offer { to: "blue".into(), give: 9, want: 2 })?;
+    let cards = game.query(blue, Accept { from: "red".into(), give: 9, want: 2 })?;
+    assert_eq!(cards, [9, 2, 2, 2, 2]);
+
+    let again = game.query(blue, Accept { from: "red".into(), give: 9, want: 2 });
+    assert!(again.is_err());
     assert_eq!(game.sessions().part::<Deck>(red)?.cards, [2, 9, 9, 9, 9]);
     game.finish()
 }

@@ -17,19 +17,24 @@ fn swap(deck: &mut Deck, old: Card, new: Card) -> ServiceResult {
 impl TradeService {
     /// A player has one open offer, in their session's data.
     fn offer(&mut self, io: &mut Io, offer: &Intent<Offer>) -> ServiceResult {
-        if io.sessions.of_player(&offer.body.to).is_none_or(|to| to == offer.session) {
+        let taker = io.sessions.of_player(&offer.body.to);
+        if taker.is_none() || taker == Some(offer.session) {
             return deny("choose another player who is here");
         }
         io.sessions.data_mut(offer.session)?.insert(offer.body.clone());
-        io.out.post_remote(Offered { from: io.sessions.player(offer.session)?.clone(), offer: offer.body.clone() });
+        let from = io.sessions.player(offer.session)?.clone();
+        io.out.post_remote(Offered { from, offer: offer.body.clone() });
         Ok(())
     }
 
     fn accept(&mut self, io: &mut Io, accept: &Intent<Accept>) -> ServiceResult<Vec<Card>> {
-        let (taker, Accept { from, give, want }) = (accept.session, &accept.body);
+        let Accept { from, give, want } = &accept.body;
+        let taker = accept.session;
         let Some(giver) = io.sessions.of_player(from) else { return deny("they have left") };
-        let terms = (io.sessions.player(taker)?, give, want);
-        if io.sessions.data(giver)?.find::<Offer>().is_none_or(|open| (&open.to, &open.give, &open.want) != terms) {
+        let to = io.sessions.player(taker)?;
+        let offer = io.sessions.data(giver)?.find::<Offer>();
+        let is_open = offer.is_some_and(|offer| offer.to == *to && offer.give == *give && offer.want == *want);
+        if !is_open {
             return deny("that offer is not open");
         }
         io.sessions.transact(|trade| {
@@ -37,7 +42,8 @@ impl TradeService {
             swap(trade.part(taker)?, *want, *give)
         })?;
         io.sessions.data_mut(giver)?.remove::<Offer>();
-        [giver, taker].into_iter().for_each(|session| io.out.post(DeckChanged(session)));
+        io.out.post(DeckChanged(giver));
+        io.out.post(DeckChanged(taker));
         Ok(io.sessions.part::<Deck>(taker)?.cards.clone())
     }
 }

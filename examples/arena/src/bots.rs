@@ -3,25 +3,65 @@
 use fastrand::Rng;
 use playkernel::prelude::*;
 
-use crate::facts::{BotSteer, Frame, Steer};
+use crate::facts::{BotSteer, Frame, Seen, Steer};
+
+/// A bot reacts to one frame in this many, about three times a second, so that a player can dodge.
+const REACTION_FRAMES: u32 = 6;
+/// How fast a bot walks, as a share of a player's speed.
+const PACE: f32 = 0.55;
+/// How far its aim may stray, from one side to the other, in radians.
+const SPREAD: f32 = 0.6;
+const FIRING_RANGE: f32 = 340.0;
 
 #[derive(Default)]
-pub struct BotService(Rng);
+pub struct BotService {
+    dice: Rng,
+}
+
+/// The way from a bot to something else.
+#[derive(Clone, Copy, Default)]
+struct Offset {
+    x: f32,
+    y: f32,
+}
+
+impl Offset {
+    fn length(self) -> f32 {
+        self.x.hypot(self.y)
+    }
+
+    fn angle(self) -> f32 {
+        self.y.atan2(self.x)
+    }
+}
+
+fn nearest(bot: &Seen, points: impl Iterator<Item = (i16, i16)>) -> Option<Offset> {
+    let offsets = points.map(|(x, y)| Offset { x: f32::from(x - bot.x), y: f32::from(y - bot.y) });
+    offsets.min_by(|a, b| a.length().total_cmp(&b.length()))
+}
 
 impl BotService {
     fn think(&mut self, io: &mut Io, frame: &Frame) {
-        // Each reacts about three times a second, so that a player can dodge.
-        for bot in frame.fighters.iter().filter(|it| it.is_bot && (frame.number + it.id).is_multiple_of(6)) {
-            let offset = |(x, y): (i16, i16)| (f32::from(x - bot.x), f32::from(y - bot.y));
-            let nearest = |points: &mut dyn Iterator<Item = (i16, i16)>| {
-                points.map(offset).min_by(|a, b| a.0.hypot(a.1).total_cmp(&b.0.hypot(b.1)))
-            };
-            let mut rivals = frame.fighters.iter().filter(|it| it.id != bot.id && it.health > 0).map(|it| (it.x, it.y));
-            let (rival, (x, y)) = (nearest(&mut rivals), nearest(&mut frame.coins.iter().copied()).unwrap_or_default());
-            let aim = rival.map_or(bot.aim, |(x, y)| y.atan2(x) + (self.0.f32() - 0.5) * 0.6);
-            let (heading, fire) = (y.atan2(x), rival.is_some_and(|(x, y)| x.hypot(y) < 340.0));
-            io.out.post(BotSteer(bot.id, Steer { x: 0.55 * heading.cos(), y: 0.55 * heading.sin(), aim, fire }));
+        for fighter in &frame.fighters {
+            if fighter.is_bot && (frame.number + fighter.id).is_multiple_of(REACTION_FRAMES) {
+                let steer = self.decide(fighter, frame);
+                io.out.post(BotSteer(fighter.id, steer));
+            }
         }
+    }
+
+    /// Walks to the nearest coin, and shoots at the nearest rival.
+    fn decide(&mut self, bot: &Seen, frame: &Frame) -> Steer {
+        let coin = nearest(bot, frame.coins.iter().copied()).unwrap_or_default();
+        let heading = coin.angle();
+        let mut steer = Steer { x: PACE * heading.cos(), y: PACE * heading.sin(), aim: bot.aim, fire: false };
+
+        let rivals = frame.fighters.iter().filter(|other| other.id != bot.id && other.health > 0);
+        if let Some(rival) = nearest(bot, rivals.map(|rival| (rival.x, rival.y))) {
+            steer.aim = rival.angle() + (self.dice.f32() - 0.5) * SPREAD;
+            steer.fire = rival.length() < FIRING_RANGE;
+        }
+        steer
     }
 }
 

@@ -12,10 +12,49 @@ impl Part for Career {
 
 pub struct CareerService;
 
+/// Edits a player's career, and tells them the new totals.
 fn change(io: &mut Io, session: SessionId, edit: impl FnOnce(&mut Career)) -> ServiceResult {
     let career = io.sessions.part_mut(session)?;
     edit(career);
     io.out.post_remote(Totals { session, career: career.clone() });
+    Ok(())
+}
+
+impl CareerService {
+    fn count_visit(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
+        change(io, loaded.session, |career| career.visits += 1)
+    }
+
+    fn count_feat(&mut self, io: &mut Io, feat: &Feat) -> ServiceResult {
+        // A bot has no session, and no career.
+        let Some(session) = feat.session else { return Ok(()) };
+        match feat.deed {
+            Deed::Kill(_) => change(io, session, |career| career.kills += 1),
+            Deed::Win => change(io, session, |career| career.wins += 1),
+            Deed::Coin => Ok(()),
+        }
+    }
+
+    fn count_quest(&mut self, io: &mut Io, progress: &QuestProgress) -> ServiceResult {
+        if progress.done == progress.goal {
+            change(io, progress.session, |career| career.quests += 1)?;
+        }
+        Ok(())
+    }
+}
+
+/// The answer waits until the name is stored, so a player who is told it can rely on it.
+fn rename(cx: &mut Cx<CareerService>, rename: &Intent<Rename>) -> ServiceResult {
+    let name = rename.body.0.trim().to_owned();
+    let ticket = rename.ticket();
+    change(&mut cx.io(), rename.session, |career| career.name = Some(name.clone()))?;
+    cx.confirm(rename.session, move |cx, stored| {
+        match stored {
+            Ok(()) => cx.sessions().reply(ticket, &name)?,
+            Err(_) => cx.sessions().refuse(ticket, "the name could not be saved"),
+        }
+        ServiceResult::Ok(())
+    })?;
     Ok(())
 }
 
@@ -26,28 +65,10 @@ impl Service for CareerService {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.declare::<Career>()?;
-        cx.on_reached(|_, io, loaded: &ProfileLoaded| change(io, loaded.session, |career| career.visits += 1));
-        cx.on(|_, io, feat: &Feat| match (feat.session, feat.deed) {
-            (Some(session), Deed::Kill(_)) => change(io, session, |career| career.kills += 1),
-            (Some(session), Deed::Win) => change(io, session, |career| career.wins += 1),
-            _ => Ok(()),
-        });
-        cx.on(|_, io, progress: &QuestProgress| match progress.done == progress.goal {
-            true => change(io, progress.session, |career| career.quests += 1),
-            false => Ok(()),
-        });
-        // The answer waits until the name is stored, so a player who is told it can rely on it.
-        cx.subscribe(|cx, rename: &Intent<Rename>| {
-            let (name, ticket) = (rename.body.0.trim().to_owned(), rename.ticket());
-            change(&mut cx.io(), rename.session, |career| career.name = Some(name.clone()))?;
-            Ok(cx.confirm(rename.session, move |cx, stored| {
-                match stored {
-                    Ok(()) => cx.sessions().reply(ticket, &name)?,
-                    Err(_) => cx.sessions().refuse(ticket, "the name could not be saved"),
-                }
-                ServiceResult::Ok(())
-            })?)
-        });
+        cx.on_reached(Self::count_visit);
+        cx.on(Self::count_feat);
+        cx.on(Self::count_quest);
+        cx.subscribe(rename);
         Ok(())
     }
 }

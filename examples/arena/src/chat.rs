@@ -14,21 +14,26 @@ pub struct ChatService {
 
 impl ChatService {
     fn note_name(&mut self, _: &mut Io, named: &Named) {
-        match &named.name {
-            Some(name) => self.names.insert(named.fighter, name.clone()),
-            None => self.names.remove(&named.fighter),
-        };
+        if let Some(name) = &named.name {
+            self.names.insert(named.fighter, name.clone());
+        } else {
+            self.names.remove(&named.fighter);
+        }
     }
 
     fn say(&mut self, io: &mut Io, say: &Intent<Say>) -> ServiceResult {
-        let name = io.sessions.data(say.session)?.find().and_then(|fighter| self.names.get(fighter));
+        let fighter = io.sessions.data(say.session)?.find::<FighterId>();
+        let name = fighter.and_then(|fighter| self.names.get(fighter));
         let speaker = name.ok_or("a player with no fighter spoke")?.clone();
         io.out.post_remote(Line { speaker: Some(speaker), text: say.body.0.trim().to_owned() });
         Ok(())
     }
 
     fn announce_win(&mut self, io: &mut Io, feat: &Feat) {
-        if let Some(name) = self.names.get(&feat.fighter).filter(|_| feat.deed == Deed::Win) {
+        if feat.deed != Deed::Win {
+            return;
+        }
+        if let Some(name) = self.names.get(&feat.fighter) {
             io.out.post_remote(Line { speaker: None, text: format!("{name} won a round") });
         }
     }

@@ -19,7 +19,8 @@ impl Service for DoorService {
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        let port = cx.with(|cx: &mut Cx<Bridge>| cx.address())?.ok_or("the bridge is not listening")?.port();
+        let address = cx.with(|cx: &mut Cx<Bridge>| cx.address())?;
+        let port = address.ok_or("the bridge is not listening")?.port();
         cx.every(Duration::from_secs(1), move |cx, _| {
             let door = Door { port, players: cx.sessions().len(), is_open: !cx.is_draining };
             cx.publish_remote(&door);

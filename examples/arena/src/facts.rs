@@ -26,7 +26,10 @@ impl Command for Steer {
 
     fn validate(&self) -> Result<(), &'static str> {
         let is_sane = self.x.abs() <= 1.0 && self.y.abs() <= 1.0 && self.aim.abs() <= 7.0;
-        is_sane.then_some(()).ok_or("x and y run from -1 to 1, and aim is in radians")
+        if !is_sane {
+            return Err("x and y run from -1 to 1, and aim is in radians");
+        }
+        Ok(())
     }
 }
 
@@ -37,7 +40,10 @@ impl Command for Rename {
     const PER_SECOND: u32 = 2;
 
     fn validate(&self) -> Result<(), &'static str> {
-        is_line(&self.0, 16).then_some(()).ok_or("a name has 1 to 16 characters")
+        if !is_line(&self.0, 16) {
+            return Err("a name has 1 to 16 characters");
+        }
+        Ok(())
     }
 }
 impl Query for Rename {
@@ -51,12 +57,16 @@ impl Command for Say {
     const PER_SECOND: u32 = 2;
 
     fn validate(&self) -> Result<(), &'static str> {
-        is_line(&self.0, 80).then_some(()).ok_or("a line has 1 to 80 characters")
+        if !is_line(&self.0, 80) {
+            return Err("a line has 1 to 80 characters");
+        }
+        Ok(())
     }
 }
 
 fn is_line(text: &str, longest: usize) -> bool {
-    (1..=longest).contains(&text.trim().chars().count()) && !text.contains(char::is_control)
+    let length = text.trim().chars().count();
+    (1..=longest).contains(&length) && !text.contains(char::is_control)
 }
 
 /// With no speaker, it is an announcement.
@@ -173,13 +183,13 @@ pub fn network() -> Typed {
         .forward::<Feat>()
         .forward::<Line>()
         .forward::<Door>()
-        .retain(|it: &Named| match it.name {
-            Some(_) => Keep::Latest(it.fighter.to_string()),
-            None => Keep::Forget(it.fighter.to_string()),
+        .retain(|named: &Named| match named.name {
+            Some(_) => Keep::Latest(named.fighter.to_string()),
+            None => Keep::Forget(named.fighter.to_string()),
         })
-        .forward_to(|it: &Seat| it.session)
-        .forward_to(|it: &QuestProgress| it.session)
-        .forward_to(|it: &Totals| it.session)
+        .forward_to(|seat: &Seat| seat.session)
+        .forward_to(|progress: &QuestProgress| progress.session)
+        .forward_to(|totals: &Totals| totals.session)
         .intent::<Steer>()
         .query::<Rename>()
         .intent::<Say>()

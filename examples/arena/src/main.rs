@@ -40,10 +40,16 @@ struct Arguments {
     types: bool,
 }
 
+/// The game itself, with no network, so that tests can boot it too.
 fn game(data: DataDriver) -> KernelBuilder {
-    let builder = Kernel::builder().section(Config { max_sessions: 64, ..Config::default() }).service(data);
-    let builder = builder.service(field::FieldService::default()).service(bots::BotService::default());
-    builder.service(quests::QuestService).service(careers::CareerService).service(chat::ChatService::default())
+    Kernel::builder()
+        .section(Config { max_sessions: 64, ..Config::default() })
+        .service(data)
+        .service(field::FieldService::default())
+        .service(bots::BotService::default())
+        .service(quests::QuestService)
+        .service(careers::CareerService)
+        .service(chat::ChatService::default())
 }
 
 fn main() -> ServiceResult {
@@ -70,9 +76,14 @@ fn main() -> ServiceResult {
         builder = builder.settings(Settings::load(path)?);
     }
     let mut kernel = builder.boot()?;
-    kernel.service().and_then(Inspector::address).inspect(|address| println!("Inspect at http://{address}/"));
-    kernel.service().and_then(Bridge::address).inspect(|address| println!("Play at http://{address}/"));
-    Ok(kernel.run()?)
+    if let Some(address) = kernel.service().and_then(Inspector::address) {
+        println!("Inspect at http://{address}/");
+    }
+    if let Some(address) = kernel.service().and_then(Bridge::address) {
+        println!("Play at http://{address}/");
+    }
+    kernel.run()?;
+    Ok(())
 }
 
 #[cfg(test)]
@@ -98,12 +109,16 @@ mod tests {
         let mut game = TestKernel::boot(game(DataDriver::in_memory()))?;
         game.advance(Duration::from_secs(120));
         let feats = game.published(Feat::NAME).concat();
-        assert!(feats.contains("Kill") && feats.contains("Coin") && feats.matches("Win").count() == 1);
+        assert!(feats.contains("Kill"));
+        assert!(feats.contains("Coin"));
+        assert_eq!(feats.matches("Win").count(), 1);
 
         let session = game.start_session("red")?;
         game.publish(&Feat { fighter: 5, deed: Deed::Kill(1), session: Some(session) });
-        let Career { visits, kills, quests, .. } = *game.sessions().part(session)?;
-        assert_eq!((visits, kills, quests), (1, 1, 1));
+        let career: &Career = game.sessions().part(session)?;
+        assert_eq!(career.visits, 1);
+        assert_eq!(career.kills, 1);
+        assert_eq!(career.quests, 1);
         game.finish()
     }
 }

@@ -4,27 +4,40 @@ use playkernel::prelude::*;
 
 use crate::facts::{Deed, Feat, QuestProgress, Seat};
 
-type Quest = (&'static str, u32, fn(Deed) -> bool);
+struct Quest {
+    name: &'static str,
+    goal: u32,
+    /// Whether a deed is a step towards the goal.
+    counts: fn(Deed) -> bool,
+}
 
 const QUESTS: [Quest; 4] = [
-    ("Score a kill", 1, |deed| matches!(deed, Deed::Kill(_))),
-    ("Collect coins", 10, |deed| deed == Deed::Coin),
-    ("Go on a rampage", 10, |deed| matches!(deed, Deed::Kill(_))),
-    ("Win a round", 1, |deed| deed == Deed::Win),
+    Quest { name: "Score a kill", goal: 1, counts: |deed| matches!(deed, Deed::Kill(_)) },
+    Quest { name: "Collect coins", goal: 10, counts: |deed| deed == Deed::Coin },
+    Quest { name: "Go on a rampage", goal: 10, counts: |deed| matches!(deed, Deed::Kill(_)) },
+    Quest { name: "Win a round", goal: 1, counts: |deed| deed == Deed::Win },
 ];
 
+/// A player's steps in each quest, kept in their session's data.
 #[derive(Default)]
-struct Done([u32; QUESTS.len()]);
+struct Steps([u32; QUESTS.len()]);
 
 pub struct QuestService;
 
 impl QuestService {
+    fn hand_out(&mut self, io: &mut Io, seat: &Seat) {
+        for quest in &QUESTS {
+            io.out.post_remote(QuestProgress { session: seat.session, quest: quest.name, done: 0, goal: quest.goal });
+        }
+    }
+
     fn count(&mut self, io: &mut Io, feat: &Feat) -> ServiceResult {
         let Some(session) = feat.session else { return Ok(()) };
-        for ((quest, goal, counts), done) in QUESTS.into_iter().zip(&mut io.sessions.get::<Done>(session)?.0) {
-            if *done < goal && counts(feat.deed) {
+        let steps = io.sessions.get::<Steps>(session)?;
+        for (quest, done) in QUESTS.iter().zip(&mut steps.0) {
+            if *done < quest.goal && (quest.counts)(feat.deed) {
                 *done += 1;
-                io.out.post_remote(QuestProgress { session, quest, done: *done, goal });
+                io.out.post_remote(QuestProgress { session, quest: quest.name, done: *done, goal: quest.goal });
             }
         }
         Ok(())
@@ -34,11 +47,7 @@ impl QuestService {
 impl Service for QuestService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on(Self::count);
-        cx.on(|_, io, &Seat { session, .. }: &Seat| {
-            QUESTS
-                .into_iter()
-                .for_each(|(quest, goal, _)| io.out.post_remote(QuestProgress { session, quest, done: 0, goal }));
-        });
+        cx.on(Self::hand_out);
         Ok(())
     }
 }
