@@ -1,6 +1,7 @@
 //! The `inspector` group: what watching costs a full `arena`, and one bare publish.
 
 use std::io::{Read, Write};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -8,10 +9,11 @@ use futures_util::{SinkExt, StreamExt};
 use playkernel::prelude::*;
 use playkernel_inspector::Inspector;
 use playkernel_testkit::{Arena, cpu_seconds, free_port};
+use tempfile::TempDir;
 use tokio::time::{interval, sleep};
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::measure::percentile;
+use crate::measure::{median, percentile};
 use crate::{Figure, Group, Race, Target, Trial, built, repeat, run_local};
 
 const PLAYERS: usize = 60;
@@ -41,10 +43,10 @@ pub fn group() -> Group {
 
 /// The body of a successful request to an inspector.
 pub fn inspect(port: u16, line: &str) -> String {
-    let (mut socket, mut response) = (std::net::TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
-    write!(socket, "{line} HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        .and_then(|()| socket.read_to_string(&mut response))
-        .unwrap();
+    let mut socket = std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+    write!(socket, "{line} HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    let mut response = String::new();
+    socket.read_to_string(&mut response).unwrap();
     assert!(response.starts_with("HTTP/1.1 200"), "{response}");
     response.split_once("\r\n\r\n").unwrap().1.to_owned()
 }
@@ -55,7 +57,9 @@ async fn play(port: u16, number: usize) {
     socket.send(Message::text(format!(r#"["hello",{{"guest":"{number:020}"}}]"#))).await.unwrap();
     socket.next().await;
     sleep(Duration::from_millis(fastrand::u64(..33))).await;
-    let (mut beat, mut received, mut sent) = (interval(Duration::from_millis(33)), 0, 0);
+    let mut beat = interval(Duration::from_millis(33));
+    let mut received = 0;
+    let mut sent = 0;
     loop {
         let message = tokio::select! {
             frame = socket.next() => match frame.unwrap().unwrap().to_text().unwrap() {
@@ -76,47 +80,83 @@ async fn play(port: u16, number: usize) {
     }
 }
 
-/// Three servers run side by side, so that the machine's noise falls on all alike. Gives the cores that each used.
-async fn round(program: &std::path::Path, first: usize) -> [f64; 3] {
-    let mut order = [0, 1, 2];
-    order.rotate_left(first);
-    let mut servers = order.map(|mode| {
-        let (folder, port, inspector) = (tempfile::tempdir().unwrap(), free_port(), free_port());
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mode {
+    Unwatched,
+    Attached,
+    Capturing,
+}
+
+struct Server {
+    mode: Mode,
+    arena: Arena,
+    inspector_port: u16,
+    _folder: TempDir,
+}
+
+impl Server {
+    /// Starts a server and its players.
+    fn start(program: &Path, mode: Mode) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let port = free_port();
+        let inspector_port = free_port();
         let mut command = Command::new(program);
-        command
-            .current_dir(&folder)
-            .arg(format!("--port={port}"))
-            .args((mode > 0).then(|| format!("--inspector-port={inspector}")));
+        command.current_dir(&folder).arg(format!("--port={port}"));
+        if mode != Mode::Unwatched {
+            command.arg(format!("--inspector-port={inspector_port}"));
+        }
         let arena = Arena::start(&mut command);
-        (mode == 2).then(|| inspect(inspector, "POST /api/capture"));
-        (0..PLAYERS).for_each(|number| _ = tokio::task::spawn_local(play(port, number)));
-        (mode, arena, inspector, folder)
-    });
-    servers.sort_by_key(|server| server.0);
+        if mode == Mode::Capturing {
+            inspect(inspector_port, "POST /api/capture");
+        }
+        for number in 0..PLAYERS {
+            tokio::task::spawn_local(play(port, number));
+        }
+        Self { mode, arena, inspector_port, _folder: folder }
+    }
+}
+
+/// Three servers run side by side, so that the machine's noise falls on all alike. Gives the cores used in each mode.
+async fn round(program: &Path, first: usize) -> [f64; 3] {
+    let mut order = [Mode::Unwatched, Mode::Attached, Mode::Capturing];
+    order.rotate_left(first);
+    let mut servers = order.map(|mode| Server::start(program, mode));
+    servers.sort_by_key(|server| server.mode);
+    let [_, attached, capturing] = &servers;
     sleep(Duration::from_secs(1)).await;
-    let used = || servers.each_ref().map(|server| cpu_seconds(server.1.process.id()));
+    let used = || servers.each_ref().map(|server| cpu_seconds(server.arena.process.id()));
     let before = used();
     for _ in 0..WINDOW.as_secs() {
         sleep(Duration::from_secs(1)).await;
         // As an open page does.
-        assert!(inspect(servers[2].2, "GET /api/cascades").contains("Arena.Steer"));
+        assert!(inspect(capturing.inspector_port, "GET /api/cascades").contains("Arena.Steer"));
     }
     let after = used();
-    for server in &servers[1..] {
-        assert!(inspect(server.2, "GET /metrics").contains(&format!("playkernel_sessions {PLAYERS}")));
+    for server in [attached, capturing] {
+        assert!(inspect(server.inspector_port, "GET /metrics").contains(&format!("playkernel_sessions {PLAYERS}")));
     }
     [0, 1, 2].map(|mode| (after[mode] - before[mode]) / WINDOW.as_secs_f64())
 }
 
+/// How many percent more a mode used than the unwatched server: the median, and the median with its range as text.
+fn overhead(rounds: &[[f64; 3]], mode: Mode) -> (f64, String) {
+    let percent = |round: &[f64; 3]| (round[mode as usize] / round[Mode::Unwatched as usize] - 1.0) * 100.0;
+    let mut percents: Vec<_> = rounds.iter().map(percent).collect();
+    let median = percentile(&mut percents, 0.5);
+    let least = percentile(&mut percents, 0.0);
+    let most = percentile(&mut percents, 1.0);
+    (median, format!("{median:+.1}% ({least:+.0} to {most:+.0})"))
+}
+
 fn arena() -> Figure {
     let program = built("arena", "arena");
-    let rounds: [_; ROUNDS] = std::array::from_fn(|number| run_local(round(&program, number % 3)));
-    let cores = percentile(&mut rounds.map(|round| round[0]), 0.5);
-    let [attached, capturing] = [1, 2].map(|mode| {
-        let mut more = rounds.map(|round| (round[mode] / round[0] - 1.0) * 100.0);
-        [0.5, 0.0, 1.0].map(|share| percentile(&mut more, share))
-    });
-    let show = |[median, least, most]: [f64; 3]| format!("{median:+.1}% ({least:+.0} to {most:+.0})");
-    let measured = format!("{cores:.3} cores; attached {}, capturing {}", show(attached), show(capturing));
-    Figure { measured, met: attached[0] <= 3.0 && capturing[0] <= 10.0 }
+    let mut rounds = Vec::new();
+    for number in 0..ROUNDS {
+        rounds.push(run_local(round(&program, number % 3)));
+    }
+    let cores = median(rounds.iter().map(|round| round[Mode::Unwatched as usize]));
+    let (attached, attached_text) = overhead(&rounds, Mode::Attached);
+    let (capturing, capturing_text) = overhead(&rounds, Mode::Capturing);
+    let measured = format!("{cores:.3} cores; attached {attached_text}, capturing {capturing_text}");
+    Figure { measured, met: attached <= 3.0 && capturing <= 10.0 }
 }

@@ -25,7 +25,9 @@ pub type Workload = Box<dyn FnMut(u64) -> Duration>;
 
 /// Someone who does a race's operation.
 pub struct Runner {
+    /// Its row in the table.
     pub name: &'static str,
+    /// Does the set-up, which is not timed.
     pub prepare: Box<dyn Fn() -> Workload>,
 }
 
@@ -42,33 +44,49 @@ pub enum Target {
     None,
 }
 
+/// One repeated operation, done by us and by each rival.
 pub struct Race {
+    /// Its row in the table.
     pub name: String,
+    /// What our time must not pass.
     pub target: Target,
     /// The fewest operations that one call may be asked for.
     pub least: u64,
+    /// The operation on playkernel.
     pub ours: Runner,
+    /// The same operation on each peer, and on the floor.
     pub rivals: Vec<Runner>,
 }
 
 /// The result of a trial.
 pub struct Figure {
+    /// What was measured, in words.
     pub measured: String,
+    /// Whether the target was met.
     pub met: bool,
 }
 
+/// A whole job with one figure.
 pub struct Trial {
+    /// Its row in the table.
     pub name: &'static str,
+    /// What it must reach, in words.
     pub target: &'static str,
+    /// Does the job.
     pub run: fn() -> Figure,
 }
 
+/// The races and trials of one part of playkernel.
 pub struct Group {
+    /// What chooses it on the command line.
     pub name: &'static str,
+    /// Its repeated operations.
     pub races: Vec<Race>,
+    /// Its whole jobs.
     pub trials: Vec<Trial>,
 }
 
+/// Every group, in the order in which they run.
 pub fn groups() -> Vec<Group> {
     vec![
         core::group(),
@@ -106,7 +124,10 @@ fn must(command: &mut Command) {
 pub fn built(package: &str, name: &str) -> PathBuf {
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--quiet", "--release", "--package", package, "--bin", name]);
-    must(build.args((cfg!(feature = "peers") && package == env!("CARGO_PKG_NAME")).then_some("--features=peers")));
+    if cfg!(feature = "peers") && package == env!("CARGO_PKG_NAME") {
+        build.arg("--features=peers");
+    }
+    must(&mut build);
     std::env::current_exe().unwrap().with_file_name(name)
 }
 
@@ -131,7 +152,11 @@ fn repeat<E: 'static>(
 ) -> Workload {
     Box::new(move |count| {
         let before = total(&mut engine);
-        let time = timed(|| (0..count).for_each(|_| operation(std::hint::black_box(&mut engine))));
+        let time = timed(|| {
+            for _ in 0..count {
+                operation(std::hint::black_box(&mut engine));
+            }
+        });
         assert_eq!(total(&mut engine) - before, count * each, "the handlers' totals are wrong");
         time
     })

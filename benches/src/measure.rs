@@ -35,20 +35,40 @@ pub fn measure(runners: &[&Runner], least: u64) -> Vec<Timing> {
             }
         }
     });
-    let timing = |(index, mut samples): (usize, Vec<f64>)| {
-        let allocated = allocation_counter::measure(|| _ = workloads[index](batches[index])).count_total;
-        let (p50, p99) = (percentile(&mut samples, 0.5), percentile(&mut samples, 0.99));
-        Timing { name: runners[index].name, p50, p99, allocations: allocated as f64 / batches[index] as f64 }
-    };
-    samples.into_iter().enumerate().map(timing).collect()
+    let mut timings = Vec::new();
+    for (index, samples) in samples.iter_mut().enumerate() {
+        let batch = batches[index];
+        let allocated = allocation_counter::measure(|| {
+            workloads[index](batch);
+        });
+        timings.push(Timing {
+            name: runners[index].name,
+            p50: percentile(samples, 0.5),
+            p99: percentile(samples, 0.99),
+            allocations: allocated.count_total as f64 / batch as f64,
+        });
+    }
+    timings
 }
 
+/// Doubles the batch until the quickest of three runs is long enough to time.
 fn batch_size(workload: &mut Workload, least: u64) -> u64 {
-    let long_enough = |&batch: &u64| (0..3).map(|_| workload(batch)).min() >= Some(BATCH_TIME);
-    (0..30).map(|power| least << power).find(long_enough).expect("an operation takes some time")
+    for power in 0..30 {
+        let batch = least << power;
+        let quickest = workload(batch).min(workload(batch)).min(workload(batch));
+        if quickest >= BATCH_TIME {
+            return batch;
+        }
+    }
+    panic!("an operation takes some time");
 }
 
+/// Sorts the samples, and gives the one that `share` of the others are below.
 pub fn percentile(samples: &mut [f64], share: f64) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[((samples.len() - 1) as f64 * share).round() as usize]
+}
+
+pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    percentile(&mut Vec::from_iter(samples), 0.5)
 }

@@ -3,56 +3,89 @@
 use std::process::ExitCode;
 
 use crate::measure::{Timing, measure};
-use crate::{Race, Target, groups};
+use crate::{Race, Target, Trial, groups};
 
+/// Whether a run includes the peers.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
+    /// Our own figures only.
     Alone,
     /// With rivals and targets. A miss fails the run.
     WithPeers,
 }
 
-/// Takes a group, and optionally part of a row's name, from the command line.
+/// Runs benchmarks and prints their table. It takes a group, and optionally part of a row's name, from the command line.
 pub fn report(mode: Mode) -> ExitCode {
     let mut arguments = std::env::args().skip(1);
-    let (wanted, part) = (arguments.next(), arguments.next().unwrap_or_default());
-    let (chosen, others): (Vec<_>, Vec<_>) =
-        groups().into_iter().partition(|group| wanted.as_ref().is_none_or(|wanted| wanted == group.name));
+    let wanted = arguments.next();
+    let part = arguments.next().unwrap_or_default();
+    let mut chosen = groups();
+    let names: Vec<_> = chosen.iter().map(|group| group.name).collect();
+    if let Some(wanted) = wanted {
+        chosen.retain(|group| group.name == wanted);
+    }
     if chosen.is_empty() {
-        let names: Vec<_> = others.iter().map(|group| group.name).collect();
         eprintln!("there is no such group; choose from: {}", names.join(", "));
         return ExitCode::from(2);
     }
 
-    let mut misses = 0;
-    let mut judge = |met: bool, target: &str| match mode {
-        Mode::Alone => String::new(),
-        Mode::WithPeers => {
-            misses += usize::from(!met);
-            format!("  {} {target}", if met { "met:" } else { "MISSED:" })
-        }
-    };
+    let mut table = Table { mode, misses: 0 };
     println!("{:<46} {:>12} {:>10} {:>10} {:>7}", "operation", "per second", "p50 ns", "p99 ns", "allocs");
     for group in chosen {
         for race in group.races.iter().filter(|race| race.name.contains(&part)) {
-            let rivals = race.rivals.iter().filter(|_| mode == Mode::WithPeers);
-            let timings = measure(&[&race.ours].into_iter().chain(rivals).collect::<Vec<_>>(), race.least);
-            let (ours, rivals) = (&timings[0], &timings[1..]);
-            let verdict =
-                limit(race, rivals).map(|(most, why)| judge(ours.p50 <= most, &format!("≤ {most:.1} ns, {why}")));
-            println!("{}{}", row(&race.name, ours), verdict.unwrap_or_default());
-            rivals.iter().for_each(|rival| println!("{}", row(&format!("    {}", rival.name), rival)));
+            table.run_race(race);
         }
         for trial in group.trials.iter().filter(|trial| trial.name.contains(&part)) {
-            let figure = (trial.run)();
-            println!("{:<46} {}{}", trial.name, figure.measured, judge(figure.met, trial.target));
+            table.run_trial(trial);
         }
     }
-    if misses == 0 {
+    if table.misses == 0 {
         return ExitCode::SUCCESS;
     }
-    println!("\n{misses} missed");
+    println!("\n{} missed", table.misses);
     ExitCode::FAILURE
+}
+
+struct Table {
+    mode: Mode,
+    misses: usize,
+}
+
+impl Table {
+    fn run_race(&mut self, race: &Race) {
+        let mut runners = vec![&race.ours];
+        if self.mode == Mode::WithPeers {
+            runners.extend(&race.rivals);
+        }
+        let timings = measure(&runners, race.least);
+        let (ours, rivals) = timings.split_first().expect("we are in every race");
+        let verdict = match limit(race, rivals) {
+            Some((most, why)) => self.judge(ours.p50 <= most, &format!("≤ {most:.1} ns, {why}")),
+            None => String::new(),
+        };
+        println!("{}{verdict}", row(&race.name, ours));
+        for rival in rivals {
+            println!("{}", row(&format!("    {}", rival.name), rival));
+        }
+    }
+
+    fn run_trial(&mut self, trial: &Trial) {
+        let figure = (trial.run)();
+        let verdict = self.judge(figure.met, trial.target);
+        println!("{:<46} {}{verdict}", trial.name, figure.measured);
+    }
+
+    /// Counts a miss, and gives the end of the row.
+    fn judge(&mut self, met: bool, target: &str) -> String {
+        if self.mode == Mode::Alone {
+            return String::new();
+        }
+        if met {
+            return format!("  met: {target}");
+        }
+        self.misses += 1;
+        format!("  MISSED: {target}")
+    }
 }
 
 fn row(name: &str, Timing { p50, p99, allocations, .. }: &Timing) -> String {
@@ -67,12 +100,13 @@ fn limit(race: &Race, rivals: &[Timing]) -> Option<(f64, String)> {
         Target::Times(factor, name) => Some((time_of(name)? * factor, format!("{factor:.2} × {name}"))),
         Target::HalfThePeers => {
             let best = rivals.iter().filter(|rival| rival.name != "floor").min_by(|a, b| a.p50.total_cmp(&b.p50))?;
-            let (half, near_floor) = (best.p50 / 2.0, time_of("floor")? + 4.0);
-            Some(if half > near_floor {
-                (half, format!("half of {}", best.name))
+            let half = best.p50 / 2.0;
+            let near_floor = time_of("floor")? + 4.0;
+            if half > near_floor {
+                Some((half, format!("half of {}", best.name)))
             } else {
-                (near_floor, "the floor + 4".into())
-            })
+                Some((near_floor, "the floor + 4".into()))
+            }
         }
     }
 }

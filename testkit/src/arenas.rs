@@ -8,11 +8,12 @@ use crate::{Nats, Postgres};
 
 /// One running server. Dropping it kills it.
 pub struct Arena {
+    /// The server's process, to signal or measure.
     pub process: Child,
 }
 
 impl Arena {
-    /// Waits until it is listening.
+    /// Runs the command, and waits until the server is listening.
     pub fn start(command: &mut Command) -> Self {
         let mut arena = Self { process: command.stdout(Stdio::piped()).spawn().expect("arena is built") };
         let output = BufReader::new(arena.process.stdout.as_mut().unwrap());
@@ -23,27 +24,34 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        _ = (self.process.kill(), self.process.wait());
+        _ = self.process.kill();
+        _ = self.process.wait();
     }
 }
 
 /// What two servers share.
 pub struct Arenas {
     program: PathBuf,
+    /// The port of each server's bridge.
     pub ports: [u16; 2],
+    /// The broker that joins the two.
     pub broker: Nats,
+    /// The database that holds their profiles.
     pub database: Postgres,
 }
 
 impl Arenas {
+    /// Starts the broker and the database, but neither server. `program` is the built `arena`.
     pub fn new(program: &Path, ports: [u16; 2]) -> Self {
         Self { program: program.to_owned(), ports, broker: Nats::start(), database: Postgres::start() }
     }
 
     /// The command that runs server 0 or 1.
     pub fn command(&self, server: usize) -> Command {
-        let (port, other) = (self.ports[server], self.ports[1 - server]);
-        let (data, broker) = (Postgres::url(self.database.port, "postgres"), Nats::url(self.broker.port));
+        let port = self.ports[server];
+        let other = self.ports[1 - server];
+        let data = Postgres::url(self.database.port, "postgres");
+        let broker = Nats::url(self.broker.port);
         let settings = format!(
             r#"(
                 bridge: (address: "127.0.0.1:{port}", origins: ["http://127.0.0.1:{other}", "http://localhost:{other}"]),

@@ -24,19 +24,20 @@ pub fn tool(name: &str) -> Command {
     Command::new(if unpacked.exists() { unpacked } else { name.into() })
 }
 
-/// Below the range that the system hands to clients, so that none takes it during a restart.
+/// A free port, below the range that the system hands to clients, so that none takes it during a restart.
 pub fn free_port() -> u16 {
     let start = 20_000 + RandomState::new().hash_one(0) % 10_000;
     (start as u16..).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
-/// From Linux's `/proc`.
+/// The memory that a process holds, from Linux's `/proc`.
 pub fn resident_kib(process: u32) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+    let (_, rest) = status.split_once("VmRSS:").unwrap();
+    rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// The user and system time of all its threads, from Linux's `/proc`.
+/// The user and system time of all of a process's threads, from Linux's `/proc`.
 pub fn cpu_seconds(process: u32) -> f64 {
     let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
     let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());

@@ -8,7 +8,9 @@ use tempfile::TempDir;
 
 use crate::unprivileged;
 
+/// A running PgBouncer. Dropping it kills it.
 pub struct Pooler {
+    /// Where it listens, on loopback.
     pub port: u16,
     child: Child,
     _folder: TempDir,

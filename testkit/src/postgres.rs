@@ -8,8 +8,10 @@ use tempfile::TempDir;
 
 use crate::unprivileged;
 
+/// A running PostgreSQL. Dropping it stops it.
 pub struct Postgres {
     folder: TempDir,
+    /// Where it listens, on loopback.
     pub port: u16,
     databases: AtomicU32,
 }
@@ -25,10 +27,13 @@ fn program(name: &str) -> PathBuf {
 }
 
 impl Postgres {
+    /// Makes a fresh server, and waits until it takes connections.
     pub fn start() -> Self {
         let mut server = Self { folder: unprivileged::folder(), port: 0, databases: AtomicU32::new(0) };
         server.must("initdb", "--pgdata data --username test --auth trust --no-sync --encoding UTF8 --locale C");
-        crate::certificate_commands("data").iter().for_each(|arguments| server.must("openssl", arguments));
+        for arguments in crate::certificate_commands("data") {
+            server.must("openssl", &arguments);
+        }
         // Something else may take the port between finding it and using it.
         for _ in 0..5 {
             server.port = crate::free_port();
@@ -51,6 +56,7 @@ impl Postgres {
         name
     }
 
+    /// The URL of a database, on the port of a server or of a proxy to one.
     pub fn url(port: u16, database: &str) -> String {
         format!("postgres://test@127.0.0.1:{port}/{database}")
     }
@@ -81,8 +87,9 @@ impl Postgres {
     }
 
     fn must(&self, name: &str, arguments: &str) {
-        self.run(name, arguments)
-            .unwrap_or_else(|cause| panic!("{name} failed: {cause}; scripts/test installs PostgreSQL and openssl"));
+        if let Err(cause) = self.run(name, arguments) {
+            panic!("{name} failed: {cause}; scripts/test installs PostgreSQL and openssl");
+        }
     }
 
     fn run(&self, name: &str, arguments: &str) -> Result<(), String> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 const WINDOW: usize = 256;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Link {
+enum Mode {
     #[default]
     Up,
     Refusing,
@@ -22,7 +22,7 @@ enum Link {
 
 #[derive(Default)]
 struct State {
-    link: Link,
+    mode: Mode,
     /// In each direction.
     delay: Duration,
     bytes_per_second: Option<u32>,
@@ -30,12 +30,15 @@ struct State {
     refusals: usize,
 }
 
+/// A TCP relay whose network a test can break and mend.
 pub struct Proxy {
+    /// Where clients connect, on loopback.
     pub port: u16,
     state: Arc<Mutex<State>>,
 }
 
 impl Proxy {
+    /// Starts relaying to a server on loopback.
     pub fn to(server_port: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
@@ -43,7 +46,7 @@ impl Proxy {
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let mut locked = state.lock().unwrap();
-                if locked.link == Link::Refusing {
+                if locked.mode == Mode::Refusing {
                     locked.refusals += 1;
                     continue;
                 }
@@ -58,7 +61,7 @@ impl Proxy {
 
     /// Closes every connection, and refuses new ones.
     pub fn cut(&self) {
-        self.set(Link::Refusing);
+        self.set(Mode::Refusing);
         self.close_all();
     }
 
@@ -69,17 +72,17 @@ impl Proxy {
 
     /// Swallows everything, as a broken network does.
     pub fn silence(&self) {
-        self.set(Link::Silent);
+        self.set(Mode::Silent);
     }
 
     /// Waits for each of `texts` in turn. The request that holds the last goes through, and its answer does not.
     pub fn lose_answer_to(&self, texts: &'static [&'static str]) {
-        self.set(Link::LosingAnswerTo(texts));
+        self.set(Mode::LosingAnswerTo(texts));
     }
 
     /// Works again. The old connections have lost bytes, so they are closed.
     pub fn restore(&self) {
-        self.set(Link::Up);
+        self.set(Mode::Up);
         self.close_all();
     }
 
@@ -93,8 +96,8 @@ impl Proxy {
         self.state.lock().unwrap().bytes_per_second = bytes_per_second;
     }
 
-    fn set(&self, link: Link) {
-        self.state.lock().unwrap().link = link;
+    fn set(&self, mode: Mode) {
+        self.state.lock().unwrap().mode = mode;
     }
 
     fn close_all(&self) {
@@ -123,12 +126,12 @@ fn read(mut from: TcpStream, sender: &SyncSender<InFlight>, state: &Mutex<State>
     while let Ok(count @ 1..) = from.read(&mut buffer) {
         let bytes = &buffer[..count];
         let mut state = state.lock().unwrap();
-        match state.link {
-            Link::Refusing | Link::Silent => continue,
-            Link::LosingAnswerTo([text, rest @ ..]) if bytes.windows(text.len()).any(|it| it == text.as_bytes()) => {
-                state.link = if rest.is_empty() { Link::Silent } else { Link::LosingAnswerTo(rest) };
+        match state.mode {
+            Mode::Refusing | Mode::Silent => continue,
+            Mode::LosingAnswerTo([text, rest @ ..]) if bytes.windows(text.len()).any(|it| it == text.as_bytes()) => {
+                state.mode = if rest.is_empty() { Mode::Silent } else { Mode::LosingAnswerTo(rest) };
             }
-            Link::Up | Link::LosingAnswerTo(_) => {}
+            Mode::Up | Mode::LosingAnswerTo(_) => {}
         }
         busy_until = busy_until.max(Instant::now());
         if let Some(rate) = state.bytes_per_second {
@@ -150,7 +153,7 @@ fn write(receiver: &Receiver<InFlight>, mut to: TcpStream, state: &Mutex<State>)
             break;
         }
     }
-    if state.lock().unwrap().link != Link::Silent {
+    if state.lock().unwrap().mode != Mode::Silent {
         _ = to.shutdown(Shutdown::Both);
     }
 }

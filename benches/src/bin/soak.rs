@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use futures_util::{StreamExt, stream};
 use playkernel_benches::{built, inspect, percentile, run_local};
 use playkernel_bridge::client::{Client, ClientError, Login, Notice};
 use playkernel_bridge::{Command, Query};
@@ -18,7 +19,8 @@ use tokio::time::{sleep, timeout};
 const PLAYERS_AT_ONCE: usize = 60;
 const BETWEEN_SAMPLES: Duration = Duration::from_secs(10);
 const BETWEEN_RESTARTS: Duration = Duration::from_secs(45);
-const MEASURES: [&str; 4] = ["KiB", "open files", "listeners", "tasks"];
+/// What is sampled, each with how much it may grow beyond a tenth. That slack is for how the players happen to be split.
+const MEASURES: [(&str, f64); 4] = [("KiB", 1.0), ("open files", 8.0), ("listeners", 1.0), ("tasks", 1.0)];
 
 macro_rules! commands {
     ($($type:ident $name:literal)*) => {$(
@@ -66,11 +68,9 @@ async fn visit(port: u16, player: &mut Player, totals: &RefCell<Totals>) -> Resu
     let (mut client, stored) = arrive(port, player, totals).await?;
     client.send(&Say(json!(port.to_string()))).await?;
     for _ in 0..fastrand::u32(2..30) {
-        client
-            .send(&Steer(
-                json!({ "x": fastrand::i8(-1..=1), "y": fastrand::i8(-1..=1), "aim": fastrand::u8(..7), "fire": true }),
-            ))
-            .await?;
+        let steer =
+            json!({ "x": fastrand::i8(-1..=1), "y": fastrand::i8(-1..=1), "aim": fastrand::u8(..7), "fire": true });
+        client.send(&Steer(steer)).await?;
         let until = Instant::now() + Duration::from_millis(200);
         while Instant::now() < until {
             if let Notice::Fact { topic, payload } = client.next().await?
@@ -110,45 +110,85 @@ async fn seat(ports: [u16; 2], end: Instant, totals: Rc<RefCell<Totals>>) -> Vec
     players
 }
 
-fn metric(inspector: u16, name: &str) -> f64 {
-    let metrics = inspect(inspector, "GET /metrics");
-    metrics
-        .lines()
-        .filter(|line| line.starts_with(name))
-        .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
-        .sum()
+struct Server {
+    arena: Arena,
+    inspector_port: u16,
+    /// Each has a figure for each of `MEASURES`.
+    samples: Vec<[f64; 4]>,
 }
 
-fn sample((arena, inspector): &(Arena, u16)) -> [f64; 4] {
-    let files = std::fs::read_dir(format!("/proc/{}/fd", arena.process.id())).unwrap().count();
-    [
-        resident_kib(arena.process.id()),
-        files as f64,
-        metric(*inspector, "playkernel_listeners"),
-        metric(*inspector, "playkernel_tasks"),
-    ]
+impl Server {
+    fn start(shared: &Arenas, number: usize) -> Self {
+        let inspector_port = free_port();
+        let arena = Arena::start(shared.command(number).arg(format!("--inspector-port={inspector_port}")));
+        Self { arena, inspector_port, samples: Vec::new() }
+    }
+
+    /// The sum of a metric, over all its labels.
+    fn metric(&self, name: &str) -> f64 {
+        let metrics = inspect(self.inspector_port, "GET /metrics");
+        let lines = metrics.lines().filter(|line| line.starts_with(name));
+        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    }
+
+    fn take_sample(&mut self) {
+        let process = self.arena.process.id();
+        let files = std::fs::read_dir(format!("/proc/{process}/fd")).unwrap().count();
+        let sample =
+            [resident_kib(process), files as f64, self.metric("playkernel_listeners"), self.metric("playkernel_tasks")];
+        self.samples.push(sample);
+    }
+
+    /// Prints each measure's course, and says whether none has grown.
+    fn report_growth(&self, number: usize) -> bool {
+        let mut is_flat = true;
+        for (measure, (name, slack)) in MEASURES.into_iter().enumerate() {
+            let mut figures: Vec<_> = self.samples.iter().map(|sample| sample[measure]).collect();
+            let quarters = figures.chunks_mut(self.samples.len().div_ceil(4));
+            let medians: Vec<_> = quarters.map(|quarter| percentile(quarter, 0.5)).collect();
+            // The first quarter warms up.
+            is_flat &= medians[medians.len() - 1] <= medians[1] * 1.1 + slack;
+            println!("server {number}, median {name} in each quarter: {medians:?}");
+        }
+        is_flat
+    }
+}
+
+/// Each player comes once more, so that their last write is checked too.
+async fn last_visits(port: u16, players: Vec<Player>, totals: &RefCell<Totals>) {
+    for player in players {
+        let arrival = timeout(Duration::from_secs(60), arrive(port, &player, totals)).await;
+        let (client, _) = arrival.unwrap().unwrap();
+        client.leave().await;
+    }
 }
 
 async fn soak(length: Duration) -> bool {
     let mut shared = Arenas::new(&built("arena", "arena"), [free_port(), free_port()]);
-    let servers = [0, 1].map(|server| {
-        let inspector = free_port();
-        (Arena::start(shared.command(server).arg(format!("--inspector-port={inspector}"))), inspector)
-    });
-    let (ports, end, totals) = (shared.ports, Instant::now() + length, Rc::<RefCell<Totals>>::default());
-    let seats =
-        Vec::from_iter((0..PLAYERS_AT_ONCE).map(|_| tokio::task::spawn_local(seat(ports, end, totals.clone()))));
-    let (mut samples, mut restarts, mut last_restart) = (Vec::new(), 0, Instant::now());
+    let mut servers = [Server::start(&shared, 0), Server::start(&shared, 1)];
+    let ports = shared.ports;
+    let end = Instant::now() + length;
+    let totals = Rc::<RefCell<Totals>>::default();
+    let mut seats = Vec::new();
+    for _ in 0..PLAYERS_AT_ONCE {
+        seats.push(tokio::task::spawn_local(seat(ports, end, totals.clone())));
+    }
+
+    let mut restarts = 0;
+    let mut last_restart = Instant::now();
     while Instant::now() < end {
         sleep(BETWEEN_SAMPLES).await;
-        samples.push(servers.each_ref().map(sample));
+        for server in &mut servers {
+            server.take_sample();
+        }
         if last_restart.elapsed() > BETWEEN_RESTARTS && Instant::now() + 2 * BETWEEN_SAMPLES < end {
-            (restarts, last_restart) = (restarts + 1, Instant::now());
+            restarts += 1;
+            last_restart = Instant::now();
             let restart = move || {
                 if restarts % 2 == 0 {
-                    shared.broker.restart()
+                    shared.broker.restart();
                 } else {
-                    shared.database.crash_and_restart()
+                    shared.database.crash_and_restart();
                 }
                 shared
             };
@@ -156,36 +196,18 @@ async fn soak(length: Duration) -> bool {
             totals.borrow_mut().crossed = 0;
         }
     }
-    let mut last_visits = Vec::new();
+    let mut visits = Vec::new();
     for seat in seats {
-        let (players, totals) = (seat.await.unwrap(), &totals);
-        last_visits.push(async move {
-            for player in players {
-                timeout(Duration::from_secs(60), arrive(ports[0], &player, totals))
-                    .await
-                    .unwrap()
-                    .unwrap()
-                    .0
-                    .leave()
-                    .await;
-            }
-        });
+        visits.push(last_visits(ports[0], seat.await.unwrap(), &totals));
     }
-    futures_util::StreamExt::for_each_concurrent(futures_util::stream::iter(last_visits), 20, |it| it).await;
+    stream::iter(visits).for_each_concurrent(20, |visit| visit).await;
 
-    let (totals, faults) =
-        (totals.borrow(), servers.iter().map(|it| metric(it.1, "playkernel_faults_total")).sum::<f64>());
+    let totals = totals.borrow();
+    let faults: f64 = servers.iter().map(|server| server.metric("playkernel_faults_total")).sum();
     println!("{restarts} restarts; {} faults; {totals:?}", faults.abs());
     let mut is_flat = true;
-    for (server, (measure, name)) in
-        [0, 1].into_iter().flat_map(|server| MEASURES.iter().enumerate().map(move |it| (server, it)))
-    {
-        let quarter =
-            |part: &[[[f64; 4]; 2]]| percentile(&mut Vec::from_iter(part.iter().map(|it| it[server][measure])), 0.5);
-        let quarters: Vec<_> = samples.chunks(samples.len().div_ceil(4)).map(quarter).collect();
-        // The first quarter warms up. The slack is for how the players happen to be split.
-        is_flat &= quarters[quarters.len() - 1] <= quarters[1] * 1.1 + if measure == 1 { 8.0 } else { 1.0 };
-        println!("server {server}, median {name} in each quarter: {quarters:?}");
+    for (number, server) in servers.iter().enumerate() {
+        is_flat &= server.report_growth(number);
     }
     is_flat && totals.lost == 0 && totals.confirmed > 0 && totals.crossed > 0 && faults == 0.0
 }

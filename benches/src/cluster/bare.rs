@@ -36,7 +36,8 @@ async fn next(facts: &mut Subscriber) -> Option<Moved> {
 }
 
 pub fn pair(port: u16) -> Pair {
-    let ((first_finished, finished), (order, mut orders)) = (channel(), tokio::sync::mpsc::unbounded_channel());
+    let (first_finished, finished) = channel();
+    let (order, mut orders) = tokio::sync::mpsc::unbounded_channel();
     let second_finished = first_finished.clone();
     side(port, async move |client, mut facts| {
         let mut expected = None;
@@ -56,7 +57,8 @@ pub fn pair(port: u16) -> Pair {
                 Order::Burst(count, note) => (count, false, note),
                 Order::Rally(left) => (left + 1, true, 8),
             };
-            let (mut moved, mut times) = (Moved { left: 0, echo, note: "x".repeat(note) }, Vec::new());
+            let mut moved = Moved { left: 0, echo, note: "x".repeat(note) };
+            let mut times = Vec::new();
             for left in (0..count).rev() {
                 moved.left = left;
                 publish(&client, &moved).await;
@@ -65,8 +67,11 @@ pub fn pair(port: u16) -> Pair {
                     times.push(Instant::now());
                 }
             }
-            echo.then(|| first_finished.send(times).unwrap());
+            if echo {
+                first_finished.send(times).unwrap();
+            }
         }
     });
-    Pair { order: Box::new(move |next| order.send(next).unwrap_or_else(|_| panic!("the sender has died"))), finished }
+    let order = move |next| assert!(order.send(next).is_ok(), "the sender has died");
+    Pair { order: Box::new(order), finished }
 }

@@ -12,7 +12,7 @@ use playkernel_cluster::ClusterSettings;
 use playkernel_testkit::Nats;
 use serde::{Deserialize, Serialize};
 
-use crate::measure::percentile;
+use crate::measure::median;
 use crate::{Figure, Group, Trial};
 
 const ROUNDS: usize = 9;
@@ -49,13 +49,14 @@ impl Pair {
 
     fn per_second(&self, count: u64, note: usize) -> f64 {
         let began = Instant::now();
-        count as f64 / (self.run(Order::Burst(count, note))[0] - began).as_secs_f64()
+        let finished = self.run(Order::Burst(count, note))[0];
+        count as f64 / (finished - began).as_secs_f64()
     }
 
     /// Half of a round trip.
     fn p50_micros(&self) -> f64 {
         let returns = self.run(Order::Rally(2000));
-        percentile(&mut Vec::from_iter(returns.windows(2).map(|it| (it[1] - it[0]).as_secs_f64() * 5e5)), 0.5)
+        median(returns.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64() * 1e6 / 2.0))
     }
 }
 
@@ -66,9 +67,15 @@ pub fn settings(port: u16) -> ClusterSettings {
 /// Our median and the peer's, over rounds in which they take turns.
 fn compare(measure: impl Fn(&Pair) -> f64) -> [f64; 2] {
     let broker = Nats::start();
-    let pairs = [ours::pair(broker.port), bare::pair(broker.port)];
-    let rounds = [(); ROUNDS].map(|()| pairs.each_ref().map(&measure));
-    [0, 1].map(|side| percentile(&mut rounds.map(|round| round[side]), 0.5))
+    let ours = ours::pair(broker.port);
+    let bare = bare::pair(broker.port);
+    let mut our_figures = Vec::new();
+    let mut bare_figures = Vec::new();
+    for _ in 0..ROUNDS {
+        our_figures.push(measure(&ours));
+        bare_figures.push(measure(&bare));
+    }
+    [median(our_figures), median(bare_figures)]
 }
 
 fn bursts(count: u64, note: usize, least: f64) -> Figure {

@@ -20,7 +20,8 @@ impl Game {
         if io.origin().is_none() {
             return;
         }
-        let (left, is_returned) = (moved.left, !self.times.is_empty());
+        let left = moved.left;
+        let is_returned = !self.times.is_empty();
         assert!(self.expected.is_none_or(|expected| expected == left), "a fact was lost or repeated");
         self.expected = left.checked_sub(1);
         if moved.echo {

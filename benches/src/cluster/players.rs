@@ -30,9 +30,12 @@ pub fn whispers() -> Figure {
         let cluster = Cluster::default().share_to(|whisper: &Whisper| &whisper.0);
         Kernel::builder().section(settings).service(cluster).service(Heard(0)).boot().unwrap()
     });
-    let memory = || [std::process::id(), broker.process_id()].map(resident_kib);
-    let (players, before) = (Vec::from_iter((0..PLAYERS).map(|n| PlayerId::from(format!("player-{n:024}")))), memory());
-    players.iter().for_each(|player| _ = far.start_session(player).unwrap());
+    let players: Vec<_> = (0..PLAYERS).map(|number| PlayerId::from(format!("player-{number:024}"))).collect();
+    let server_before = resident_kib(std::process::id());
+    let broker_before = resident_kib(broker.process_id());
+    for player in &players {
+        far.start_session(player).unwrap();
+    }
     let heard = |far: &mut Kernel| {
         far.wait_for_work(Duration::from_millis(10));
         far.catch_up(Duration::ZERO);
@@ -41,16 +44,21 @@ pub fn whispers() -> Figure {
     while heard(&mut far) == 0 {
         near.publish_remote(&Whisper(players[PLAYERS - 1].clone()));
     }
-    let ([server, broker], early, began) =
-        ([0, 1].map(|it| (memory()[it] - before[it]) / PLAYERS as f64), heard(&mut far), Instant::now());
-    players.iter().for_each(|player| near.publish_remote(&Whisper(player.clone())));
+    let server_kib = (resident_kib(std::process::id()) - server_before) / PLAYERS as f64;
+    let broker_kib = (resident_kib(broker.process_id()) - broker_before) / PLAYERS as f64;
+
+    let early = heard(&mut far);
+    let began = Instant::now();
+    for player in &players {
+        near.publish_remote(&Whisper(player.clone()));
+    }
     while heard(&mut far) < early + PLAYERS {
         assert!(began.elapsed() < Duration::from_secs(60), "a whisper was lost");
     }
     let rate = PLAYERS as f64 / began.elapsed().as_secs_f64();
     Figure {
         measured: format!(
-            "{rate:.0} a second; for each player {server:.1} KiB on the server, {broker:.1} on the broker"
+            "{rate:.0} a second; for each player {server_kib:.1} KiB on the server, {broker_kib:.1} on the broker"
         ),
         met: true,
     }

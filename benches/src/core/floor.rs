@@ -10,7 +10,9 @@ type Handlers = Vec<Box<dyn Fn(&mut Totals, &u64)>>;
 type Guard = Box<dyn Fn(&mut Totals, &mut u64) -> bool>;
 
 fn publish(handlers: &Handlers, totals: &mut Totals, fact: &u64) {
-    handlers.iter().for_each(|handler| handler(totals, fact));
+    for handler in handlers {
+        handler(totals, fact);
+    }
 }
 
 fn adders(count: usize) -> Handlers {
@@ -25,12 +27,14 @@ pub fn of(work: Work) -> Workload {
     match work {
         Work::Publish(count) => run(adders(count), count as u64, |list, totals| publish(list, totals, &black_box(1))),
         Work::Nested => {
-            let outermost = (1..4).fold(adders(1), |inner, slot| {
-                vec![Box::new(move |totals: &mut Totals, fact: &u64| {
+            let mut outermost = adders(1);
+            for slot in 1..4 {
+                let inner = outermost;
+                outermost = vec![Box::new(move |totals: &mut Totals, fact: &u64| {
                     totals[slot] += fact;
                     publish(&inner, totals, fact);
-                })]
-            });
+                })];
+            }
             run(outermost, 4, |list, totals| publish(list, totals, &black_box(1)))
         }
         Work::Guards => {
@@ -43,12 +47,17 @@ pub fn of(work: Work) -> Workload {
             };
             run(Vec::from([0, 1, 2].map(guard)), 3, |guards, totals| {
                 let mut request = black_box(1);
-                assert!(guards.iter().all(|guard| guard(totals, &mut request)) && request == 4);
+                for guard in guards.iter() {
+                    assert!(guard(totals, &mut request));
+                }
+                assert!(request == 4);
             })
         }
         Work::Post(count) => {
             run((adders(1), std::collections::VecDeque::new()), count, move |(list, queue), totals| {
-                (0..count).for_each(|_| queue.push_back(black_box(1)));
+                for _ in 0..count {
+                    queue.push_back(black_box(1));
+                }
                 while let Some(fact) = queue.pop_front() {
                     publish(list, totals, &fact);
                 }

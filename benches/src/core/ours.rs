@@ -74,7 +74,9 @@ fn hit_by_name<R>() -> impl Fn(&mut Kernel, &R) {
 }
 
 pub fn adders(cx: &mut Cx<Tally>, count: usize) -> ServiceResult {
-    (0..count).for_each(|slot| _ = cx.on(move |tally, _, hit: &Hit| tally.0[slot] += hit.0));
+    for slot in 0..count {
+        cx.on(move |tally, _, hit: &Hit| tally.0[slot] += hit.0);
+    }
     Ok(())
 }
 
@@ -87,7 +89,11 @@ pub(super) fn of(work: Work) -> Workload {
             count,
             |cx| adders(cx, 1),
             move |kernel, _| {
-                kernel.with(|cx: &mut Cx<Tally>| (0..count).for_each(|_| cx.post(Hit(black_box(1)))));
+                kernel.with(|cx: &mut Cx<Tally>| {
+                    for _ in 0..count {
+                        cx.post(Hit(black_box(1)));
+                    }
+                });
             },
         ),
     }
@@ -130,28 +136,33 @@ fn listen(cx: &mut Cx<Tally>, pattern: &str) -> ServiceResult<Connection> {
 }
 
 /// Listens to `pattern` and to others like it, `count` in all. Each of the others has been published once.
-fn crowd(cx: &mut Cx<Tally>, pattern: &str, count: usize) -> ServiceResult {
+fn listen_among(cx: &mut Cx<Tally>, pattern: &str, count: usize) -> ServiceResult {
     for other in 1..count {
         listen(cx, &format!("Other{other}{pattern}"))?;
         cx.publish_named(&format!("Other{other}Combat.Hit"), &());
     }
-    listen(cx, pattern).map(drop)
+    listen(cx, pattern)?;
+    Ok(())
 }
 
 pub fn among_topics(count: usize) -> Workload {
-    run(2, |cx| crowd(cx, "Combat.Hit", count).and(adders(cx, 1)), hit())
+    let wire = |cx: &mut Cx<Tally>| {
+        listen_among(cx, "Combat.Hit", count)?;
+        adders(cx, 1)
+    };
+    run(2, wire, hit())
 }
 
 pub fn named_among_topics(count: usize) -> Workload {
-    run(1, |cx| crowd(cx, "Combat.Hit", count), hit_by_name())
+    run(1, |cx| listen_among(cx, "Combat.Hit", count), hit_by_name())
 }
 
 pub fn among_families(count: usize) -> Workload {
-    run(1, |cx| crowd(cx, "Combat.*", count), hit())
+    run(1, |cx| listen_among(cx, "Combat.*", count), hit())
 }
 
 pub fn named_among_families(count: usize) -> Workload {
-    run(1, |cx| crowd(cx, "Combat.*", count), hit_by_name())
+    run(1, |cx| listen_among(cx, "Combat.*", count), hit_by_name())
 }
 
 pub fn named_to_typed() -> Workload {
@@ -162,9 +173,12 @@ pub fn named_to_typed() -> Workload {
 pub fn churning(count: usize) -> Workload {
     run(
         1,
-        |cx| crowd(cx, "Combat.*", count),
+        |cx| listen_among(cx, "Combat.*", count),
         |kernel, _| {
-            kernel.with(|cx: &mut Cx<Tally>| listen(cx, "Combat.*").map(|passing| cx.disconnect(passing)).unwrap());
+            kernel.with(|cx: &mut Cx<Tally>| {
+                let passing = listen(cx, "Combat.*").unwrap();
+                cx.disconnect(passing);
+            });
             hit()(kernel, &());
         },
     )
@@ -172,7 +186,10 @@ pub fn churning(count: usize) -> Workload {
 
 pub fn among_scopes(count: usize) -> Workload {
     let wire = |cx: &mut Cx<Tally>| {
-        let scopes = (0..count).map(|_| cx.create_scope()).collect::<Result<Vec<_>, _>>()?;
+        let mut scopes = Vec::new();
+        for _ in 0..count {
+            scopes.push(cx.create_scope()?);
+        }
         for &scope in &scopes {
             cx.during(scope).on(|tally, _, _: &Goal| tally.0[0] += 1);
             cx.publish(&Goal(scope));
@@ -193,7 +210,9 @@ pub fn signal() -> Workload {
         cx.connect(&signal, |cx, amount: &u64| cx.0[0] += amount);
         Ok(signal)
     };
-    run(1, wire, |kernel, signal| _ = kernel.with(|cx: &mut Cx<Tally>| cx.emit(signal, &black_box(1))))
+    run(1, wire, |kernel, signal| {
+        kernel.with(|cx: &mut Cx<Tally>| cx.emit(signal, &black_box(1)));
+    })
 }
 
 pub fn session() -> Workload {

@@ -27,7 +27,8 @@ pub fn all() -> Vec<Trial> {
 fn distinct_names() -> Figure {
     let run = |count: u64| {
         let (mut kernel, _) = boot(|cx| Ok(cx.on_named("Player.*", |tally, _, _| tally.0[0] += 1)?));
-        let (mut name, mut time) = (String::with_capacity(64), Duration::ZERO);
+        let mut name = String::with_capacity(64);
+        let mut time = Duration::ZERO;
         let memory = allocation_counter::measure(|| {
             time = timed(|| {
                 for id in 0..count {
@@ -40,7 +41,8 @@ fn distinct_names() -> Figure {
         assert_eq!(total(&mut kernel), count / 2);
         (memory.bytes_max, time.as_nanos() as u64 / count)
     };
-    let ((few, _), (many, each)) = (run(10_000), run(10_000_000));
+    let (few, _) = run(10_000);
+    let (many, each) = run(10_000_000);
     Figure {
         measured: format!("{many} bytes at most ({few} for 10,000); {each} ns each, with formatting"),
         met: many <= few,
@@ -49,18 +51,25 @@ fn distinct_names() -> Figure {
 
 fn growth(job: fn(usize) -> Duration) -> Figure {
     let each = |count| (0..5).map(|_| job(count)).min().unwrap_or_default().as_nanos() as f64 / count as f64;
-    let (few, many) = (each(10_000), each(100_000));
+    let few = each(10_000);
+    let many = each(100_000);
     Figure { measured: format!("{many:.0} ns each ({few:.0} among 10,000)"), met: many <= few * 3.0 }
 }
 
 fn listeners(count: usize) -> Duration {
-    let ((mut kernel, ()), mut random) = (boot(|_| Ok(())), fastrand::Rng::with_seed(1));
+    let (mut kernel, ()) = boot(|_| Ok(()));
+    let mut random = fastrand::Rng::with_seed(1);
     let time = timed(|| {
         let mut subscribe = |cx: &mut Cx<Tally>| cx.at(random.i32(..)).on(|tally, _, hit: &Hit| tally.0[0] += hit.0);
-        let mut connections: Vec<_> = (0..count).filter_map(|_| kernel.with(&mut subscribe)).collect();
+        let mut connections = Vec::new();
+        for _ in 0..count {
+            connections.push(kernel.with(&mut subscribe).unwrap());
+        }
         kernel.publish(&Hit(1));
         random.shuffle(&mut connections);
-        connections.into_iter().for_each(|connection| _ = kernel.with(|cx: &mut Cx<Tally>| cx.disconnect(connection)));
+        for connection in connections {
+            kernel.with(|cx: &mut Cx<Tally>| cx.disconnect(connection));
+        }
         kernel.publish(&Hit(1));
     });
     assert_eq!(total(&mut kernel), count as u64);
@@ -77,9 +86,14 @@ fn sessions(count: usize) -> Duration {
         }))
     });
     let time = timed(|| {
-        let mut sessions: Vec<_> = (0..count).map(|id| kernel.start_session(id.to_string()).unwrap()).collect();
+        let mut sessions = Vec::with_capacity(count);
+        for id in 0..count {
+            sessions.push(kernel.start_session(id.to_string()).unwrap());
+        }
         fastrand::Rng::with_seed(1).shuffle(&mut sessions);
-        sessions.into_iter().for_each(|session| _ = kernel.end_session(session));
+        for session in sessions {
+            kernel.end_session(session);
+        }
         kernel.publish(&Hit(1));
     });
     assert_eq!(total(&mut kernel), count as u64);
@@ -87,12 +101,16 @@ fn sessions(count: usize) -> Duration {
 }
 
 fn boot_specs() -> Figure {
-    let boot_once = |_| {
-        let (game, mut kernel) = (quest::game(quest::quests::standard().unwrap()), None);
-        timed(|| kernel = Some(game.boot().unwrap())).as_secs_f64() * 1e6
-    };
-    let mut times: Vec<_> = (0..200).map(boot_once).collect();
-    let (first, p50) = (times[0], percentile(&mut times, 0.5));
+    let mut times = Vec::new();
+    for _ in 0..200 {
+        let game = quest::game(quest::quests::standard().unwrap());
+        // It is kept, so that its shutdown is not timed.
+        let mut kernel = None;
+        let time = timed(|| kernel = Some(game.boot().unwrap()));
+        times.push(time.as_secs_f64() * 1e6);
+    }
+    let first = times[0];
+    let p50 = percentile(&mut times, 0.5);
     Figure { measured: format!("{p50:.0} µs for `quest`; the first took {first:.0}"), met: first.max(p50) < 1e3 }
 }
 
@@ -111,16 +129,21 @@ fn quest_log() -> Figure {
         );
         (events as f64 / time.as_secs_f64() / 1e6, memory.bytes_max >> 10)
     };
-    let ((_, small), (speed, large)) = (run(100_000), run(10_000_000));
+    let (_, small) = run(100_000);
+    let (speed, large) = run(10_000_000);
     let measured = format!("{speed:.1} M a second; {large} KiB at most ({small} for 100,000)");
     Figure { measured, met: speed >= 2.0 && large <= small + small / 20 }
 }
 
 /// A log of 64 players, with more kills than a real one has. Returns how many count as kills.
 fn write_log(mut log: impl Write, events: u64) -> std::io::Result<u64> {
-    let (mut random, mut playing, mut kills) = (fastrand::Rng::with_seed(7), [false; 64], 0);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut playing = [false; 64];
+    let mut kills = 0;
     for _ in 0..events {
-        let (player, other, roll) = (random.usize(..64), random.usize(..64), random.u8(..100));
+        let player = random.usize(..64);
+        let other = random.usize(..64);
+        let roll = random.u8(..100);
         if !playing[player] || roll < 2 {
             playing[player] = !playing[player];
             writeln!(log, r#"{{"event":"{}","player":"p{player}"}}"#, if playing[player] { "join" } else { "leave" })?;
@@ -132,5 +155,6 @@ fn write_log(mut log: impl Write, events: u64) -> std::io::Result<u64> {
             writeln!(log, r#"{{"event":"pickup","player":"p{player}","item":"weapon_rocketlauncher"}}"#)?;
         }
     }
-    log.flush().map(|()| kills)
+    log.flush()?;
+    Ok(kills)
 }

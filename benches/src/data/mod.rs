@@ -9,7 +9,7 @@ use playkernel_data::prelude::*;
 
 pub(crate) use server::{Bag, Database, Server};
 
-use crate::measure::percentile;
+use crate::measure::{median, percentile};
 use crate::{Figure, Group, Trial, timed};
 
 const PLAYERS: usize = 10_000;
@@ -38,14 +38,18 @@ fn milliseconds(time: Duration) -> f64 {
 
 fn save(database: &Database) -> Figure {
     let mut server = Server::with_players(database, PLAYERS);
-    let round = |_| {
-        (0..PLAYERS).for_each(|player| server.change(player));
-        let ours = timed(|| server.save_all());
+    let mut our_times = Vec::new();
+    let mut their_times = Vec::new();
+    for _ in 0..5 {
+        for player in 0..PLAYERS {
+            server.change(player);
+        }
+        our_times.push(milliseconds(timed(|| server.save_all())));
         database.check(&mut server);
-        [ours, one_by_one::save(database, &mut server)].map(milliseconds)
-    };
-    let rounds: Vec<_> = (0..5).map(round).collect();
-    let [ours, theirs] = [0, 1].map(|at| percentile(&mut Vec::from_iter(rounds.iter().map(|round| round[at])), 0.5));
+        their_times.push(milliseconds(one_by_one::save(database, &mut server)));
+    }
+    let ours = median(our_times);
+    let theirs = median(their_times);
     Figure {
         measured: format!("{ours:.0} ms, against {theirs:.0}: {:.1}×", theirs / ours), met: theirs / ours >= 15.0
     }
@@ -53,18 +57,24 @@ fn save(database: &Database) -> Figure {
 
 /// Ten seconds at 60 Hz. All the kernel's work in a tick counts, the changes themselves included.
 fn churn(database: &Database) -> Figure {
-    let (mut server, step) = (Server::with_players(database, PLAYERS), Duration::from_secs(1) / 60);
-    let (began, mut lengths) = (Instant::now(), Vec::new());
+    let mut server = Server::with_players(database, PLAYERS);
+    let step = Duration::from_secs(1) / 60;
+    let began = Instant::now();
+    let mut lengths = Vec::new();
     let watcher = database.watch();
     for tick in 0..600 {
         std::thread::sleep((step * tick as u32).saturating_sub(began.elapsed()));
         let length = timed(|| {
-            (tick % 60..PLAYERS).step_by(60).for_each(|player| server.change(player));
+            for player in (tick % 60..PLAYERS).step_by(60) {
+                server.change(player);
+            }
             server.tick();
         });
         lengths.push(milliseconds(length));
     }
-    let (p50, p99, lag) = (percentile(&mut lengths, 0.5), percentile(&mut lengths, 0.99), milliseconds(watcher()));
+    let p50 = percentile(&mut lengths, 0.5);
+    let p99 = percentile(&mut lengths, 0.99);
+    let lag = milliseconds(watcher());
     let measured = format!("{p50:.2} ms a tick at p50, {p99:.2} at p99; stored within {lag:.0} ms");
     Figure { measured, met: p99 <= 2.0 && lag <= 1000.0 }
 }
@@ -72,21 +82,28 @@ fn churn(database: &Database) -> Figure {
 fn join(database: &Database) -> Figure {
     drop(Server::with_players(database, PLAYERS));
     let mut server = Server::with_players(database, 0);
-    let mut times: Vec<_> = (0..5).map(|round| milliseconds(timed(|| server.join((round..5000).step_by(5))))).collect();
+    let mut times = Vec::new();
+    for round in 0..5 {
+        let time = timed(|| server.join((round..5000).step_by(5)));
+        times.push(milliseconds(time));
+    }
     let stored =
         server.sessions.iter().all(|&session| server.kernel.sessions().part::<Bag>(session).unwrap().changes == 1);
     assert!(stored, "a profile came back without its contents");
-    let (p50, worst) = (percentile(&mut times, 0.5), percentile(&mut times, 1.0));
+    let p50 = percentile(&mut times, 0.5);
+    let worst = percentile(&mut times, 1.0);
     Figure { measured: format!("{p50:.0} ms; the worst of five took {worst:.0}"), met: worst <= 150.0 }
 }
 
 fn handover(database: &Database) -> Figure {
-    let (mut old, mut new) = (Server::with_players(database, 2), Server::with_players(database, 0));
+    let mut old = Server::with_players(database, 2);
+    let mut new = Server::with_players(database, 0);
     old.change(0);
     let live = timed(|| {
         let session = new.kernel.start_session("p0").unwrap();
         while new.kernel.sessions().milestone::<ProfileLoaded>(session).is_none() {
-            [&mut old, &mut new].into_iter().for_each(Server::wait_and_tick);
+            old.wait_and_tick();
+            new.wait_and_tick();
         }
         assert_eq!(new.kernel.sessions().part::<Bag>(session).unwrap().changes, 2);
     });

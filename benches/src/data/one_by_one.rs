@@ -10,7 +10,10 @@ use crate::timed;
 
 /// Changes every profile and saves it, behind the server's back.
 pub fn save(database: &Database, server: &mut Server) -> Duration {
-    (0..server.sessions.len()).for_each(|player| server.change(player));
+    for player in 0..server.sessions.len() {
+        server.change(player);
+    }
+    // Each row is encoded as it is asked for, so the encoding is timed.
     let rows = (0..server.sessions.len()).map(|player| {
         let part = ByteBuf::from(rmp_serde::to_vec_named(server.bag(player)).unwrap());
         (format!("p{player}"), rmp_serde::to_vec(&BTreeMap::from([("bag", (1, part))])).unwrap())
@@ -27,7 +30,11 @@ fn on_sqlite(file: &std::path::Path, rows: impl Iterator<Item = (String, Vec<u8>
     let connection = rusqlite::Connection::open(file).unwrap();
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536").unwrap();
     let mut save = connection.prepare(SAVE).unwrap();
-    timed(|| rows.for_each(|(player, data)| assert_eq!(save.execute((data, player)).unwrap(), 1)))
+    timed(|| {
+        for (player, data) in rows {
+            assert_eq!(save.execute((data, player)).unwrap(), 1);
+        }
+    })
 }
 
 fn on_postgres(url: &str, rows: impl Iterator<Item = (String, Vec<u8>)>) -> Duration {
@@ -36,8 +43,8 @@ fn on_postgres(url: &str, rows: impl Iterator<Item = (String, Vec<u8>)>) -> Dura
     runtime.spawn(connection);
     let save = runtime.block_on(client.prepare(SAVE)).unwrap();
     timed(|| {
-        rows.for_each(|(player, data)| {
-            assert_eq!(runtime.block_on(client.execute(&save, &[&data, &player])).unwrap(), 1)
-        })
+        for (player, data) in rows {
+            assert_eq!(runtime.block_on(client.execute(&save, &[&data, &player])).unwrap(), 1);
+        }
     })
 }

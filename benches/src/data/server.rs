@@ -39,7 +39,8 @@ pub struct Database {
 impl Database {
     pub fn sqlite() -> Self {
         let folder = TempDir::new().unwrap();
-        let (file, unsaved_folder) = (folder.path().join("profiles"), folder.path().join("unsaved"));
+        let file = folder.path().join("profiles");
+        let unsaved_folder = folder.path().join("unsaved");
         Self {
             settings: DataSettings { file, unsaved_folder, ..DataSettings::default() },
             _postgres: None,
@@ -48,7 +49,8 @@ impl Database {
     }
 
     pub fn postgres() -> Self {
-        let (postgres, mut database) = (Postgres::start(), Self::sqlite());
+        let postgres = Postgres::start();
+        let mut database = Self::sqlite();
         database.settings.url = Postgres::url(postgres.port, &postgres.new_database()).as_str().into();
         Self { _postgres: Some(postgres), ..database }
     }
@@ -65,17 +67,21 @@ impl Database {
 
     /// Polls a few profiles from another thread. The result gives the longest that a change took to show.
     pub fn watch(&self) -> impl FnOnce() -> Duration + use<> {
-        let (settings, (stop, stopped)) = (self.settings.clone(), mpsc::channel::<()>());
+        let settings = self.settings.clone();
+        let (stop, stopped) = mpsc::channel::<()>();
         let watcher = std::thread::spawn(move || {
-            let (admin, mut seen, mut longest) = (Admin::open(&settings).unwrap(), [1; 3], Duration::ZERO);
+            let admin = Admin::open(&settings).unwrap();
+            let mut seen = [1; 3];
+            let mut longest = Duration::ZERO;
             while stopped.recv_timeout(Duration::from_millis(20)) == Err(mpsc::RecvTimeoutError::Timeout) {
                 for (seen, player) in seen.iter_mut().zip(["p0", "p4999", "p9999"]) {
                     let bag: Bag = admin.read(player).unwrap().unwrap().part().unwrap().unwrap();
                     // Each changes once a second, so a skipped count means that an older change waited longer.
-                    if let Some(skipped) = bag.changes.checked_sub(std::mem::replace(seen, bag.changes) + 1) {
-                        longest =
-                            longest.max(bag.changed_at.unwrap().elapsed().unwrap() + Duration::from_secs(skipped));
+                    if let Some(skipped) = bag.changes.checked_sub(*seen + 1) {
+                        let waited = bag.changed_at.unwrap().elapsed().unwrap() + Duration::from_secs(skipped);
+                        longest = longest.max(waited);
                     }
+                    *seen = bag.changes;
                 }
             }
             if seen.iter().all(|&changes| changes > 5) { longest } else { Duration::MAX }
@@ -115,8 +121,8 @@ impl Server {
     pub fn with_players(database: &Database, count: usize) -> Self {
         let builder = Kernel::builder().section(database.settings.clone()).environment(Vec::<(&str, &str)>::new());
         let kernel = builder.service(DataDriver::default()).service(Game::default()).boot().unwrap();
-        let (mut server, mut random) =
-            (Self { kernel, sessions: Vec::new(), began: Instant::now() }, fastrand::Rng::with_seed(1));
+        let mut server = Self { kernel, sessions: Vec::new(), began: Instant::now() };
+        let mut random = fastrand::Rng::with_seed(1);
         server.join(0..count);
         for player in 0..count {
             let item = |_| Item {
@@ -137,7 +143,8 @@ impl Server {
 
     pub fn change(&mut self, player: usize) {
         let bag = self.bag(player);
-        (bag.changes, bag.changed_at) = (bag.changes + 1, Some(SystemTime::now()));
+        bag.changes += 1;
+        bag.changed_at = Some(SystemTime::now());
     }
 
     pub fn tick(&mut self) {
@@ -157,10 +164,11 @@ impl Server {
     }
 
     pub fn join(&mut self, players: impl IntoIterator<Item = usize>) {
-        let (before, joined) = (self.kernel.service::<Game>().unwrap().loaded, self.sessions.len());
-        self.sessions
-            .extend(players.into_iter().map(|player| self.kernel.start_session(format!("p{player}")).unwrap()));
-        let wanted = before + self.sessions.len() - joined;
+        let mut wanted = self.kernel.service::<Game>().unwrap().loaded;
+        for player in players {
+            self.sessions.push(self.kernel.start_session(format!("p{player}")).unwrap());
+            wanted += 1;
+        }
         self.until(|game| game.loaded == wanted);
     }
 

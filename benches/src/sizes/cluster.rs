@@ -38,26 +38,36 @@ fn at_once(size: usize, send: fn(&mut Cx<Count>, u64)) -> Timed {
         Kernel::builder().section(settings).service(cluster).service(Count(0)).boot().unwrap()
     });
     let time = timed(|| {
-        servers[0].with(|cx| (0..size as u64).for_each(|number| send(cx, number)));
+        servers[0].with(|cx| {
+            for number in 0..size as u64 {
+                send(cx, number);
+            }
+        });
         while servers.iter().map(|server| server.service::<Count>().unwrap().0).sum::<usize>() < size {
-            assert!(servers.iter_mut().all(|server| server.fault_count() == 0));
-            servers.iter_mut().for_each(|server| _ = server.catch_up(Duration::ZERO));
+            for server in &mut servers {
+                assert_eq!(server.fault_count(), 0);
+                server.catch_up(Duration::ZERO);
+            }
             std::thread::yield_now();
         }
     });
     (time, size)
 }
 
+fn share_by_name(cx: &mut Cx<Count>, number: u64) {
+    cx.publish_remote_named(&format!("Room.{number}"), &("hello", number));
+}
+
+fn ask(cx: &mut Cx<Count>, number: u64) {
+    cx.ask_server(Whom::Any, &Double(number), Duration::from_secs(30), move |cx, answer| {
+        assert_eq!(answer, Ok(number * 2));
+        cx.0 += 1;
+    });
+}
+
 pub fn trials() -> Vec<Trial> {
     sweeps! {
-        "cluster: so many facts by name at once" [10, 10_000, 100_000] |size| at_once(size, |cx, number| {
-            cx.publish_remote_named(&format!("Room.{number}"), &("hello", number));
-        });
-        "cluster: so many questions at once" [1, 5_000, 50_000] |size| at_once(size, |cx, number| {
-            cx.ask_server(Whom::Any, &Double(number), Duration::from_secs(30), move |cx, answer| {
-                assert_eq!(answer, Ok(number * 2));
-                cx.0 += 1;
-            });
-        });
+        "cluster: so many facts by name at once" [10, 10_000, 100_000] |size| at_once(size, share_by_name);
+        "cluster: so many questions at once" [1, 5_000, 50_000] |size| at_once(size, ask);
     }
 }

@@ -51,9 +51,14 @@ fn count_ask(count: &mut Count, _: &mut Io, _: &mut MayHit) -> ServiceResult {
 /// `round` must count `size` each time.
 fn rounds<P>(size: usize, prepare: impl FnOnce(&mut Cx<Count>) -> P, round: impl Fn(&mut Kernel, &P)) -> Timed {
     let mut kernel = Kernel::builder().service(Count(0)).boot().unwrap();
-    let (prepared, rounds) = (kernel.with(prepare).unwrap(), ITEMS.div_ceil(size));
+    let prepared = kernel.with(prepare).unwrap();
+    let rounds = ITEMS.div_ceil(size);
     round(&mut kernel, &prepared);
-    let time = timed(|| (0..rounds).for_each(|_| round(&mut kernel, &prepared)));
+    let time = timed(|| {
+        for _ in 0..rounds {
+            round(&mut kernel, &prepared);
+        }
+    });
     assert_eq!(kernel.service::<Count>().unwrap().0, (rounds + 1) * size);
     (time, rounds * size)
 }
@@ -62,6 +67,7 @@ fn act<R>(kernel: &mut Kernel, work: impl FnOnce(&mut Cx<Count>) -> R) -> R {
     kernel.with(work).unwrap()
 }
 
+/// Makes so many things, and shuffles them.
 fn many<T>(size: usize, make: impl FnMut(usize) -> T) -> Vec<T> {
     let mut made = Vec::from_iter((0..size).map(make));
     fastrand::Rng::with_seed(1).shuffle(&mut made);
@@ -75,7 +81,8 @@ fn name(number: usize) -> String {
 fn scopes(cx: &mut Cx<Count>, size: usize) -> Vec<Option<ScopeId>> {
     many(size, |_| {
         let scope = cx.create_scope().unwrap();
-        _ = (cx.during(scope).on(count::<Hit>), cx.during(scope).on_ask(count_ask));
+        cx.during(scope).on(count::<Hit>);
+        cx.during(scope).on_ask(count_ask);
         Some(scope)
     })
 }
@@ -96,7 +103,12 @@ fn later(size: usize, start: impl Fn(&mut Cx<Count>, usize)) -> Timed {
         size,
         |_| (),
         |kernel, ()| {
-            let total = act(kernel, |cx| (0..size).map(|number| start(cx, number)).count() + cx.0);
+            let total = act(kernel, |cx| {
+                for number in 0..size {
+                    start(cx, number);
+                }
+                cx.0 + size
+            });
             tick_until(kernel, total);
         },
     )
@@ -106,66 +118,154 @@ fn later(size: usize, start: impl Fn(&mut Cx<Count>, usize)) -> Timed {
 fn inspected(size: usize) -> Timed {
     let mut kernel = Kernel::builder().service(Count(0)).service(Inspector::on_port(0)).boot().unwrap();
     act(&mut kernel, |cx| many(size, |_| cx.on(count::<Hit>)));
-    (timed(|| assert!(playkernel_inspector::mermaid(&mut kernel).unwrap().contains("Game.Hit"))), size)
+    let time = timed(|| assert!(playkernel_inspector::mermaid(&mut kernel).unwrap().contains("Game.Hit")));
+    (time, size)
+}
+
+fn typed_listeners(size: usize) -> Timed {
+    let listen = |cx: &mut Cx<Count>| many(size, |number| cx.at(number as i32 % 7).on(count::<Hit>));
+    rounds(size, listen, |kernel, _| kernel.publish(&Hit(None)))
+}
+
+fn publish_each(kernel: &mut Kernel, names: &[String]) {
+    for name in names {
+        kernel.publish_named(name, &1);
+    }
+}
+
+fn names_each_heard(size: usize) -> Timed {
+    let listen = |cx: &mut Cx<Count>| {
+        many(size, |number| {
+            cx.on_named(&name(number), count_named).unwrap();
+            name(number)
+        })
+    };
+    rounds(size, listen, |kernel, names| publish_each(kernel, names))
+}
+
+fn names_in_a_family(size: usize) -> Timed {
+    let listen = |cx: &mut Cx<Count>| {
+        cx.on_named("Zone.*", count_named).unwrap();
+        many(size, name)
+    };
+    rounds(size, listen, |kernel, names| publish_each(kernel, names))
+}
+
+fn posts(size: usize) -> Timed {
+    let post = |cx: &mut Cx<Count>| {
+        for _ in 0..size {
+            cx.post(Said("hello".into()));
+        }
+    };
+    rounds(size, |cx| cx.on(count::<Said>), |kernel, _| act(kernel, post))
+}
+
+fn scoped_facts(size: usize) -> Timed {
+    let prepare = |cx: &mut Cx<Count>| scopes(cx, size);
+    rounds(size, prepare, |kernel, scopes| {
+        for &scope in scopes {
+            kernel.publish(&Hit(scope));
+        }
+    })
+}
+
+fn scoped_hooks(size: usize) -> Timed {
+    let prepare = |cx: &mut Cx<Count>| scopes(cx, size);
+    rounds(size, prepare, |kernel, scopes| {
+        for &scope in scopes {
+            assert!(kernel.ask(MayHit(scope)).is_ok());
+        }
+    })
+}
+
+fn scope_lives(size: usize) -> Timed {
+    let round = |kernel: &mut Kernel, (): &()| {
+        for scope in act(kernel, |cx| scopes(cx, size)) {
+            kernel.publish(&Hit(scope));
+            kernel.end_scope(scope.unwrap());
+        }
+    };
+    rounds(size, |_| (), round)
+}
+
+fn sig_names(size: usize) -> Timed {
+    let listen = |cx: &mut Cx<Count>| {
+        many(size, |number| {
+            cx.sig().on(&name(number), |cx, _| cx.0 += 1, 0);
+            name(number)
+        })
+    };
+    rounds(size, listen, |kernel, names| {
+        for name in names {
+            kernel.fire(name.as_str());
+        }
+    })
+}
+
+fn guards(size: usize) -> Timed {
+    let guard = |cx: &mut Cx<Count>| many(size, |_| cx.on_ask(count_ask));
+    rounds(size, guard, |kernel, _| assert!(kernel.ask(MayHit(None)).is_ok()))
+}
+
+fn session_lives(size: usize) -> Timed {
+    let listen = |cx: &mut Cx<Count>| cx.on_reached(count::<Ready>);
+    rounds(size, listen, |kernel, _| {
+        let sessions = act(kernel, |cx| sessions(cx, size));
+        for &session in &sessions {
+            assert!(kernel.reach(Ready(session)));
+        }
+        for &session in &sessions {
+            assert!(kernel.end_session(session));
+        }
+    })
+}
+
+fn replays(size: usize) -> Timed {
+    let start = |cx: &mut Cx<Count>| sessions(cx, size);
+    rounds(size, start, |kernel, _| {
+        let connection = act(kernel, |cx| cx.on_reached(count::<SessionStart>));
+        act(kernel, |cx| cx.disconnect(connection));
+    })
+}
+
+fn handle_calls(size: usize) -> Timed {
+    later(size, |cx, _| cx.handle().with(|cx: &mut Cx<Count>| cx.0 += 1).unwrap())
+}
+
+fn timers(size: usize) -> Timed {
+    later(size, |cx, number| {
+        let delay = Duration::from_millis(number as u64 * 7919 % 5000);
+        cx.after(delay, |cx| cx.0 += 1);
+    })
+}
+
+fn jobs(size: usize) -> Timed {
+    later(size, |cx, _| cx.job(Urgency::Normal, |cx| cx.0 += 1))
+}
+
+fn tasks(size: usize) -> Timed {
+    later(size, |cx, _| {
+        cx.spawn(async {}, |cx, ()| cx.0 += 1);
+    })
 }
 
 pub fn trials() -> Vec<Trial> {
     sweeps! {
-        "typed: each of so many listeners" [10, 10_000, 100_000] |size| {
-            rounds(size, |cx| many(size, |n| cx.at(n as i32 % 7).on(count::<Hit>)), |kernel, _| kernel.publish(&Hit(None)))
-        };
-        "named: among so many names, each heard" [10, 10_000, 100_000] |size| {
-            let listen = |cx: &mut Cx<Count>| many(size, |n| cx.on_named(&name(n), count_named).map(|_| name(n)).unwrap());
-            rounds(size, listen, |kernel, names| names.iter().for_each(|name| kernel.publish_named(name, &1)))
-        };
-        "named: so many names, heard by a family" [10, 10_000, 100_000] |size| {
-            let listen = |cx: &mut Cx<Count>| cx.on_named("Zone.*", count_named).map(|_| many(size, name)).unwrap();
-            rounds(size, listen, |kernel, names| names.iter().for_each(|name| kernel.publish_named(name, &1)))
-        };
-        "posted: so many in a turn, with text" [10, 10_000, 100_000] |size| {
-            let post = |cx: &mut Cx<Count>| (0..size).for_each(|_| cx.post(Said("hello".into())));
-            rounds(size, |cx| cx.on(count::<Said>), |kernel, _| act(kernel, post))
-        };
-        "scoped: a fact, among so many scopes" [10, 10_000, 100_000] |size| {
-            rounds(size, |cx| scopes(cx, size), |kernel, all| all.iter().for_each(|&it| kernel.publish(&Hit(it))))
-        };
-        "scoped: a hook, among so many scopes" [10, 10_000, 100_000] |size| {
-            rounds(size, |cx| scopes(cx, size), |kernel, all| all.iter().for_each(|&it| assert!(kernel.ask(MayHit(it)).is_ok())))
-        };
-        "scoped: make, use and end so many scopes" [10, 10_000, 100_000] |size| {
-            rounds(size, |_| (), |kernel, ()| {
-                for scope in act(kernel, |cx| scopes(cx, size)) {
-                    kernel.publish(&Hit(scope));
-                    kernel.end_scope(scope.unwrap());
-                }
-            })
-        };
-        "Sig: among so many names" [10, 10_000, 100_000] |size| {
-            let listen = |cx: &mut Cx<Count>| many(size, |n| (cx.sig().on(&name(n), |cx, _| cx.0 += 1, 0), name(n)).1);
-            rounds(size, listen, |kernel, names| names.iter().for_each(|name| kernel.fire(&**name)))
-        };
-        "hooks: each of so many guards" [10, 1_000, 10_000] |size| {
-            rounds(size, |cx| many(size, |_| cx.on_ask(count_ask)), |kernel, _| assert!(kernel.ask(MayHit(None)).is_ok()))
-        };
-        "milestones: start, reach and end so many" [10, 10_000, 100_000] |size| {
-            rounds(size, |cx| cx.on_reached(count::<Ready>), |kernel, _| {
-                let sessions = act(kernel, |cx| sessions(cx, size));
-                assert!(sessions.iter().all(|&it| kernel.reach(Ready(it))) && sessions.iter().all(|&it| kernel.end_session(it)));
-            })
-        };
-        "milestones: replay so many" [10, 10_000, 100_000] |size| {
-            let replay = |cx: &mut Cx<Count>| cx.on_reached(count::<SessionStart>);
-            rounds(size, |cx| sessions(cx, size), |kernel, _| {
-                let connection = act(kernel, replay);
-                act(kernel, |cx| cx.disconnect(connection));
-            })
-        };
-        "handle: so many between ticks" [10, 6_000, 60_000] |size| later(size, |cx, _| cx.handle().with(|cx: &mut Cx<Count>| cx.0 += 1).unwrap());
-        "timers: set and fire so many" [10, 100_000, 1_000_000] |size| {
-            later(size, |cx, n| _ = cx.after(Duration::from_millis(n as u64 * 7919 % 5000), |cx| cx.0 += 1))
-        };
-        "jobs: queue and run so many" [10, 10_000, 100_000] |size| later(size, |cx, _| cx.job(Urgency::Normal, |cx| cx.0 += 1));
-        "tasks: spawn and finish so many" [10, 10_000, 100_000] |size| later(size, |cx, _| _ = cx.spawn(async {}, |cx, ()| cx.0 += 1));
+        "typed: each of so many listeners" [10, 10_000, 100_000] typed_listeners;
+        "named: among so many names, each heard" [10, 10_000, 100_000] names_each_heard;
+        "named: so many names, heard by a family" [10, 10_000, 100_000] names_in_a_family;
+        "posted: so many in a turn, with text" [10, 10_000, 100_000] posts;
+        "scoped: a fact, among so many scopes" [10, 10_000, 100_000] scoped_facts;
+        "scoped: a hook, among so many scopes" [10, 10_000, 100_000] scoped_hooks;
+        "scoped: make, use and end so many scopes" [10, 10_000, 100_000] scope_lives;
+        "Sig: among so many names" [10, 10_000, 100_000] sig_names;
+        "hooks: each of so many guards" [10, 1_000, 10_000] guards;
+        "milestones: start, reach and end so many" [10, 10_000, 100_000] session_lives;
+        "milestones: replay so many" [10, 10_000, 100_000] replays;
+        "handle: so many between ticks" [10, 6_000, 60_000] handle_calls;
+        "timers: set and fire so many" [10, 100_000, 1_000_000] timers;
+        "jobs: queue and run so many" [10, 10_000, 100_000] jobs;
+        "tasks: spawn and finish so many" [10, 10_000, 100_000] tasks;
         "inspector: the wiring, for each listener" [10, 10_000, 100_000] inspected;
     }
 }

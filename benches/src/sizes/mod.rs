@@ -26,8 +26,11 @@ type Timed = (Duration, usize);
 fn sweep(sizes: [usize; 3], work: impl Fn(usize) -> Timed) -> Figure {
     let mut costs = [f64::MAX; 3];
     allocation_counter::opt_out(|| {
-        for (cost, (time, items)) in (0..9).map(|run| (run % 3, work(sizes[run % 3]))) {
-            costs[cost] = costs[cost].min(time.as_secs_f64() / items as f64);
+        for _ in 0..3 {
+            for (cost, size) in costs.iter_mut().zip(sizes) {
+                let (time, items) = work(size);
+                *cost = cost.min(time.as_secs_f64() / items as f64);
+            }
         }
     });
     let shown = costs.iter().zip(sizes).map(|(&cost, size)| format!("{:.1?} at {size}", Duration::from_secs_f64(cost)));

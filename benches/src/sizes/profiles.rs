@@ -40,7 +40,9 @@ impl Service for Game {
             game.0 += 1;
             Ok(())
         })?;
-        Ok(cx.declare::<Gold>().and(cx.declare::<Diary>())?)
+        cx.declare::<Gold>()?;
+        cx.declare::<Diary>()?;
+        Ok(())
     }
 }
 
@@ -59,7 +61,8 @@ impl Server {
 
     /// Does `work`, and plays until the game has counted so many more.
     fn counts<R>(&mut self, more: usize, work: impl FnOnce(&mut Cx<Game>) -> R) -> R {
-        let (total, result) = self.kernel.with(|cx: &mut Cx<Game>| (cx.0 + more, work(cx))).unwrap();
+        let total = self.kernel.service::<Game>().unwrap().0 + more;
+        let result = self.kernel.with(work).unwrap();
         while self.kernel.service::<Game>().unwrap().0 < total {
             self.kernel.wait_for_work(Duration::from_millis(1));
             self.kernel.catch_up(self.began.elapsed());
@@ -78,42 +81,75 @@ impl Server {
     }
 
     fn confirm(&mut self) {
-        self.counts(1, |cx| cx.confirm_all(|cx, stored| Ok(stored.map(|()| cx.0 += 1)?)).unwrap());
+        self.counts(1, |cx| {
+            let asked = cx.confirm_all(|cx, stored| {
+                stored?;
+                cx.0 += 1;
+                ServiceResult::Ok(())
+            });
+            asked.unwrap();
+        });
     }
+}
+
+fn join(count: usize) -> Timed {
+    let mut server = Server::start();
+    let time = timed(|| {
+        server.join(count, 2000);
+    });
+    (time, count)
 }
 
 fn trade(bytes: usize) -> Timed {
     let mut server = Server::start();
     let pair = server.join(2, bytes);
-    let trade = |it: &mut playkernel_data::Transaction| {
-        pair.iter().try_for_each(|&session| Ok(it.part::<Gold>(session).map(|gold| gold.0 += 1)?))
+    let trade = |transaction: &mut playkernel_data::Transaction| {
+        for &session in &pair {
+            transaction.part::<Gold>(session)?.0 += 1;
+        }
+        Ok(())
     };
-    (timed(|| (0..1000).for_each(|_| server.kernel.sessions().transact(trade).unwrap())), 1000)
+    let time = timed(|| {
+        for _ in 0..1000 {
+            server.kernel.sessions().transact(trade).unwrap();
+        }
+    });
+    (time, 1000)
 }
 
 fn confirm(bytes: usize) -> Timed {
     let mut server = Server::start();
     let session = server.join(1, bytes)[0];
-    let mut change = || {
-        server.kernel.sessions().part_mut::<Gold>(session).unwrap().0 += 1;
-        server.confirm();
-    };
-    (timed(|| (0..20).for_each(|_| change())), 20)
+    let time = timed(|| {
+        for _ in 0..20 {
+            server.kernel.sessions().part_mut::<Gold>(session).unwrap().0 += 1;
+            server.confirm();
+        }
+    });
+    (time, 20)
 }
 
 fn letters(count: usize) -> Timed {
     let mut server = Server::start();
-    server.counts(0, |cx| (0..count).for_each(|n| cx.send_letter(format!("p{}", n % 10), &Gold(1)).unwrap()));
+    server.counts(0, |cx| {
+        for number in 0..count {
+            cx.send_letter(format!("p{}", number % 10), &Gold(1)).unwrap();
+        }
+    });
     server.confirm();
-    (
-        timed(|| server.counts(10 + count, |cx| (0..10).for_each(|n| _ = cx.start_session(format!("p{n}")).unwrap()))),
-        count,
-    )
+    let log_in = |cx: &mut Cx<Game>| {
+        for number in 0..10 {
+            cx.start_session(format!("p{number}")).unwrap();
+        }
+    };
+    let time = timed(|| server.counts(10 + count, log_in));
+    (time, count)
 }
 
 /// Runs each line of commands, in a folder that holds `export.json`.
 fn command(players: usize, bytes: usize, lines: &[&str]) -> Duration {
-    let (mut server, program) = (Server::start(), built("playkernel-data-cli", "playkernel-data"));
+    let mut server = Server::start();
+    let program = built("playkernel-data-cli", "playkernel-data");
     server.join(players, bytes);
     server.kernel.shutdown().unwrap();
     let file = &server.database.settings.file;
@@ -127,15 +163,16 @@ fn command(players: usize, bytes: usize, lines: &[&str]) -> Duration {
         output.ok().filter(|output| output.status.success()).expect(line).stdout
     };
     std::fs::write(file.with_file_name("export.json"), run("export p0")).unwrap();
-    timed(|| lines.iter().for_each(|line| _ = run(line)))
+    timed(|| {
+        for line in lines {
+            run(line);
+        }
+    })
 }
 
 pub fn trials() -> Vec<Trial> {
     sweeps! {
-        "profiles: so many join and are saved" [10, 5_000, 50_000] |size| {
-            let mut server = Server::start();
-            (timed(|| _ = server.join(size, 2000)), size)
-        };
+        "profiles: so many join and are saved" [10, 5_000, 50_000] join;
         "profiles: a trade, in profiles of so many bytes" [1_000, 20_000, 200_000] trade;
         "profiles: a confirmation, likewise" [1_000, 20_000, 200_000] confirm;
         "profiles: so many letters arrive" [10, 2_000, 20_000] letters;

@@ -7,15 +7,17 @@ use std::time::Duration;
 use playkernel::Config;
 
 use crate::core::ours::{Hit, adders, boot, total};
-use crate::measure::percentile;
+use crate::measure::median;
 use crate::{Figure, timed};
 
 const MESSAGES: u64 = 2_000_000;
 
 pub fn throughput() -> Figure {
-    let rounds: Vec<_> = (0..9).map(|_| [handle(), swapped_list(), std_channel()]).collect();
-    let [ours, list, std] =
-        [0, 1, 2].map(|at| percentile(&mut Vec::from_iter(rounds.iter().map(|round| round[at])), 0.5));
+    let mut rounds = Vec::new();
+    for _ in 0..9 {
+        rounds.push([handle(), swapped_list(), std_channel()]);
+    }
+    let [ours, list, std] = [0, 1, 2].map(|runner| median(rounds.iter().map(|round| round[runner])));
     let measured =
         format!("{ours:.1} M a second; the bare locked list under it {list:.1}, std's sync_channel {std:.1}");
     Figure { measured, met: ours >= list / 2.0 }
@@ -26,11 +28,11 @@ fn pump(send: impl Fn() -> bool + Send, mut receive: impl FnMut() -> u64) -> f64
     let time = timed(|| {
         thread::scope(|threads| {
             threads.spawn(move || {
-                (0..MESSAGES).for_each(|_| {
+                for _ in 0..MESSAGES {
                     while !send() {
-                        thread::yield_now()
+                        thread::yield_now();
                     }
-                })
+                }
             });
             while receive() < MESSAGES {
                 thread::yield_now();
@@ -53,11 +55,17 @@ fn handle() -> f64 {
 }
 
 fn swapped_list() -> f64 {
-    let (list, capacity) = (Arc::new(Mutex::new(Vec::new())), Config::default().handle_capacity);
-    let (mut spare, mut sum) = (Vec::new(), 0);
+    let list = Arc::new(Mutex::new(Vec::new()));
+    let capacity = Config::default().handle_capacity;
+    let mut spare = Vec::new();
+    let mut sum = 0;
     let send = || {
         let mut list = list.lock().unwrap();
-        (list.len() < capacity).then(|| list.push(1_u64)).is_some()
+        if list.len() >= capacity {
+            return false;
+        }
+        list.push(1_u64);
+        true
     };
     pump(send, || {
         std::mem::swap(&mut *list.lock().unwrap(), &mut spare);
@@ -67,7 +75,8 @@ fn swapped_list() -> f64 {
 }
 
 fn std_channel() -> f64 {
-    let ((sender, receiver), mut sum) = (mpsc::sync_channel(Config::default().handle_capacity), 0);
+    let (sender, receiver) = mpsc::sync_channel(Config::default().handle_capacity);
+    let mut sum = 0;
     pump(
         move || sender.try_send(1_u64).is_ok(),
         || {

@@ -65,7 +65,10 @@ fn jobs() -> Workload {
         let time = timed(|| {
             for jobs in in_ticks(count) {
                 kernel.with(|cx: &mut Cx<Tally>| {
-                    (0..jobs).map(|_| black_box(1)).for_each(|one| cx.job(Urgency::Normal, move |cx| cx.0[0] += one));
+                    for _ in 0..jobs {
+                        let one = black_box(1);
+                        cx.job(Urgency::Normal, move |cx| cx.0[0] += one);
+                    }
                 });
                 kernel.tick(Duration::ZERO);
             }
@@ -78,6 +81,17 @@ fn jobs() -> Workload {
 fn set_timer(cx: &mut Cx<Tally>, delay: Duration) -> Timer {
     let one = black_box(1);
     cx.after(delay, move |cx| cx.0[0] += one)
+}
+
+/// A kernel with 100,000 timers at random times, each `offset` later.
+fn boot_with_timers(random: &mut Rng, offset: Duration) -> (Kernel, Vec<Timer>) {
+    boot(|cx| {
+        let mut live = Vec::new();
+        for _ in 0..LIVE_TIMERS {
+            live.push(set_timer(cx, offset + delay(random)));
+        }
+        Ok(live)
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -94,29 +108,42 @@ fn scaled(mut all: impl FnMut() -> Duration + 'static) -> Workload {
 }
 
 fn whole_life(ending: Ending) -> Workload {
-    let ((mut kernel, ()), mut random, mut live) = (boot(|_| Ok(())), Rng::with_seed(1), Vec::new());
+    let (mut kernel, ()) = boot(|_| Ok(()));
+    let mut random = Rng::with_seed(1);
+    let mut live = Vec::new();
     scaled(move || {
         live.clear();
-        let set_all = |cx: &mut Cx<Tally>| live.extend((0..LIVE_TIMERS).map(|_| set_timer(cx, delay(&mut random))));
-        let (setting, before) = (timed(|| _ = kernel.with(set_all)), total(&mut kernel));
+        let setting = timed(|| {
+            kernel.with(|cx: &mut Cx<Tally>| {
+                for _ in 0..LIVE_TIMERS {
+                    live.push(set_timer(cx, delay(&mut random)));
+                }
+            });
+        });
+        let before = total(&mut kernel);
         random.shuffle(&mut live);
-        setting
-            + timed(|| match ending {
-                Ending::Cancel => {
-                    _ = kernel.with(|cx: &mut Cx<Tally>| assert!(live.iter().all(|&timer| cx.cancel(timer))))
+        let ending = timed(|| match ending {
+            Ending::Cancel => {
+                kernel.with(|cx: &mut Cx<Tally>| {
+                    for &timer in &live {
+                        assert!(cx.cancel(timer));
+                    }
+                });
+            }
+            Ending::Fire => {
+                for _ in 0..TICKS_IN_A_MINUTE {
+                    kernel.tick(kernel.now() + STEP);
                 }
-                Ending::Fire => {
-                    (0..TICKS_IN_A_MINUTE).for_each(|_| kernel.tick(kernel.now() + STEP));
-                    assert_eq!(total(&mut kernel) - before, LIVE_TIMERS as u64);
-                }
-            })
+                assert_eq!(total(&mut kernel) - before, LIVE_TIMERS as u64);
+            }
+        });
+        setting + ending
     })
 }
 
 fn cancelled_timers() -> Workload {
     let mut random = Rng::with_seed(1);
-    let (mut kernel, mut live) =
-        boot(|cx| Ok(Vec::from_iter((0..LIVE_TIMERS).map(|_| set_timer(cx, delay(&mut random))))));
+    let (mut kernel, mut live) = boot_with_timers(&mut random, Duration::ZERO);
     Box::new(move |count| {
         let replace = |cx: &mut Cx<Tally>| {
             for _ in 0..count {
@@ -125,19 +152,25 @@ fn cancelled_timers() -> Workload {
                 *timer = set_timer(cx, delay(&mut random));
             }
         };
-        timed(|| _ = kernel.with(replace))
+        timed(|| {
+            kernel.with(replace);
+        })
     })
 }
 
 /// Repeats `tick`, which gives its time and how many timers fired, until at least `count` have.
 fn until_fired(mut tick: impl FnMut() -> (Duration, u64) + 'static) -> Workload {
     // Two minutes of play first, so that timers come due at a steady rate.
-    (0..2 * TICKS_IN_A_MINUTE).for_each(|_| _ = tick());
+    for _ in 0..2 * TICKS_IN_A_MINUTE {
+        tick();
+    }
     Box::new(move |count| {
-        let (mut time, mut fired) = (Duration::ZERO, 0);
+        let mut time = Duration::ZERO;
+        let mut fired = 0;
         while fired < count {
             let (took, more) = tick();
-            (time, fired) = (time + took, fired + more);
+            time += took;
+            fired += more;
         }
         time.mul_f64(count as f64 / fired as f64)
     })
@@ -145,14 +178,16 @@ fn until_fired(mut tick: impl FnMut() -> (Duration, u64) + 'static) -> Workload 
 
 fn fired_timers() -> Workload {
     let mut random = Rng::with_seed(1);
-    let (mut kernel, _) = boot(|cx| Ok((0..LIVE_TIMERS).map(|_| set_timer(cx, delay(&mut random))).last()));
+    let (mut kernel, _) = boot_with_timers(&mut random, Duration::ZERO);
     until_fired(move || {
         let mut fired = 0;
         let time = timed(|| {
             kernel.tick(kernel.now() + STEP);
             kernel.with(|cx: &mut Cx<Tally>| {
                 fired = std::mem::take(&mut cx.0[0]);
-                (0..fired).for_each(|_| _ = set_timer(cx, delay(&mut random)));
+                for _ in 0..fired {
+                    set_timer(cx, delay(&mut random));
+                }
             });
         });
         (time, fired)
@@ -160,49 +195,50 @@ fn fired_timers() -> Workload {
 }
 
 fn idle_tick() -> Workload {
-    let (mut random, years) = (Rng::with_seed(1), Duration::from_secs(100 * 365 * 86_400));
-    let (kernel, _) = boot(|cx| Ok((0..LIVE_TIMERS).map(|_| set_timer(cx, years + delay(&mut random))).last()));
+    let century = Duration::from_secs(100 * 365 * 86_400);
+    let (kernel, _) = boot_with_timers(&mut Rng::with_seed(1), century);
     repeat(kernel, 0, |kernel| kernel.tick(kernel.now() + STEP), total)
 }
 
-fn tick_length() -> Figure {
+/// Queues jobs that take twice the budget. The tally counts the critical ones that have yet to run.
+fn overload(cx: &mut Cx<Tally>, budget: Duration) {
     const JOB: Duration = Duration::from_micros(50);
-    const TICKS: u32 = 300;
-    fn spin(_: &mut Cx<Tally>) {
-        let start = Instant::now();
-        while start.elapsed() < JOB {}
+    for job in 0..2 * budget.as_micros() / JOB.as_micros() {
+        let urgency = if job % 20 == 0 {
+            Urgency::Critical
+        } else if job % 2 == 0 {
+            Urgency::Normal
+        } else {
+            Urgency::Background
+        };
+        let critical = u64::from(urgency == Urgency::Critical);
+        cx.0[0] += critical;
+        cx.job(urgency, move |cx| {
+            let start = Instant::now();
+            while start.elapsed() < JOB {}
+            cx.0[0] -= critical;
+        });
     }
+}
+
+/// The best of three runs.
+fn tick_length() -> Figure {
+    const TICKS: u32 = 300;
     let budget = Config::default().budget();
-    let run = |_| {
-        let ((mut kernel, ()), mut on_time) = (boot(|_| Ok(())), true);
-        let one_tick = |tick| {
-            kernel.with(|cx: &mut Cx<Tally>| {
-                for job in 0..2 * budget.as_micros() / JOB.as_micros() {
-                    let urgency = if job % 20 == 0 {
-                        Urgency::Critical
-                    } else {
-                        [Urgency::Normal, Urgency::Background][job as usize % 2]
-                    };
-                    let critical = u64::from(urgency == Urgency::Critical);
-                    cx.0[0] += critical;
-                    cx.job(urgency, move |cx| {
-                        spin(cx);
-                        cx.0[0] -= critical;
-                    });
-                }
-            });
+    let mut best = f64::MAX;
+    let mut on_time = true;
+    for _ in 0..3 {
+        let (mut kernel, ()) = boot(|_| Ok(()));
+        let mut lengths = Vec::new();
+        for tick in 1..=TICKS {
+            kernel.with(|cx| overload(cx, budget));
             let length = timed(|| kernel.tick(STEP * tick));
             on_time &= total(&mut kernel) == 0;
-            length.as_secs_f64() / budget.as_secs_f64()
-        };
-        let mut lengths: Vec<_> = (1..=TICKS).map(one_tick).collect();
-        (percentile(&mut lengths, 0.99), on_time)
-    };
-    let runs = [0, 1, 2].map(run);
-    let (best, on_time) = (runs.iter().map(|run| run.0).fold(f64::MAX, f64::min), runs.iter().all(|run| run.1));
-    let measured = format!(
-        "p99 is {best:.3}× the budget of {budget:.1?}; critical jobs were {}",
-        if on_time { "on time" } else { "late" }
-    );
+            lengths.push(length.as_secs_f64() / budget.as_secs_f64());
+        }
+        best = best.min(percentile(&mut lengths, 0.99));
+    }
+    let critical = if on_time { "on time" } else { "late" };
+    let measured = format!("p99 is {best:.3}× the budget of {budget:.1?}; critical jobs were {critical}");
     Figure { measured, met: best <= 1.1 && on_time }
 }

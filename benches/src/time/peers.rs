@@ -24,14 +24,16 @@ pub(super) fn join(races: Vec<Race>) -> Vec<Race> {
 }
 
 fn spawn_local() -> Workload {
-    let (runtime, mut tasks) = (Builder::new_current_thread().build().unwrap(), LocalSet::new());
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let mut tasks = LocalSet::new();
     let total: &Cell<u64> = Box::leak(Box::default());
     Box::new(move |count| {
         let time = timed(|| {
             for jobs in in_ticks(count) {
-                (0..jobs)
-                    .map(|_| black_box(1))
-                    .for_each(|one| _ = tasks.spawn_local(async move { total.set(total.get() + one) }));
+                for _ in 0..jobs {
+                    let one = black_box(1);
+                    tasks.spawn_local(async move { total.set(total.get() + one) });
+                }
                 runtime.block_on(&mut tasks);
             }
         });
@@ -43,10 +45,14 @@ fn spawn_local() -> Workload {
 fn calloop_idle() -> Workload {
     let mut event_loop = calloop::EventLoop::<u64>::try_new().unwrap();
     Box::new(move |count| {
-        let (handle, mut total) = (event_loop.handle(), 0);
+        let handle = event_loop.handle();
+        let mut total = 0;
         let time = timed(|| {
             for jobs in in_ticks(count) {
-                (0..jobs).map(|_| black_box(1)).for_each(|one| _ = handle.insert_idle(move |total| *total += one));
+                for _ in 0..jobs {
+                    let one = black_box(1);
+                    handle.insert_idle(move |total| *total += one);
+                }
                 event_loop.dispatch(Duration::ZERO, &mut total).unwrap();
             }
         });
@@ -69,7 +75,8 @@ fn cancelled_timers() -> Workload {
     let mut random = Rng::with_seed(1);
     let (runtime, mut queue, mut live) = full_queue(&mut random);
     Box::new(move |count| {
-        let (_entered, now) = (runtime.enter(), Instant::now());
+        let _entered = runtime.enter();
+        let now = Instant::now();
         timed(|| {
             for _ in 0..count {
                 let key = &mut live[random.usize(..LIVE_TIMERS)];
@@ -83,7 +90,8 @@ fn cancelled_timers() -> Workload {
 /// Moves the clock on by a tick, which is left out of the time, and fires what is due.
 fn tick(runtime: &Runtime, queue: &mut DelayQueue<u64>) -> (Duration, u64) {
     runtime.block_on(tokio::time::advance(STEP));
-    let (_entered, mut fired) = (runtime.enter(), 0);
+    let _entered = runtime.enter();
+    let mut fired = 0;
     let time = timed(|| {
         while let Poll::Ready(Some(expired)) = queue.poll_expired(&mut Context::from_waker(Waker::noop())) {
             fired += expired.into_inner();
@@ -97,23 +105,39 @@ fn fired_timers() -> Workload {
     let (runtime, mut queue, _) = full_queue(&mut random);
     until_fired(move || {
         let (firing, fired) = tick(&runtime, &mut queue);
-        let (_entered, now) = (runtime.enter(), Instant::now());
-        (firing + timed(|| (0..fired).for_each(|_| _ = queue.insert_at(black_box(1), now + delay(&mut random)))), fired)
+        let _entered = runtime.enter();
+        let now = Instant::now();
+        let setting = timed(|| {
+            for _ in 0..fired {
+                queue.insert_at(black_box(1), now + delay(&mut random));
+            }
+        });
+        (firing + setting, fired)
     })
 }
 
 fn whole_life(ending: Ending) -> Workload {
     let mut random = Rng::with_seed(1);
     let (runtime, mut queue, mut live) = full_queue(&mut random);
-    live.iter().for_each(|key| _ = runtime.block_on(async { queue.remove(key) }));
+    for key in &live {
+        runtime.block_on(async { queue.remove(key) });
+    }
     scaled(move || {
         live.clear();
-        let (entered, now) = (runtime.enter(), Instant::now());
-        let mut time =
-            timed(|| live.extend((0..LIVE_TIMERS).map(|_| queue.insert_at(black_box(1), now + delay(&mut random)))));
+        let entered = runtime.enter();
+        let now = Instant::now();
+        let mut time = timed(|| {
+            for _ in 0..LIVE_TIMERS {
+                live.push(queue.insert_at(black_box(1), now + delay(&mut random)));
+            }
+        });
         random.shuffle(&mut live);
         if let Ending::Cancel = ending {
-            time += timed(|| assert!(live.iter().all(|key| queue.remove(key).into_inner() == 1)));
+            time += timed(|| {
+                for key in &live {
+                    assert!(queue.remove(key).into_inner() == 1);
+                }
+            });
         }
         drop(entered);
         while !queue.is_empty() {

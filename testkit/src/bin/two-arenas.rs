@@ -14,7 +14,12 @@ fn commands() -> mpsc::Receiver<String> {
     let interrupted = typed.clone();
     ctrlc::set_handler(move || _ = interrupted.send("quit".into())).expect("there is no other handler");
     std::thread::spawn(move || {
-        stdin().lines().map_while(Result::ok).chain(["quit".into()]).try_for_each(|line| typed.send(line))
+        for line in stdin().lines().map_while(Result::ok) {
+            if typed.send(line).is_err() {
+                return;
+            }
+        }
+        _ = typed.send("quit".into());
     });
     commands
 }
@@ -30,7 +35,9 @@ fn main() {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["kill", "1" | "2"] => servers[server] = None,
             ["drain", "1" | "2"] => {
-                servers[server].iter().for_each(|it| _ = kill_process(Pid::from_child(&it.process), Signal::USR2));
+                if let Some(arena) = &servers[server] {
+                    _ = kill_process(Pid::from_child(&arena.process), Signal::USR2);
+                }
             }
             ["start", "1" | "2"] => {
                 servers[server] = None;

@@ -16,11 +16,16 @@ fn relay<const FROM: usize, const TO: usize>(world: &mut World, totals: Totals) 
 }
 
 fn adders(world: &mut World, totals: Totals, count: usize) {
-    totals[..count].iter().for_each(|total| _ = world.add_observer(move |fact: On<Fact<0>>| _ = total.add(fact.0)));
+    for total in &totals[..count] {
+        world.add_observer(move |fact: On<Fact<0>>| {
+            total.add(fact.0);
+        });
+    }
 }
 
 pub fn of(work: Work) -> Workload {
-    let (mut world, totals) = (World::new(), totals());
+    let mut world = World::new();
+    let totals = totals();
     match work {
         Work::Publish(count) => {
             adders(&mut world, totals, count);
@@ -53,7 +58,9 @@ pub fn of(work: Work) -> Workload {
             adders(&mut world, totals, 1);
             run(world, totals, count as usize, move |world| {
                 let mut commands = world.commands();
-                (0..count).for_each(|_| commands.trigger(Fact::<0>(black_box(1))));
+                for _ in 0..count {
+                    commands.trigger(Fact::<0>(black_box(1)));
+                }
                 world.flush();
             })
         }

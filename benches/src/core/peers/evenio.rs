@@ -10,7 +10,9 @@ struct Fact<const DEPTH: usize>(u64);
 
 /// evenio keeps one handler of each type, so each slot needs a closure type of its own.
 fn adder<const SLOT: usize>(world: &mut World, total: &'static Counter) {
-    world.add_handler(move |fact: Receiver<Fact<0>>| _ = total.add(fact.event.0));
+    world.add_handler(move |fact: Receiver<Fact<0>>| {
+        total.add(fact.event.0);
+    });
 }
 
 fn guard<const SLOT: usize>(world: &mut World, totals: Totals) {
@@ -31,12 +33,15 @@ fn relay<const FROM: usize, const TO: usize>(world: &mut World, totals: Totals) 
 }
 
 pub fn of(work: Work) -> Workload {
-    let (mut world, totals) = (World::new(), totals());
+    let mut world = World::new();
+    let totals = totals();
     match work {
         Work::Publish(count) => {
             let adders =
                 [adder::<0>, adder::<1>, adder::<2>, adder::<3>, adder::<4>, adder::<5>, adder::<6>, adder::<7>];
-            adders.iter().zip(totals).take(count).for_each(|(add, total)| add(&mut world, total));
+            for (add, total) in adders.iter().zip(totals).take(count) {
+                add(&mut world, total);
+            }
             run(world, totals, count, |world| world.send(Fact::<0>(black_box(1))))
         }
         Work::Nested => {
@@ -47,7 +52,9 @@ pub fn of(work: Work) -> Workload {
             run(world, totals, 4, |world| world.send(Fact::<3>(black_box(1))))
         }
         Work::Guards => {
-            [guard::<0>, guard::<1>, guard::<2>].iter().for_each(|guard| guard(&mut world, totals));
+            guard::<0>(&mut world, totals);
+            guard::<1>(&mut world, totals);
+            guard::<2>(&mut world, totals);
             run(world, totals, 3, |world| world.send(Fact::<0>(black_box(1))))
         }
         Work::Post(_) => unreachable!("evenio is not in that race"),

@@ -20,7 +20,11 @@ impl Combiner<bool> for AllAllow {
 
 fn adders(totals: Totals, count: usize) -> Signal<(u64,)> {
     let signal = Signal::new();
-    totals[..count].iter().for_each(|total| _ = signal.connect(move |amount| _ = total.add(amount)));
+    for total in &totals[..count] {
+        signal.connect(move |amount| {
+            total.add(amount);
+        });
+    }
     signal
 }
 
@@ -29,14 +33,15 @@ pub fn of(work: Work) -> Workload {
     match work {
         Work::Publish(count) => run(adders(totals, count), totals, count, |signal| _ = signal.emit(black_box(1))),
         Work::Nested => {
-            let outermost = totals[1..4].iter().fold(adders(totals, 1), |inner, total| {
-                let outer = Signal::new();
-                outer.connect(move |amount| {
+            let mut outermost = adders(totals, 1);
+            for total in &totals[1..4] {
+                let inner = outermost;
+                outermost = Signal::new();
+                outermost.connect(move |amount| {
                     total.add(amount);
                     inner.emit(amount);
                 });
-                outer
-            });
+            }
             run(outermost, totals, 4, |signal| _ = signal.emit(black_box(1)))
         }
         Work::Guards => {
