@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anymap3::AnyMap;
 
 use crate::fault::Faults;
-use crate::observer::Observer;
+use crate::observer::{Meter, Observer};
 use crate::outbox::Backlog;
 use crate::registry::Registry;
 use crate::remote::Remote;
@@ -39,6 +39,7 @@ pub struct Hub<H> {
     pub(crate) turns: Rc<Cell<u64>>,
     pub(crate) limits: Limits,
     pub(crate) observer: Option<Observer>,
+    pub(crate) meter: Option<Meter<H>>,
     pub(crate) routes: Routes<H>,
     pub(crate) registry: Registry<H>,
     pub(crate) backlog: Backlog<H>,
@@ -58,6 +59,7 @@ impl<H: 'static> Hub<H> {
             turns: Rc::default(),
             limits,
             observer: None,
+            meter: None,
             routes: Routes::default(),
             registry: Registry::default(),
             backlog: Backlog::default(),

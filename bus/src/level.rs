@@ -49,9 +49,9 @@ impl<'a, H: 'static> Turn<'a, H> {
             return guarded(self.bus, frame, body);
         }
         std::hint::cold_path();
-        self.bus.hub.admit(wire, frame)?;
+        self.bus.admit(wire, frame)?;
         let result = guarded(self.bus, frame, body);
-        self.bus.hub.finished(wire);
+        self.bus.finished(wire);
         result
     }
 
@@ -102,6 +102,25 @@ fn guarded<H: 'static, R>(
     catch(|| body(Turn { bus, frame })).map_err(|panic| bus.hub.panicked(frame, panic))
 }
 
+impl<H: 'static> Bus<H> {
+    #[cold]
+    fn admit(&mut self, wire: &Wire, frame: &Frame<'_>) -> Result<(), Skipped> {
+        self.hub.admit(wire, frame)?;
+        if let Some(meter) = &self.hub.meter {
+            (meter.started)(&mut self.host, wire);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn finished(&mut self, wire: &Wire) {
+        if let Some(meter) = &self.hub.meter {
+            (meter.finished)(&mut self.host);
+        }
+        self.hub.show(|| Sight::HandlerFinished(wire));
+    }
+}
+
 impl<H: 'static> Hub<H> {
     #[cold]
     fn admit(&mut self, wire: &Wire, frame: &Frame<'_>) -> Result<(), Skipped> {
@@ -118,11 +137,6 @@ impl<H: 'static> Hub<H> {
         }
         self.show(|| Sight::HandlerStarted(wire));
         Ok(())
-    }
-
-    #[cold]
-    fn finished(&mut self, wire: &Wire) {
-        self.show(|| Sight::HandlerFinished(wire));
     }
 
     #[cold]

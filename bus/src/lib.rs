@@ -53,7 +53,7 @@ pub use fault::{Fault, FaultKind};
 pub use hub::{Hub, Limits};
 pub use level::{Level, Skipped};
 pub use name::NameError;
-pub use observer::{Activity, Sight};
+pub use observer::{Activity, InletItem, Meter, Sight};
 pub use outbox::Outbox;
 pub use owner::{Owner, OwnerMap, ParseIdError, ScopeId};
 pub use remote::{Origin, ReceiveError};

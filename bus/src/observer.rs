@@ -3,10 +3,43 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use crate::wire::WATCHED;
+use serde::{Serialize, Serializer};
+
+use crate::wire::{METERED, WATCHED};
 use crate::{Caller, Denied, Fault, FaultKind, Hub, Owner, Payload, Wire, catch};
 
 pub(crate) type Observer = Box<dyn FnMut(&Sight<'_>)>;
+
+/// Two functions that are called around each listener, so that the host can time it.
+pub struct Meter<H> {
+    /// Called before a listener runs.
+    pub started: fn(&mut H, &Wire),
+    /// Called once it has returned or panicked.
+    pub finished: fn(&mut H),
+}
+
+/// An item of an inlet, as the observer sees it. It serializes as the item does.
+#[derive(Clone, Copy)]
+pub struct InletItem<'a>(&'a dyn erased_serde::Serialize);
+
+impl<'a> InletItem<'a> {
+    /// Hides the type of `item`.
+    pub fn new(item: &'a impl Serialize) -> Self {
+        Self(item)
+    }
+}
+
+impl Serialize for InletItem<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        erased_serde::serialize(self.0, serializer)
+    }
+}
+
+impl Debug for InletItem<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("InletItem").finish_non_exhaustive()
+    }
+}
 
 /// A way of running listeners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +118,22 @@ pub enum Sight<'a> {
         /// Whose code posted it.
         by: Option<&'a Caller>,
     },
+    /// An item came from outside. Its turn begins next.
+    Arrived {
+        /// The name of its inlet.
+        inlet: &'static str,
+        /// What came.
+        item: InletItem<'a>,
+    },
+    /// A handler that is not a guard ended with a refusal. This is no fault, and stops nothing else.
+    Refused {
+        /// What it was handling: a topic, or a kind of work such as `timer`.
+        topic: &'a str,
+        /// Whose handler it was.
+        by: Option<&'a Caller>,
+        /// The refusal. It names a hook if it was passed on from an `ask`, and none if it is the handler's own `deny`.
+        denied: &'a Denied,
+    },
     /// A fault happened. The observer sees every repeat.
     Fault(&'a Fault),
 }
@@ -109,6 +158,16 @@ impl<H: 'static> Hub<H> {
     /// Removes the observer.
     pub fn stop_observing(&mut self) {
         self.set_observer(None);
+    }
+
+    /// Sets or removes the meter, between turns. While there is one, every listener takes the slow path.
+    pub fn set_meter(&mut self, meter: Option<Meter<H>>) {
+        if meter.is_some() != self.meter.is_some() {
+            for wire in self.registry.wires() {
+                wire.caller.mark(METERED, meter.is_some());
+            }
+        }
+        self.meter = meter;
     }
 
     /// Shows something to the observer, if there is one.

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use slotmap::{DefaultKey, SlotMap};
 
-use crate::wire::{GONE, MUTED, ONCE, RETIRED, WATCHED};
+use crate::wire::{GONE, METERED, MUTED, ONCE, RETIRED, WATCHED};
 use crate::{Caller, Connection, Hub, Owner, Role, ScopeId, Terms, Wire};
 
 type Detach<H> = Box<dyn FnOnce(&mut Hub<H>, &Wire)>;
@@ -147,6 +147,7 @@ impl<H: 'static> Hub<H> {
         caller.mark(MUTED, self.backlog.runaway.breeds_at(location));
         caller.mark(RETIRED, service.is_some_and(|service| service.retired));
         caller.mark(WATCHED, self.observer.is_some());
+        caller.mark(METERED, self.meter.is_some());
 
         let mut wire = Wire { caller, role, pattern, terms, connection: Connection::default() };
         if too_late {

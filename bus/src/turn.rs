@@ -1,6 +1,6 @@
 //! The right to run listeners, and the record of which are running.
 
-use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, Sight, catch};
+use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, Sight, catch, log};
 
 /// How deep dispatch is nested. Sig counts apart, in the high half, since it has its own cap.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +107,7 @@ impl<'a, H: 'static> Turn<'a, H> {
         }
     }
 
-    /// Runs the body of a listener. Its error is a fault, unless it is a passed-on refusal.
+    /// Runs the body of a listener. Its error is a fault, unless it is a refusal, which is only traced.
     #[inline(always)]
     pub fn handle<R: Outcome>(mut self, body: impl FnOnce(&mut Self) -> R) {
         let result: ServiceResult = body(&mut self).into_result();
@@ -118,9 +118,14 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     #[cold]
     fn fail(mut self, error: ServiceError) {
-        if let Err(error) = error.into_denied() {
-            let topic = self.frame.topic;
-            self.outbox().fault(FaultKind::Error, topic, error.to_string());
+        let topic = self.frame.topic;
+        let by = self.frame.caller;
+        match error.into_denied() {
+            Ok(denied) => {
+                log::trace_refusal(topic, by, &denied);
+                self.bus.hub.show(|| Sight::Refused { topic, by, denied: &denied });
+            }
+            Err(error) => self.outbox().fault(FaultKind::Error, topic, error.to_string()),
         }
     }
 }

@@ -90,6 +90,7 @@ pub(crate) const ONCE: u8 = 2;
 pub(crate) const MUTED: u8 = 4;
 pub(crate) const RETIRED: u8 = 8;
 pub(crate) const WATCHED: u8 = 16;
+pub(crate) const METERED: u8 = 32;
 
 /// Whose code is running, so that a fault can name it.
 #[derive(Clone, Debug)]

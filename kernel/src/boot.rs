@@ -104,6 +104,7 @@ impl KernelBuilder {
             Ok(()) => Ok(Kernel { bus }),
             Err((index, step, cause)) => {
                 let service = bus.host().services[index].identity.name;
+                bus.host().outside.close();
                 bus.host().outside.inbox.abandon();
                 let cleanup = stop_services(&mut bus, Instant::now()).err();
                 destroy(&mut bus);

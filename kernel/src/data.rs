@@ -1,72 +1,173 @@
 //! Typed scratch data, for a session or a scope.
 
-use std::any::{Any, TypeId};
+use std::any::{Any, TypeId, type_name};
+use std::cell::RefCell;
+use std::rc::Rc;
 
+use crate::SessionError;
 use crate::host::Turn;
 
 /// At most one value of each type. It is not saved, and is dropped with its session or scope.
+///
+/// In a session's data, every method panics for a type that is [reserved](crate::Sessions::reserve).
 #[derive(Default)]
-pub struct Data(Vec<(TypeId, Box<dyn Any>)>);
+pub struct Data {
+    values: Vec<Entry>,
+    /// A reserved type is never among the values, so this is read only after a search has failed.
+    reserved: Option<Reservations>,
+}
+
+struct Entry {
+    type_id: TypeId,
+    value: Box<dyn Any>,
+}
+
+impl Entry {
+    fn new<T: 'static>(value: T) -> Self {
+        Self { type_id: TypeId::of::<T>(), value: Box::new(value) }
+    }
+
+    #[inline]
+    fn open<T: 'static>(&mut self) -> &mut T {
+        self.value.downcast_mut().expect("a value is kept under its own type")
+    }
+}
 
 impl Data {
     /// The `T`, which starts as its default.
     #[inline]
+    #[track_caller]
     pub fn get<T: Default + 'static>(&mut self) -> &mut T {
-        let place = self.place_or_default::<T>();
-        Self::open(&mut self.0[place])
+        match self.try_get() {
+            Ok(value) => value,
+            Err(reserved) => panic!("{reserved}"),
+        }
     }
 
     /// The `T`, if there is one.
     #[inline]
+    #[track_caller]
     pub fn find<T: 'static>(&self) -> Option<&T> {
-        self.0[self.place::<T>()?].1.downcast_ref()
+        self.values[self.checked_index::<T>()?].value.downcast_ref()
     }
 
-    /// The same, to change.
+    /// The `T` to change, if there is one.
     #[inline]
+    #[track_caller]
     pub fn find_mut<T: 'static>(&mut self) -> Option<&mut T> {
-        self.place::<T>().map(|place| Self::open(&mut self.0[place]))
+        let index = self.checked_index::<T>()?;
+        Some(self.values[index].open())
     }
 
     /// Keeps a value, and returns the one that it replaces.
+    #[track_caller]
     pub fn insert<T: 'static>(&mut self, value: T) -> Option<T> {
         let old = self.remove();
-        self.0.push((TypeId::of::<T>(), Box::new(value)));
+        self.values.push(Entry::new(value));
         old
     }
 
     /// Takes the `T` out.
+    #[track_caller]
     pub fn remove<T: 'static>(&mut self) -> Option<T> {
-        self.0.remove(self.place::<T>()?).1.downcast().ok().map(|value| *value)
+        let entry = self.values.remove(self.checked_index::<T>()?);
+        entry.value.downcast().ok().map(|value| *value)
     }
 
-    /// Two different types at once.
-    pub(crate) fn pair<A: Default + 'static, B: Default + 'static>(&mut self) -> Option<(&mut A, &mut B)> {
-        let places = [self.place_or_default::<A>(), self.place_or_default::<B>()];
-        let [a, b] = self.0.get_disjoint_mut(places).ok()?;
-        Some((Self::open(a), Self::open(b)))
+    pub(crate) fn refusing(reserved: Reservations) -> Self {
+        Self { values: Vec::new(), reserved: Some(reserved) }
+    }
+
+    #[inline]
+    pub(crate) fn try_get<T: Default + 'static>(&mut self) -> Result<&mut T, SessionError> {
+        let index = self.index_or_default::<T>()?;
+        Ok(self.values[index].open())
+    }
+
+    /// Two values at once, or `None` if they are of one type.
+    pub(crate) fn pair<A: Default + 'static, B: Default + 'static>(
+        &mut self,
+    ) -> Result<Option<(&mut A, &mut B)>, SessionError> {
+        let first = self.index_or_default::<A>()?;
+        let second = self.index_or_default::<B>()?;
+        let entries = self.values.get_disjoint_mut([first, second]).ok();
+        Ok(entries.map(|[first, second]| (first.open(), second.open())))
     }
 
     /// Drops the values one by one, so that a panic in one is a fault and spares the rest.
     pub(crate) fn discard(self, turn: &mut Turn<'_>, topic: &str) {
-        self.0.into_iter().for_each(|value| turn.hub().discard(value, None, topic));
+        for entry in self.values {
+            turn.hub().discard(entry, None, topic);
+        }
     }
 
     #[inline]
-    fn place<T: 'static>(&self) -> Option<usize> {
-        self.0.iter().position(|(type_id, _)| *type_id == TypeId::of::<T>())
+    fn index<T: 'static>(&self) -> Option<usize> {
+        self.values.iter().position(|entry| entry.type_id == TypeId::of::<T>())
     }
 
     #[inline]
-    fn place_or_default<T: Default + 'static>(&mut self) -> usize {
-        self.place::<T>().unwrap_or_else(|| {
-            self.0.push((TypeId::of::<T>(), Box::<T>::default()));
-            self.0.len() - 1
-        })
+    #[track_caller]
+    fn checked_index<T: 'static>(&self) -> Option<usize> {
+        let index = self.index::<T>();
+        if index.is_none()
+            && let Some(reserved) = &self.reserved
+        {
+            reserved.assert_free::<T>();
+        }
+        index
     }
 
     #[inline]
-    fn open<T: 'static>((_, value): &mut (TypeId, Box<dyn Any>)) -> &mut T {
-        value.downcast_mut().expect("a value is kept under its own type")
+    fn index_or_default<T: Default + 'static>(&mut self) -> Result<usize, SessionError> {
+        match self.index::<T>() {
+            Some(index) => Ok(index),
+            None => self.add_default::<T>(),
+        }
+    }
+
+    #[cold]
+    fn add_default<T: Default + 'static>(&mut self) -> Result<usize, SessionError> {
+        if let Some(reserved) = &self.reserved {
+            reserved.check::<T>()?;
+        }
+        self.values.push(Entry::new(T::default()));
+        Ok(self.values.len() - 1)
+    }
+}
+
+/// A type that may not be a session's scratch data.
+pub(crate) struct Reservation {
+    type_id: TypeId,
+    mend: &'static str,
+}
+
+impl Reservation {
+    pub(crate) fn of<T: 'static>(mend: &'static str) -> Self {
+        Self { type_id: TypeId::of::<T>(), mend }
+    }
+}
+
+/// The reserved types. Every session's data shares one list.
+#[derive(Clone, Default)]
+pub(crate) struct Reservations(Rc<RefCell<Vec<Reservation>>>);
+
+impl Reservations {
+    pub(crate) fn add(&self, reservation: Reservation) {
+        self.0.borrow_mut().push(reservation);
+    }
+
+    pub(crate) fn check<T: 'static>(&self) -> Result<(), SessionError> {
+        match self.0.borrow().iter().find(|reservation| reservation.type_id == TypeId::of::<T>()) {
+            Some(reservation) => Err(SessionError::Reserved { type_name: type_name::<T>(), mend: reservation.mend }),
+            None => Ok(()),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_free<T: 'static>(&self) {
+        if let Err(reserved) = self.check::<T>() {
+            panic!("{reserved}");
+        }
     }
 }

@@ -27,7 +27,7 @@ pub enum DrainError {
 }
 
 pub(crate) struct Drain {
-    limit: Duration,
+    pub(crate) limit: Duration,
     /// In game time. It is set once the drain has begun.
     deadline: Option<Duration>,
     refusals: Limit,
@@ -54,11 +54,6 @@ impl<S: 'static> Cx<'_, S> {
     /// The shutdown has already begun.
     pub fn drain(&mut self) -> Result<(), DrainError> {
         begin(&mut self.turn)
-    }
-
-    /// Replaces the `drain_limit` of the kernel's settings, for a drain that has not begun.
-    pub fn set_drain_limit(&mut self, limit: Duration) {
-        self.turn.host().drain.limit = limit;
     }
 }
 

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use crate::host::Bus;
 use crate::{
-    Caller, Cx, Denied, EndReason, Fault, FaultKind, Hook, Io, JoinError, KernelBuilder, Milestone, Payload, PlayerId,
-    ScopeError, ScopeId, Scopes, Service, SessionId, Sessions, SigContext, Topic, Wire,
+    Caller, Cx, Data, Denied, EndReason, Fault, FaultKind, Hook, Io, JoinError, KernelBuilder, Milestone, Payload,
+    PlayerId, ScopeError, ScopeId, Scopes, Service, SessionId, Sessions, SigContext, Topic, Wire,
 };
 
 /// Running services, with their Bus, Hooks, Milestones, sessions and scopes.
@@ -113,7 +113,7 @@ impl Kernel {
 
     /// A live session's `T`, which starts as its default.
     pub fn session_data<T: Default + 'static>(&mut self, session: SessionId) -> Option<&mut T> {
-        self.sessions().get(session).ok()
+        self.sessions().data_mut(session).ok().map(Data::get)
     }
 
     /// The live sessions.

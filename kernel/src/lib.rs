@@ -45,6 +45,7 @@ mod config;
 mod cx;
 mod data;
 mod drain;
+pub mod ext;
 pub mod files;
 mod host;
 mod io;
@@ -82,7 +83,7 @@ pub use playkernel_bus::{
     Activity, Caller, Connection, Denied, Event, Fault, FaultKind, NameError, Origin, Outcome, ParseIdError, Payload,
     Priority, ReceiveError, Refusal, Role, ScopeId, ServiceError, ServiceResult, SigContext, Sight, Topic, Wire, name,
 };
-pub use playkernel_derive::{Hook, Milestone, Topic};
+pub use playkernel_derive::{Hook, Milestone, Section, Topic};
 pub use playkernel_hooks::{Hook, deny};
 pub use playkernel_milestones::{Milestone, SessionId};
 pub use playkernel_specs::{Spec, SpecFailure, ensure, ensure_eq, specs};
@@ -93,9 +94,6 @@ pub use settings::{Section, Settings};
 pub use shutdown::ShutdownError;
 pub use time::{Beat, Overload, Progress, Recovered, Tick, TimeDropped, Timer, Urgency};
 pub use topics::{Closing, EndReason, MayJoin, ServiceRegistered, SessionEnd, SessionStart, Stopped};
-pub use {
-    playkernel_bus as bus, playkernel_hooks as hooks, playkernel_milestones as milestones, playkernel_specs as specs,
-};
 
 /// An event that one object owns. Listen with [`Cx::connect`], and raise it with [`Cx::emit`].
 pub type Signal<T> = playkernel_bus::Signal<host::Host, T>;

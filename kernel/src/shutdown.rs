@@ -39,9 +39,10 @@ impl Kernel {
         let began = Instant::now();
         // Other threads learn of it now, since the work that is still owed may be slow.
         bus.host().monitor.show_phase(Phase::Closing);
-        // Calls that a handle has taken are owed their turn.
-        bus.host().outside.inbox.close();
-        crate::outside::serve(bus);
+        // What a handle or an inlet has taken is owed its turn.
+        bus.host().outside.close();
+        bus.host_mut().schedule.read_real_time();
+        crate::outside::serve_all(bus);
         run_critical_jobs(bus);
         bus.host_mut().enter_phase(Phase::Closing);
         bus.publish(&Closing {});
@@ -96,6 +97,7 @@ pub(crate) fn retire(turn: &mut Turn<'_>, index: usize) {
 
 pub(crate) fn destroy(bus: &mut Bus) {
     bus.turn(discard_waiting);
+    bus.turn(crate::outside::receivers::discard_all);
     bus.destroy();
     log::flush();
     #[cfg(feature = "runtime")]

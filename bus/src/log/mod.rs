@@ -15,6 +15,8 @@ use tracing::{Dispatch, Span, dispatcher};
 
 pub use panics::queue_panics;
 
+use crate::{Caller, Denied};
+
 const MAX_LINE_BYTES: usize = 16 << 10;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -28,6 +30,19 @@ pub fn warn(text: impl Display) {
 pub fn info(text: impl Display) {
     let line = one_line(text);
     write(line, |line| tracing::info!(target: "playkernel", "{line}"));
+}
+
+/// Traces a refusal that ended a handler. Refusing is normal play, so it costs nothing unless `DEBUG` is enabled.
+pub(crate) fn trace_refusal(topic: &str, by: Option<&Caller>, denied: &Denied) {
+    if !tracing::enabled!(target: "playkernel", tracing::Level::DEBUG) {
+        return;
+    }
+    let handler = match by {
+        Some(by) => format!("{} at {}", by.service().unwrap_or("a handler"), by.location()),
+        None => "a handler".to_owned(),
+    };
+    let line = one_line(format_args!("{handler} ended early on `{topic}`: {denied}"));
+    write(line, |line| tracing::debug!(target: "playkernel", "{line}"));
 }
 
 /// Waits until the lines logged so far are written, for one second at most.

@@ -1,137 +1,86 @@
-//! The derives behind `playkernel`'s `Topic`, `Hook` and `Milestone`. Use them through that crate.
+//! The derives of `playkernel`, `playkernel-bridge` and `playkernel-data`. Use them through those crates.
 #![forbid(unsafe_code)]
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::parse::ParseStream;
-use syn::{Data, DeriveInput, Error, Field, Ident, LitStr, Member, Result, Token, Type, parse_macro_input};
+mod command;
+mod declaration;
+mod fact;
+mod fields;
+mod section;
+mod stored;
 
-/// Makes a type a fact: `#[topic("Combat.Kill")]`. A field marked `#[scope]` names its scope, and one marked
-/// `#[session]` tells the inspector whom it is about.
+use proc_macro::TokenStream;
+use syn::{DeriveInput, Error, Result};
+
+/// Makes a type a fact: `#[topic("Combat.Kill")]`.
+///
+/// A field marked `#[scope]` names its scope, and one marked `#[session]` says whom it is about.
 #[proc_macro_derive(Topic, attributes(topic, scope, session))]
-pub fn derive_topic(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    named_impl(&input, "topic", quote!(Topic), None).unwrap_or_else(Error::into_compile_error).into()
+pub fn derive_topic(input: TokenStream) -> TokenStream {
+    expand(input, fact::topic)
 }
 
-/// Makes a type a question: `#[hook("Shop.MayBuy")]`, or `#[hook("Admin.MayBan", required)]`.
-/// With `shown`, the inspector prints it. `#[scope]` and `#[session]` are as for a topic.
+/// Makes a type a question: `#[hook("Shop.MayBuy")]`.
+///
+/// With `#[hook("Admin.MayBan", required)]` it is refused while it has no guard. With `shown`, the inspector prints it.
+/// A field marked `#[scope]` names its scope, and one marked `#[session]` says whom it is about.
 #[proc_macro_derive(Hook, attributes(hook, scope, session))]
-pub fn derive_hook(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    named_impl(&input, "hook", quote!(Hook), None).unwrap_or_else(Error::into_compile_error).into()
+pub fn derive_hook(input: TokenStream) -> TokenStream {
+    expand(input, fact::hook)
 }
 
 /// Makes a type a once-per-session fact, and so a topic too: `#[milestone("Combat.FirstBlood")]`.
+///
 /// Its session is the field marked `#[session]`, or else its only `SessionId`.
 #[proc_macro_derive(Milestone, attributes(milestone, session, scope))]
-pub fn derive_milestone(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    milestone(&input).unwrap_or_else(Error::into_compile_error).into()
+pub fn derive_milestone(input: TokenStream) -> TokenStream {
+    expand(input, fact::milestone)
 }
 
-fn milestone(input: &DeriveInput) -> Result<TokenStream> {
-    let session = match marked_session(input)? {
-        Some(member) => member,
-        None => only_field(input, is_session_id, "mark the field of the session that reaches this with `#[session]`")?
-            .ok_or_else(|| Error::new(input.ident.span(), "a milestone needs a `SessionId` field"))?,
-    };
-    let topic = named_impl(input, "milestone", quote!(Topic), Some(session.clone()))?;
-    let (ident, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
-    Ok(quote! {
-        #topic
-        impl #generics ::playkernel::Milestone for #ident #arguments #bounds {
-            fn session(&self) -> ::playkernel::SessionId {
-                self.#session
-            }
-        }
-    })
+/// Makes a struct a section of the settings: `#[section("shop")]`.
+///
+/// The environment overrides each field marked `#[env]`: `PLAYKERNEL_SHOP_API_KEY` for `api_key`. Such a field
+/// implements `FromStr`, or is an `Option` of a type that does.
+#[proc_macro_derive(Section, attributes(section, env))]
+pub fn derive_section(input: TokenStream) -> TokenStream {
+    expand(input, section::section)
 }
 
-fn marked_session(input: &DeriveInput) -> Result<Option<Member>> {
-    only_field(input, |field| is_marked(field, "session"), "only one field can be the `#[session]`")
+/// Makes a type a saved part of a player's profile: `#[part("wallet")]`.
+///
+/// Once its shape has changed, name the steps from each old version: `#[part("wallet", migrations = STEPS)]`, where
+/// `STEPS` is a `&[Migration]`.
+#[proc_macro_derive(Part, attributes(part))]
+pub fn derive_part(input: TokenStream) -> TokenStream {
+    expand(input, stored::part)
 }
 
-/// Implements a trait that has a `NAME`, a `scope` and a `session_key`.
-fn named_impl(
-    input: &DeriveInput,
-    attribute: &str,
-    implemented: TokenStream,
-    milestones_session: Option<Member>,
-) -> Result<TokenStream> {
-    let missing =
-        || Error::new(input.ident.span(), format!("give this type its name: `#[{attribute}(\"Family.Name\")]`"));
-    let found = input.attrs.iter().find(|found| found.path().is_ident(attribute)).ok_or_else(missing)?;
-    let (name, options) = found.parse_args_with(|stream: ParseStream<'_>| arguments(stream, attribute))?;
-    let reserved = milestones_session.is_some().then(|| quote! { const RESERVED: bool = true; });
-    let session = milestones_session.or(marked_session(input)?).map(|member| {
-        quote! {
-            fn session_key(&self) -> ::core::option::Option<::playkernel::bus::Owner> {
-                ::core::option::Option::<::playkernel::SessionId>::from(self.#member).map(::playkernel::SessionId::owner)
-            }
-        }
-    });
-    let scope = only_field(input, |field| is_marked(field, "scope"), "only one field can be the `#[scope]`")?;
-    let scope = scope.map(|member| {
-        quote! {
-            #[inline]
-            fn scope(&self) -> ::core::option::Option<::playkernel::ScopeId> {
-                ::core::convert::Into::into(self.#member)
-            }
-        }
-    });
-    // The Bus owns the naming rules. This constant runs them early, and points the error at the name.
-    let check = quote_spanned!(name.span()=> const _: () = ::playkernel::name::assert_valid(#name););
-    let (ident, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
-    Ok(quote! {
-        #check
-        impl #generics ::playkernel::#implemented for #ident #arguments #bounds {
-            const NAME: &'static str = #name;
-            #options
-            #reserved
-            #scope
-            #session
-        }
-    })
+/// Makes a type a letter for a player who may be offline: `#[letter("gift")]`.
+///
+/// Once its shape has changed, name the steps from each old version: `#[letter("gift", migrations = STEPS)]`, where
+/// `STEPS` is a `&[Migration]`.
+#[proc_macro_derive(Letter, attributes(letter))]
+pub fn derive_letter(input: TokenStream) -> TokenStream {
+    expand(input, stored::letter)
 }
 
-/// The name, and the items that the options add.
-fn arguments(stream: ParseStream<'_>, attribute: &str) -> Result<(LitStr, TokenStream)> {
-    let name = stream.parse()?;
-    stream.parse::<Option<Token![,]>>()?;
-    let item = |word: Ident| match (attribute, &*word.to_string()) {
-        ("hook", "required") => Ok(quote! { const REQUIRED: bool = true; }),
-        ("hook", "shown") => Ok(quote! {
-            fn shown(&self) -> ::core::option::Option<&dyn ::core::fmt::Debug> {
-                ::core::option::Option::Some(self)
-            }
-        }),
-        _ => Err(Error::new(word.span(), "only a hook takes options, and those are `required` and `shown`")),
-    };
-    Ok((name, stream.parse_terminated(|it| it.parse(), Token![,])?.into_iter().map(item).collect::<Result<_>>()?))
+/// Makes a type something that a client may send: `#[command("Shop.Buy")]`.
+///
+/// The options are `per_second = 5`, `max_bytes = 256` and `validate = Self::check`, where `check` is a
+/// `fn(&self) -> Result<(), &'static str>`.
+#[proc_macro_derive(Command, attributes(command))]
+pub fn derive_command(input: TokenStream) -> TokenStream {
+    expand(input, command::command)
 }
 
-fn only_field(input: &DeriveInput, wanted: impl Fn(&Field) -> bool, ambiguous: &str) -> Result<Option<Member>> {
-    let fields = match &input.data {
-        Data::Struct(data) => &data.fields,
-        Data::Enum(data) => {
-            let misplaced = data.variants.iter().flat_map(|variant| &variant.fields).find(|field| wanted(field));
-            let advice = "this must be a field of a struct; wrap the enum in one";
-            return misplaced.map_or(Ok(None), |field| Err(Error::new_spanned(field, advice)));
-        }
-        Data::Union(_) => return Ok(None),
-    };
-    let mut matching = fields.iter().zip(fields.members()).filter(|(field, _)| wanted(field));
-    match (matching.next(), matching.next()) {
-        (_, Some((second, _))) => Err(Error::new_spanned(second, ambiguous)),
-        (first, None) => Ok(first.map(|(_, member)| member)),
-    }
+/// Makes a type a command that is answered: `#[query("Shop.Price", answer = u32)]`. Do not also derive `Command`.
+///
+/// The other options are `per_second = 5`, `max_bytes = 256` and `validate = Self::check`, where `check` is a
+/// `fn(&self) -> Result<(), &'static str>`.
+#[proc_macro_derive(Query, attributes(query))]
+pub fn derive_query(input: TokenStream) -> TokenStream {
+    expand(input, command::query)
 }
 
-fn is_marked(field: &Field, marker: &str) -> bool {
-    field.attrs.iter().any(|attribute| attribute.path().is_ident(marker))
-}
-
-fn is_session_id(field: &Field) -> bool {
-    matches!(&field.ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "SessionId"))
+fn expand(input: TokenStream, derive: fn(&DeriveInput) -> Result<proc_macro2::TokenStream>) -> TokenStream {
+    syn::parse(input).and_then(|input| derive(&input)).unwrap_or_else(Error::into_compile_error).into()
 }

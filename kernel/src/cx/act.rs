@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 
 use crate::service::as_service;
 use crate::{
-    Cx, Denied, EndReason, FaultKind, Hook, JoinError, Milestone, Origin, Outcome, Payload, PlayerId, ReceiveError,
-    ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Signal, Topic,
+    Cx, Data, Denied, EndReason, FaultKind, Hook, JoinError, Milestone, Origin, Outcome, Payload, PlayerId,
+    ReceiveError, ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Signal, Topic,
 };
 
 impl<S: 'static> Cx<'_, S> {
@@ -52,21 +52,6 @@ impl<S: 'static> Cx<'_, S> {
         }
     }
 
-    /// Runs `work` as a turn of its own, once this turn has settled. Infrastructure uses it to keep players apart.
-    #[track_caller]
-    pub fn queue_turn<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
-        let author = self.author();
-        self.turn.outbox().queue_turn(move |turn| {
-            let caller = author.caller(turn.host());
-            turn.isolate(&caller, "turn", |turn| as_service(turn, |cx| work(cx).into_result()));
-        });
-    }
-
-    /// Gives a function that tells the number of the running turn, for infrastructure that groups changes by turn.
-    pub fn turn_counter(&mut self) -> impl Fn() -> u64 + use<S> {
-        self.turn.hub().turn_counter()
-    }
-
     /// Raises a fault and carries on, for a failure that should not end the handler. `topic` says what it was doing.
     pub fn report(&mut self, topic: &str, error: impl Into<ServiceError>) {
         self.turn.outbox().fault(FaultKind::Error, topic, error.into().to_string());
@@ -107,7 +92,7 @@ impl<S: 'static> Cx<'_, S> {
     /// A live session's `T`, which starts as its default.
     #[inline]
     pub fn session_data<T: Default + 'static>(&mut self, session: SessionId) -> Option<&mut T> {
-        self.sessions().get(session).ok()
+        self.sessions().data_mut(session).ok().map(Data::get)
     }
 
     /// The live sessions.
@@ -145,17 +130,6 @@ impl<S: 'static> Cx<'_, S> {
         encoded: impl Deserializer<'de>,
     ) -> Result<(), ReceiveError> {
         self.turn.receive(topic, origin, encoded)
-    }
-
-    /// The same, for a bridge that knows the type. It need not be accepted.
-    #[inline]
-    pub fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
-        self.turn.receive_decoded(origin, fact);
-    }
-
-    /// The same, for a decoded payload under a name that no type has.
-    pub fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
-        self.turn.receive_named(name, origin, payload)
     }
 
     /// Where the fact being heard came from, or `None` if it was published on this server.

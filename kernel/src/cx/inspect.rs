@@ -3,6 +3,7 @@
 use std::panic::Location;
 use std::rc::Rc;
 
+use crate::service::Slot;
 use crate::{Cx, Sight, Wire};
 
 /// A registered service.
@@ -17,25 +18,17 @@ pub struct ServiceInfo {
     pub location: &'static Location<'static>,
 }
 
-impl<S: 'static> Cx<'_, S> {
-    /// Every service, in boot order.
-    pub fn services(&self) -> Vec<ServiceInfo> {
-        let services = self.turn.host_ref().services.iter().map(|slot| ServiceInfo {
-            name: slot.identity.name,
-            needs: slot.needs.iter().map(|need| need.name).collect(),
-            location: slot.registered_at,
-        });
-        services.collect()
+impl ServiceInfo {
+    pub(crate) fn of(slot: &Slot) -> Self {
+        let needs = slot.needs.iter().map(|need| need.name).collect();
+        Self { name: slot.identity.name, needs, location: slot.registered_at }
     }
+}
 
+impl<S: 'static> Cx<'_, S> {
     /// Every listener and guard: by what it listens to, then in running order.
     pub fn wiring(&mut self) -> Vec<Rc<Wire>> {
         self.turn.hub().wiring()
-    }
-
-    /// The same, in no order, which is quicker.
-    pub fn wires(&mut self) -> impl Iterator<Item = &Rc<Wire>> {
-        self.turn.hub().wires()
     }
 
     /// Sets the kernel's one observer, in place of any other.
@@ -46,10 +39,5 @@ impl<S: 'static> Cx<'_, S> {
     /// Adds to the observer that is there, such as a test kernel's.
     pub fn also_observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
         self.turn.hub().also_observe(observer);
-    }
-
-    /// Removes the observer.
-    pub fn stop_observing(&mut self) {
-        self.turn.hub().stop_observing();
     }
 }

@@ -7,11 +7,12 @@ use playkernel_bus::log;
 use web_time::Instant;
 
 use super::{Monitor, lock};
-use crate::Cx;
 
 const SECONDS_BETWEEN_LINES: u64 = 60;
 
-/// Counts and logs what one limit turns away, from [`Cx::limit`]. Clones share it. A default one does nothing.
+/// Counts and logs what one limit turns away, from [`limit`](crate::ext::Infrastructure::limit).
+///
+/// Clones share it. A default one does nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Limit(Option<Arc<Shared>>);
 
@@ -66,15 +67,6 @@ impl Monitor {
     pub(crate) fn limit(&self, name: &'static str, mend: &'static str) -> Limit {
         let mut registry = lock(&self.0.metrics);
         registry.limits.entry(name).or_insert_with(|| Limit(Some(Arc::new(Shared::new(name, mend))))).clone()
-    }
-}
-
-impl<S: 'static> Cx<'_, S> {
-    /// Declares a limit, which the inspector exports as `playkernel_turned_away_total{limit="<name>"}` from now on.
-    ///
-    /// `mend` tells an operator what to do, as in ``"raise `max_parties`"``. The same name gives the same limit.
-    pub fn limit(&self, name: &'static str, mend: &'static str) -> Limit {
-        self.turn.host_ref().monitor.limit(name, mend)
     }
 }
 

@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use playkernel_bus::log;
 
 use super::{Limit, Monitor, lock};
-use crate::{Cx, FaultKind};
+use crate::FaultKind;
+use crate::host::Turn;
 
 const TURNED_AWAY: &str = "turned_away_total";
 const LINES_DROPPED: &str = "log_lines_dropped_total";
 
-/// A number that only grows, from [`Cx::counter`]. Clones share it. A default one counts, but is not exported.
+/// A number that only grows, from [`counter`](crate::ext::Infrastructure::counter). Clones share it. A default one counts, but is not exported.
 #[derive(Clone, Debug, Default)]
 pub struct Counter(Arc<AtomicU64>);
 
@@ -29,7 +30,7 @@ impl Counter {
     }
 }
 
-/// A number that goes up and down, from [`Cx::gauge`]. Clones share it. A default one is not exported.
+/// A number that goes up and down, from [`gauge`](crate::ext::Infrastructure::gauge). Clones share it. A default one is not exported.
 #[derive(Clone, Debug, Default)]
 pub struct Gauge(Arc<AtomicU64>);
 
@@ -139,29 +140,25 @@ impl Monitor {
     }
 }
 
-impl<S: 'static> Cx<'_, S> {
-    /// Makes a counter, which the inspector exports as `playkernel_<name>` from now on. End its name with `_total`.
-    ///
-    /// The same name gives the same counter. A name that Prometheus would refuse is a fault.
-    pub fn counter(&mut self, name: &'static str, help: &'static str) -> Counter {
-        Counter(self.metric_cell(name, help, MetricKind::Counter))
+impl Counter {
+    pub(crate) fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str) -> Self {
+        Self(register(turn, name, help, MetricKind::Counter))
     }
+}
 
-    /// Makes a gauge, which the inspector exports as `playkernel_<name>` from now on.
-    ///
-    /// The same name gives the same gauge. A name that Prometheus would refuse is a fault.
-    pub fn gauge(&mut self, name: &'static str, help: &'static str) -> Gauge {
-        Gauge(self.metric_cell(name, help, MetricKind::Gauge))
+impl Gauge {
+    pub(crate) fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str) -> Self {
+        Self(register(turn, name, help, MetricKind::Gauge))
     }
+}
 
-    fn metric_cell(&mut self, name: &'static str, help: &'static str, kind: MetricKind) -> Arc<AtomicU64> {
-        match self.monitor().cell(name, help, kind) {
-            Ok(cell) => cell,
-            Err(cause) => {
-                let message = format!("the metric `{name}` is not exported, because {cause}; rename it");
-                self.turn.outbox().fault(FaultKind::Misuse, "metric", message);
-                Arc::default()
-            }
+fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str, kind: MetricKind) -> Arc<AtomicU64> {
+    match turn.host().monitor.cell(name, help, kind) {
+        Ok(cell) => cell,
+        Err(cause) => {
+            let message = format!("the metric `{name}` is not exported, because {cause}; rename it");
+            turn.outbox().fault(FaultKind::Misuse, "metric", message);
+            Arc::default()
         }
     }
 }

@@ -11,11 +11,12 @@ pub use limit::Limit;
 pub use metrics::{Counter, Gauge, MetricKind, Sample};
 pub use readiness::NotReady;
 
-use crate::{Cx, Kernel};
+use crate::Kernel;
 
 /// Reads a kernel's readiness and metrics from any thread, even while a tick is stuck.
 ///
 /// ```
+/// use playkernel::ext::Infrastructure;
 /// use playkernel::prelude::*;
 ///
 /// struct Shop;
@@ -63,12 +64,5 @@ impl Kernel {
     /// A view of this kernel's readiness and metrics, for any thread.
     pub fn monitor(&self) -> Monitor {
         self.bus.host().monitor.clone()
-    }
-}
-
-impl<S: 'static> Cx<'_, S> {
-    /// A view of the kernel's readiness and metrics, for any thread.
-    pub fn monitor(&self) -> Monitor {
-        self.turn.host_ref().monitor.clone()
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::{Monitor, lock};
-use crate::Cx;
 use crate::host::Phase;
 
 /// Why a server should not be sent players.
@@ -19,7 +18,7 @@ pub enum NotReady {
     /// The shutdown has begun, or is over.
     #[error("closing")]
     Closing,
-    /// These services have called [`Cx::not_ready`]. Each name comes with its reason.
+    /// These services have called [`not_ready`](crate::ext::Infrastructure::not_ready), each with its reason.
     #[error("{}", list(.0))]
     Services(Vec<(&'static str, String)>),
 }
@@ -61,20 +60,12 @@ impl Monitor {
     pub(crate) fn show_phase(&self, phase: Phase) {
         lock(&self.0.readiness).phase = phase;
     }
-}
 
-impl<S: 'static> Cx<'_, S> {
-    /// Says that the server should not be sent players, until this service calls [`ready`](Self::ready).
-    ///
-    /// It refuses nobody by itself. A later reason replaces the earlier one. The inspector's `/readyz` shows the reason
-    /// without asking for a token, so keep secrets out of it.
-    pub fn not_ready(&self, reason: impl Into<String>) {
-        let entry = (self.seat.name, reason.into());
-        lock(&self.monitor().0.readiness).reasons.insert(self.seat.index, entry);
+    pub(crate) fn set_not_ready(&self, service: u32, name: &'static str, reason: String) {
+        lock(&self.0.readiness).reasons.insert(service, (name, reason));
     }
 
-    /// Takes back this service's [`not_ready`](Self::not_ready). Other services' reasons stay.
-    pub fn ready(&self) {
-        lock(&self.monitor().0.readiness).reasons.remove(&self.seat.index);
+    pub(crate) fn set_ready(&self, service: u32) {
+        lock(&self.0.readiness).reasons.remove(&service);
     }
 }

@@ -1,4 +1,4 @@
-//! The one queue between other threads and the kernel's.
+//! The queue behind every handle, and the place where the kernel's thread sleeps.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -104,6 +104,15 @@ impl Inbox {
         state.calls.order.push(run_next::<C>);
         self.announce(state);
         Ok(())
+    }
+
+    /// Tells the kernel that an inlet has items.
+    pub(super) fn wake(&self) {
+        self.announce(self.lock());
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.lock().closed
     }
 
     pub(crate) fn request_shutdown(&self) {

@@ -44,7 +44,8 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId) -> Result<SessionId, 
         io.end_session_with(old, EndReason::Replaced);
     }
     let session = SessionId::new(io.out.outbox.hub().new_owner(None));
-    io.sessions.live.insert(session.owner(), Session { player: player.clone(), data: Data::default(), ending: false });
+    let data = Data::refusing(io.sessions.reserved.clone());
+    io.sessions.live.insert(session.owner(), Session { player: player.clone(), data, ending: false });
     io.sessions.by_player.insert(player.clone(), session);
     io.sessions.milestones.open(session);
     io.scopes.admit(session);

@@ -12,6 +12,7 @@ pub use flow::JoinError;
 pub(crate) use flow::start;
 pub use player::PlayerId;
 
+use crate::data::{Reservation, Reservations};
 use crate::{Data, Milestone, SessionId};
 
 /// Why a session's data could not be had.
@@ -24,6 +25,14 @@ pub enum SessionError {
     /// One value was asked for twice at once.
     #[error("both halves of the pair are the same value of session {0}; handle that case before calling `pair`")]
     SameValue(SessionId),
+    /// The type is kept somewhere else, as a saved part is.
+    #[error("`{type_name}` is not scratch data of a session; {mend}")]
+    Reserved {
+        /// The type that was asked for.
+        type_name: &'static str,
+        /// How to reach it.
+        mend: &'static str,
+    },
 }
 
 struct Session {
@@ -40,6 +49,7 @@ pub struct Sessions {
     limit: usize,
     /// The milestones that a session must reach before its player may act.
     required: Vec<&'static str>,
+    reserved: Reservations,
     pub(crate) milestones: Milestones,
 }
 
@@ -50,6 +60,7 @@ impl Sessions {
             by_player: HashMap::new(),
             limit,
             required: Vec::new(),
+            reserved: Reservations::default(),
             milestones: Milestones::default(),
         }
     }
@@ -57,7 +68,7 @@ impl Sessions {
     /// The session's `T`, which starts as its default.
     #[inline]
     pub fn get<T: Default + 'static>(&mut self, session: SessionId) -> Result<&mut T, SessionError> {
-        Ok(self.data_mut(session)?.get())
+        self.data_mut(session)?.try_get()
     }
 
     /// Two values at once: two types of one session, or any types of two sessions.
@@ -67,9 +78,10 @@ impl Sessions {
         second: SessionId,
     ) -> Result<(&mut A, &mut B), SessionError> {
         if first == second {
-            return self.data_mut(first)?.pair().ok_or(SessionError::SameValue(first));
+            return self.data_mut(first)?.pair()?.ok_or(SessionError::SameValue(first));
         }
-        self.data_pair(first, second).map(|(a, b)| (a.get(), b.get()))
+        let (first, second) = self.data_pair(first, second)?;
+        Ok((first.try_get()?, second.try_get()?))
     }
 
     /// All of a session's data, to read.
@@ -91,7 +103,13 @@ impl Sessions {
     }
 
     /// Every session with its `T`.
+    ///
+    /// # Panics
+    ///
+    /// `T` is [reserved](Self::reserve), as a saved part is.
+    #[track_caller]
     pub fn each<T: Default + 'static>(&mut self) -> impl Iterator<Item = (SessionId, &mut T)> {
+        self.reserved.assert_free::<T>();
         self.live.iter_mut().map(|(owner, session)| (SessionId::new(owner), session.data.get()))
     }
 
@@ -125,6 +143,20 @@ impl Sessions {
     /// Makes `M` a condition of [`is_ready`](Self::is_ready), for every session. Call it in `start`.
     pub fn require<M: Milestone>(&mut self) {
         self.required.push(M::NAME);
+    }
+
+    /// Refuses `T` as scratch data from now on, because infrastructure keeps it. `mend` says how to reach it instead.
+    ///
+    /// [`get`](Self::get) and [`pair`](Self::pair) then return [`SessionError::Reserved`]. The routes that return no
+    /// error panic with the same words, which in a handler is a fault. Any `T` that a session holds is dropped.
+    pub fn reserve<T: 'static>(&mut self, mend: &'static str) {
+        if self.reserved.check::<T>().is_err() {
+            return;
+        }
+        for (_, session) in self.live.iter_mut() {
+            session.data.remove::<T>();
+        }
+        self.reserved.add(Reservation::of::<T>(mend));
     }
 
     /// Whether the session has reached every required milestone. A net bridge holds a client's intents until then.

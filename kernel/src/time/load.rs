@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use playkernel_bus::log;
+use playkernel_bus::{Meter, Wire, log};
 use serde::Serialize;
 
 use super::stopwatch::Stopwatch;
 use super::{Nanos, nanos};
 use crate::Topic;
 use crate::config::Config;
-use crate::host::Bus;
+use crate::host::{Bus, Host};
 
 const WINDOW: Nanos = 1_000_000_000;
 /// How many windows running it takes to become overloaded, and to recover.
@@ -27,7 +27,8 @@ pub struct Overload {
     pub budget: Duration,
     /// The longest tick of the last window.
     pub longest_tick: Duration,
-    /// Who used the last window's time, most first. A turn counts against the service that began it.
+    /// Who used the last window's time, most first. A turn counts against the service that began it, except that
+    /// input, such as an intent, counts against each service that handles it.
     pub services: Vec<(&'static str, Duration)>,
 }
 
@@ -57,6 +58,9 @@ pub(crate) struct Load {
     account: Option<usize>,
     /// This window's time by service. The last place is for work from outside.
     used: Vec<Nanos>,
+    /// While an inlet is served and listeners are metered: the accounts that the running listeners interrupted.
+    interrupted: Vec<Option<usize>>,
+    is_in_inlet: bool,
     window: Window,
     streak: u32,
     overloaded_since: Option<Nanos>,
@@ -64,8 +68,18 @@ pub(crate) struct Load {
 
 impl Load {
     pub(super) fn new(config: &Config, services: usize, stopwatch: Stopwatch) -> Self {
-        let (budget, used, window) = (nanos(config.budget()), vec![0; services + 1], Window::default());
-        Self { stopwatch, budget, last_lap: 0, account: None, used, window, streak: 0, overloaded_since: None }
+        Self {
+            stopwatch,
+            budget: nanos(config.budget()),
+            last_lap: 0,
+            account: None,
+            used: vec![0; services + 1],
+            interrupted: Vec::new(),
+            is_in_inlet: false,
+            window: Window::default(),
+            streak: 0,
+            overloaded_since: None,
+        }
     }
 
     #[inline]
@@ -98,6 +112,23 @@ impl Load {
         self.account = Some(self.account_of(service));
     }
 
+    /// Counts the time against an inlet's service, but lets each metered listener pay for its own.
+    pub(crate) fn begin_inlet(&mut self, service: Option<u32>) {
+        self.charge(service);
+        self.is_in_inlet = true;
+    }
+
+    pub(crate) fn end_inlet(&mut self) {
+        self.is_in_inlet = false;
+    }
+
+    fn switch_to(&mut self, account: Option<usize>) {
+        if self.account != account {
+            self.lap();
+            self.account = account;
+        }
+    }
+
     /// Stops counting, and gives the time.
     #[inline]
     pub(crate) fn pause(&mut self) -> Nanos {
@@ -116,6 +147,22 @@ impl Load {
     #[inline]
     fn account_of(&self, service: Option<u32>) -> usize {
         service.map_or(self.used.len() - 1, |service| service as usize)
+    }
+}
+
+fn listener_started(host: &mut Host, wire: &Wire) {
+    let load = &mut host.schedule.load;
+    if load.is_in_inlet {
+        let service = host.services.iter().position(|slot| Some(slot.owner) == wire.terms().service);
+        load.interrupted.push(load.account);
+        load.switch_to(service.or(load.account));
+    }
+}
+
+fn listener_finished(host: &mut Host) {
+    let load = &mut host.schedule.load;
+    if let Some(account) = load.interrupted.pop() {
+        load.switch_to(account);
     }
 }
 
@@ -165,7 +212,12 @@ fn close_window(bus: &mut Bus) {
             bus.publish(&Overload { budget, longest_tick, services });
         }
     }
-    bus.host_mut().schedule.load.used.fill(0);
+    let load = &mut bus.host_mut().schedule.load;
+    load.used.fill(0);
+    // Timing each listener is too slow to do always, and only the window that ends in an overload is reported.
+    let may_overload_next = load.overloaded_since.is_none() && load.streak == WINDOWS_TO_CHANGE - 1;
+    let meter = Meter { started: listener_started, finished: listener_finished };
+    bus.hub().set_meter(may_overload_next.then_some(meter));
     if now / (10 * WINDOW) > window.start / (10 * WINDOW) {
         bus.turn(|turn| turn.hub().summarise_faults());
     }

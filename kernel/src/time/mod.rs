@@ -1,5 +1,6 @@
 //! Ticks, timers and jobs. Game time is passed in; only the stopwatch that budgets a tick reads a clock.
 
+mod edges;
 mod jobs;
 mod load;
 mod pace;
@@ -12,6 +13,7 @@ mod wheel;
 
 use std::time::Duration;
 
+pub(crate) use edges::Edge;
 pub(crate) use jobs::run_critical_jobs;
 pub use jobs::{Progress, Urgency};
 pub use load::{Overload, Recovered};
@@ -35,7 +37,11 @@ fn nanos(time: Duration) -> Nanos {
 
 pub(crate) struct Schedule {
     now: Nanos,
+    /// The stopwatch at the start of this tick or batch of input.
+    real_time: Nanos,
     last_tick: Tick,
+    /// Whether a handler was ever added to the Input or Output phase. A tick skips both until then.
+    has_edges: bool,
     timers: timers::Timers,
     jobs: jobs::Jobs,
     grid: pace::Grid,
@@ -46,6 +52,8 @@ impl Schedule {
     pub(crate) fn new(config: &Config, services: usize, clock: Option<VirtualClock>) -> Self {
         Self {
             now: 0,
+            real_time: 0,
+            has_edges: false,
             last_tick: Tick { number: 0, now: Duration::ZERO, delta: Duration::ZERO },
             timers: timers::Timers::new(config.max_timers),
             jobs: jobs::Jobs::new(config.max_jobs),
@@ -56,6 +64,21 @@ impl Schedule {
 
     pub(crate) fn now(&self) -> Duration {
         Duration::from_nanos(self.now)
+    }
+
+    pub(crate) fn real_time(&self) -> Duration {
+        Duration::from_nanos(self.real_time)
+    }
+
+    pub(crate) fn stopwatch(&self) -> Duration {
+        Duration::from_nanos(self.load.read())
+    }
+
+    /// Begins a tick or a batch of input.
+    #[inline]
+    pub(crate) fn read_real_time(&mut self) -> Nanos {
+        self.real_time = self.load.lap();
+        self.real_time
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::tick::{Tickers, run_tick};
-use super::{Nanos, nanos};
+use super::{Nanos, edges, nanos};
 use crate::config::Config;
 use crate::host::{Bus, Phase};
 use crate::{Kernel, Topic};
@@ -52,10 +52,12 @@ impl Grid {
 
 /// The next tick that has anything to do.
 fn next_needed(bus: &mut Bus) -> Option<u64> {
-    let has_handlers = bus.hub().extension::<Tickers>().is_some_and(|tickers| !tickers.is_empty());
-    let schedule = &bus.host().schedule;
-    let busy =
-        has_handlers || !schedule.jobs.is_empty() || schedule.load.is_overloaded() || bus.host().drain.has_begun();
+    let has_tickers = bus.hub().extension::<Tickers>().is_some_and(|tickers| !tickers.is_empty());
+    let has_handlers = has_tickers || edges::has_handlers(bus);
+    let host = bus.host();
+    let schedule = &host.schedule;
+    let has_work = host.outside.wants_tick || !schedule.jobs.is_empty();
+    let busy = has_handlers || has_work || schedule.load.is_overloaded() || host.drain.has_begun();
     let wanted = if busy { 0 } else { schedule.timers.earliest()?.saturating_sub(1) };
     Some(schedule.grid.first_after(wanted.max(schedule.grid.passed)))
 }
@@ -92,7 +94,8 @@ impl Kernel {
         schedule.grid.pass(now);
         if kept == end {
             schedule.now = schedule.now.max(now);
-            crate::outside::serve(bus);
+            schedule.read_real_time();
+            crate::outside::serve_between_ticks(bus);
             bus.host_mut().schedule.load.pause();
         }
         next_needed(bus).map(|index| Duration::from_nanos(bus.host().schedule.grid.time_of(index)))

@@ -1,18 +1,19 @@
-//! One tick: outside work, timers, tick handlers, jobs.
+//! One tick, in five phases: Input, Timers, Update, Jobs and Output.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use playkernel_bus::{Activity, Roster};
+use playkernel_bus::{Activity, Hub, Plan, Roster};
 
-use super::{Nanos, jobs, load, nanos, timers};
-use crate::host::{Bus, Phase, Turn};
+use super::{Edge, Nanos, jobs, load, nanos, timers};
+use crate::host::{Bus, Host, Phase, Turn};
 use crate::{Connection, Cx, Io, Kernel, Outcome, Role, Sight};
 
 const LABEL: &str = "tick";
 
-/// Each handler with its service.
-pub(super) type Tickers = Roster<(u32, Rc<dyn Fn(Turn<'_>, &Tick)>)>;
+/// A handler with its service.
+type Ticker = (u32, Rc<dyn Fn(Turn<'_>, &Tick)>);
+pub(super) type Tickers = Roster<Ticker>;
 
 /// What a tick handler is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,17 +37,7 @@ impl<S: 'static> Cx<'_, S> {
     /// The same, with a closure.
     #[track_caller]
     pub fn each_tick<R: Outcome>(&mut self, handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static) -> Connection {
-        let (terms, seat, service) = (self.terms(), self.seat.clone(), self.seat.index);
-        let call = Rc::new(move |turn: Turn<'_>, tick: &Tick| {
-            turn.handle(|turn| handler(&mut Cx::new(turn.reborrow(), &seat), tick))
-        });
-        self.turn.hub().register(
-            terms,
-            (Role::Tick, LABEL.into()),
-            call.clone(),
-            |hub, wire| hub.extension_or_default::<Tickers>().add(wire, (service, call)),
-            |hub, wire| hub.extension_or_default::<Tickers>().remove(wire),
-        )
+        add_handler(self, LABEL, handler, Hub::extension_or_default)
     }
 
     /// Game time since the boot. It stands still within a tick.
@@ -65,7 +56,7 @@ impl Io<'_> {
 impl Kernel {
     /// Runs one tick, for a host with its own frame. `now` is game time since the boot; it never goes back.
     ///
-    /// The order is: work from other threads, timers, tick handlers, jobs. Each piece is a turn of its own.
+    /// Its phases are Input, Timers, Update, Jobs and Output. Each piece of work in them is a turn of its own.
     pub fn tick(&mut self, now: Duration) {
         #[cfg(feature = "runtime")]
         self.exit_if_signal_is_unheeded();
@@ -89,28 +80,64 @@ pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     schedule.now = schedule.now.max(now);
     let tick = Tick { number: schedule.last_tick.number + 1, now: schedule.now(), delta };
     schedule.last_tick = tick;
-    let start = schedule.load.lap();
+    let start = schedule.read_real_time();
 
-    crate::outside::serve(bus);
+    crate::outside::serve_all(bus);
+    if bus.host().schedule.has_edges {
+        Edge::Input.run(bus, &tick);
+    }
     let schedule = &bus.host().schedule;
     if schedule.timers.earliest().is_some_and(|earliest| earliest <= schedule.now) {
         timers::run_due(bus);
     }
-    for handler in bus.hub().extension::<Tickers>().map(Roster::plan).iter().flat_map(|plan| plan.iter()) {
-        let (service, call) = &handler.call;
-        bus.host_mut().schedule.load.charge(Some(*service));
-        bus.turn(|turn| {
-            if let Some(mut level) = turn.enter(Activity::Tick, LABEL, None) {
-                _ = turn.call(&mut level, &handler.wire, |turn| call(turn, &tick));
-            }
-        });
+    if let Some(plan) = bus.hub().extension::<Tickers>().map(Roster::plan) {
+        run_handlers(bus, &plan, LABEL, &tick);
     }
     let schedule = &bus.host().schedule;
     let deadline = start.saturating_add(schedule.load.budget);
     let behind = !schedule.jobs.is_empty() && jobs::run(bus, deadline);
+    if bus.host().schedule.has_edges {
+        Edge::Output.run(bus, &tick);
+    }
 
     let length = bus.host_mut().schedule.load.pause() - start;
     bus.hub().show(|| Sight::Ticked(Duration::from_nanos(length)));
     load::record_tick(bus, length, behind);
     crate::drain::end_if_due(bus.host());
+}
+
+/// Adds `handler` to the roster that `tickers` finds.
+#[track_caller]
+pub(super) fn add_handler<S: 'static, R: Outcome>(
+    cx: &mut Cx<'_, S>,
+    label: &'static str,
+    handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static,
+    tickers: impl Fn(&mut Hub<Host>) -> &mut Tickers + Copy + 'static,
+) -> Connection {
+    let terms = cx.terms();
+    let seat = cx.seat.clone();
+    let service = seat.index;
+    let call = Rc::new(move |turn: Turn<'_>, tick: &Tick| {
+        turn.handle(|turn| handler(&mut Cx::new(turn.reborrow(), &seat), tick));
+    });
+    cx.turn.hub().register(
+        terms,
+        (Role::Tick, label.into()),
+        call.clone(),
+        |hub, wire| tickers(hub).add(wire, (service, call)),
+        move |hub, wire| tickers(hub).remove(wire),
+    )
+}
+
+#[inline(always)]
+pub(super) fn run_handlers(bus: &mut Bus, plan: &Plan<Ticker>, label: &'static str, tick: &Tick) {
+    for handler in plan.iter() {
+        let (service, call) = &handler.call;
+        bus.host_mut().schedule.load.charge(Some(*service));
+        bus.turn(|turn| {
+            if let Some(mut level) = turn.enter(Activity::Tick, label, None) {
+                _ = turn.call(&mut level, &handler.wire, |turn| call(turn, tick));
+            }
+        });
+    }
 }

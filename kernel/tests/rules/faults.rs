@@ -128,7 +128,7 @@ fn a_thrown_value_that_panics_when_dropped_is_contained() -> ServiceResult {
 #[test]
 fn a_panic_in_with_reaches_its_caller_after_the_turn_settles() {
     let mut game = game(|cx| Ok(cx.subscribe::<Sale, _>(says("sold"))));
-    let result = playkernel::bus::catch(|| {
+    let result = playkernel::ext::catch(|| {
         act(&mut game, |cx| {
             cx.post(Sale(1));
             panic!("mine")

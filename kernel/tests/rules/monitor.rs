@@ -1,3 +1,4 @@
+use playkernel::ext::Infrastructure;
 use playkernel::{Closing, DrainError, Draining, FaultKind, NotReady};
 
 use crate::support::*;

@@ -1,7 +1,7 @@
 //! The harness and the test kernel must be able to fail.
 
 use playkernel::testing::run_specs;
-use playkernel::{BootError, bus::catch};
+use playkernel::{BootError, ext::catch};
 
 use crate::support::*;
 

@@ -2,6 +2,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use playkernel::Sight;
+use playkernel::ext::Infrastructure;
 
 use crate::support::*;
 

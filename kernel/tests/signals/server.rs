@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use playkernel::ext::Infrastructure;
 use playkernel::log;
 use playkernel::prelude::*;
 

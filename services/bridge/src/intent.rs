@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use playkernel::bus::Owner;
+use playkernel::ext::Owner;
 use playkernel::{Cx, Denied, Hook, SessionId, Topic};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

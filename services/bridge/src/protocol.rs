@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
 use rmp_serde::decode::ReadRefReader;
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};

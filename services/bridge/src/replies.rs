@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 use playkernel::prelude::*;
 use playkernel::{Refusal as Why, Sessions};
 use serde::Serialize;

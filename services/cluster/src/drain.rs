@@ -1,6 +1,7 @@
 //! The cluster's part in the kernel's drain.
 
 use playkernel::Config;
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
 use crate::link::{Interest, To};

@@ -1,5 +1,6 @@
 //! What an operator sees of the broker, and of the cluster's limits.
 
+use playkernel::ext::Infrastructure;
 use playkernel::{Counter, Cx, Gauge, Limit};
 
 use crate::{Cluster, Dropped};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 use rmp::Marker;
 use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
 use rmp_serde::decode::ReadRefReader;

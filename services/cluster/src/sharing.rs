@@ -1,7 +1,8 @@
 //! Which facts cross, and how they leave and enter the Bus.
 
 use foldhash::HashMap;
-use playkernel::bus::catch;
+use playkernel::ext::Infrastructure;
+use playkernel::ext::catch;
 use playkernel::prelude::*;
 use playkernel::{Origin, Payload, ReceiveError, name};
 use serde::de::DeserializeOwned;

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 use playkernel::{PlayerId, ServiceResult};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel::{Role, ServiceRegistered};
 use prometheus::Registry;

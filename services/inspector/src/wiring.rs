@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel::{Role, Wire, name};
 use serde::Serialize;

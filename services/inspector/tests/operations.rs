@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel_inspector::Inspector;
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use playkernel::SessionId;
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 
 use super::Net;
 use crate::arrivals::{Arrival, RATE_LIMITED};

@@ -1,5 +1,6 @@
 //! Each limit that turns a client away, as the metrics and the log name it.
 
+use playkernel::ext::Infrastructure;
 use playkernel::{Cx, Limit};
 
 use crate::Bridge;

@@ -5,6 +5,7 @@ use std::thread::JoinHandle;
 pub use std::time::Duration;
 
 pub use futures_util::{SinkExt, StreamExt};
+use playkernel::ext::Infrastructure;
 pub use playkernel::prelude::*;
 use playkernel::{Handle, KernelBuilder};
 pub use playkernel_bridge::client::{Client, ClientError, Login, Notice};

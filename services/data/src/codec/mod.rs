@@ -7,7 +7,7 @@ mod dropped;
 mod fingerprint;
 mod leaves;
 
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 use rmpv::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
-use playkernel::bus::catch;
+use playkernel::ext::catch;
 use playkernel::prelude::*;
 
 use super::schedule::RETRY;

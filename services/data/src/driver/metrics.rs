@@ -1,5 +1,6 @@
 //! What an operator is shown about the database.
 
+use playkernel::ext::Infrastructure;
 use playkernel::{Counter, Cx, Gauge, Limit};
 
 #[derive(Default)]

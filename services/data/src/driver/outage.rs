@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use playkernel::ext::Infrastructure;
 use playkernel::log;
 use playkernel::prelude::*;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
 use super::outage::{self, Vital};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use playkernel::Closing;
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
 use super::metrics::Metrics;

@@ -106,7 +106,7 @@ fn a_transaction_that_fails_or_panics_changes_nothing(world: &World) -> ServiceR
     let mut server = world.boot()?;
     let [red, blue] = server.join_rich(["red", "blue"])?;
     ensure!(server.pay(red, blue, 101).is_err());
-    let panicked = playkernel::bus::catch(|| {
+    let panicked = playkernel::ext::catch(|| {
         server.kernel.sessions().transact::<()>(|transaction| {
             transaction.part::<Wallet>(blue)?.gold += 1;
             transaction.send(blue, "red", &Gift(1))?;

@@ -1,5 +1,6 @@
 //! When a new connection is closed at once.
 
+use playkernel::ext::Infrastructure;
 use playkernel::{Cx, Limit};
 use tokio::net::TcpStream;
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt::Debug;
 use std::time::Duration;
 
-use playkernel::bus::Owner;
+use playkernel::ext::Owner;
 use playkernel::{Activity, Denied, Fault, Payload, name};
 
 use super::cascade::Cascade;

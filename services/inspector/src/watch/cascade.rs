@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-use playkernel::bus::{Owner, catch};
+use playkernel::ext::{Owner, catch};
 use playkernel::name;
 use serde::{Serialize, Serializer};
 

@@ -1,0 +1,241 @@
+//! The verbs of [`Cx`] that only infrastructure uses.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::Inlet;
+use crate::outside::Delivery;
+use crate::service::as_service;
+use crate::time::Edge;
+use crate::{
+    Connection, Counter, Cx, Gauge, Limit, Monitor, Origin, Outcome, Payload, ReceiveError, ServiceInfo, Tick, Topic,
+    Wire,
+};
+
+/// Infrastructure's verbs on [`Cx`]. They are a trait, so that they hide none of a game service's own methods.
+pub trait Infrastructure<S> {
+    /// Makes a queue that other threads fill, and whose items wake [`run`](crate::Kernel::run) at once.
+    ///
+    /// Items run in the order sent, each as a turn of its own: in the Input phase, or between ticks. Those that were
+    /// taken are still served at the shutdown, before any session ends. Up to `capacity` may wait, and each refusal
+    /// counts against a [limit](Self::limit) called `name`. The inlet lasts until the shutdown begins.
+    ///
+    /// ```
+    /// use playkernel::ext::{Infrastructure, Inlet};
+    /// use playkernel::prelude::*;
+    ///
+    /// struct Scores(Vec<u32>);
+    /// impl Service for Scores {
+    ///     fn start(_: &mut Cx<Self>) -> ServiceResult {
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// fn open(cx: &mut Cx<Scores>) -> Inlet<u32> {
+    ///     cx.inlet("scores", 1024, |cx, score| cx.0.push(score))
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Scores(Vec::new()))?;
+    /// let inlet = game.with(open).unwrap();
+    /// std::thread::spawn(move || inlet.send(7)).join().unwrap()?;
+    /// game.advance(std::time::Duration::ZERO);
+    /// assert_eq!(game.service::<Scores>().unwrap().0, [7]);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    #[track_caller]
+    fn inlet<T: Serialize + Send + 'static, R: Outcome>(
+        &mut self,
+        name: &'static str,
+        capacity: usize,
+        handler: impl Fn(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Inlet<T>;
+
+    /// Makes an [`inlet`](Self::inlet) whose items wait for the Input phase of the next tick, as players' intents do.
+    ///
+    /// A kernel that sleeps runs that tick for them.
+    #[track_caller]
+    fn tick_inlet<T: Serialize + Send + 'static, R: Outcome>(
+        &mut self,
+        name: &'static str,
+        capacity: usize,
+        handler: impl Fn(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Inlet<T>;
+
+    /// Calls `handler` in the Input phase of each tick, after the inlets' items and before the timers.
+    ///
+    /// Services run in boot order, so one runs before those that need it. Priorities order one service's handlers.
+    #[track_caller]
+    fn on_input<R: Outcome>(&mut self, handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static) -> Connection;
+
+    /// Calls `handler` in the Output phase of each tick, after the jobs.
+    ///
+    /// Services run in reverse boot order, so one runs after those that need it. Priorities order one service's
+    /// handlers.
+    #[track_caller]
+    fn on_output<R: Outcome>(&mut self, handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static) -> Connection;
+
+    /// Real time since the boot, as read at the start of this tick or batch of input.
+    ///
+    /// In a test kernel it follows the virtual clock.
+    fn real_time(&self) -> Duration;
+
+    /// A fresh reading of the clock behind [`real_time`](Self::real_time), to budget work within a tick.
+    fn stopwatch(&self) -> Duration;
+
+    /// Runs `work` as a turn of its own, once this turn has settled. Use it to keep players apart.
+    #[track_caller]
+    fn queue_turn<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static);
+
+    /// Gives a function that tells the number of the running turn, to group changes by turn.
+    fn turn_counter(&mut self) -> impl Fn() -> u64 + 'static + use<Self, S>;
+
+    /// Publishes a fact that a net bridge has received and decoded, and hands it to the bridges of other services.
+    ///
+    /// Its type need not be [accepted](Cx::accept).
+    fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T);
+
+    /// Publishes a payload that a net bridge has received, and hands it to the bridges of other services.
+    ///
+    /// # Errors
+    ///
+    /// A type has this name, so the payload must come through [`Cx::receive`].
+    fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError>;
+
+    /// Replaces the `drain_limit` of the kernel's settings, for a drain that has not begun.
+    fn set_drain_limit(&mut self, limit: Duration);
+
+    /// A view of the kernel's readiness and metrics, for any thread.
+    fn monitor(&self) -> Monitor;
+
+    /// Says that the server should not be sent players, until this service calls [`ready`](Self::ready).
+    ///
+    /// It refuses nobody by itself. A later reason replaces the earlier one. The inspector's `/readyz` shows the reason
+    /// without asking for a token, so keep secrets out of it.
+    fn not_ready(&self, reason: impl Into<String>);
+
+    /// Takes back this service's [`not_ready`](Self::not_ready). Other services' reasons stay.
+    fn ready(&self);
+
+    /// Makes a counter, which the inspector exports as `playkernel_<name>` from now on. End its name with `_total`.
+    ///
+    /// The same name gives the same counter. A name that Prometheus would refuse is a fault.
+    fn counter(&mut self, name: &'static str, help: &'static str) -> Counter;
+
+    /// Makes a gauge, which the inspector exports as `playkernel_<name>` from now on.
+    ///
+    /// The same name gives the same gauge. A name that Prometheus would refuse is a fault.
+    fn gauge(&mut self, name: &'static str, help: &'static str) -> Gauge;
+
+    /// Declares a limit, which the inspector exports as `playkernel_turned_away_total{limit="<name>"}` from now on.
+    ///
+    /// `mend` tells an operator what to do, as in ``"raise `max_parties`"``. The same name gives the same limit.
+    fn limit(&self, name: &'static str, mend: &'static str) -> Limit;
+
+    /// Every service, in boot order.
+    fn services(&self) -> Vec<ServiceInfo>;
+
+    /// Every listener and guard, in no order. This is quicker than [`Cx::wiring`].
+    fn wires(&mut self) -> impl Iterator<Item = &Rc<Wire>>;
+
+    /// Removes the kernel's observer.
+    fn stop_observing(&mut self);
+}
+
+impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
+    fn inlet<T: Serialize + Send + 'static, R: Outcome>(
+        &mut self,
+        name: &'static str,
+        capacity: usize,
+        handler: impl Fn(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Inlet<T> {
+        Inlet::open(self, name, capacity, Delivery::AtOnce, handler)
+    }
+
+    fn tick_inlet<T: Serialize + Send + 'static, R: Outcome>(
+        &mut self,
+        name: &'static str,
+        capacity: usize,
+        handler: impl Fn(&mut Cx<'_, S>, T) -> R + 'static,
+    ) -> Inlet<T> {
+        Inlet::open(self, name, capacity, Delivery::NextTick, handler)
+    }
+
+    fn on_input<R: Outcome>(&mut self, handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static) -> Connection {
+        Edge::Input.add_handler(self, handler)
+    }
+
+    fn on_output<R: Outcome>(&mut self, handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static) -> Connection {
+        Edge::Output.add_handler(self, handler)
+    }
+
+    fn real_time(&self) -> Duration {
+        self.turn.host_ref().schedule.real_time()
+    }
+
+    fn stopwatch(&self) -> Duration {
+        self.turn.host_ref().schedule.stopwatch()
+    }
+
+    fn queue_turn<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
+        let author = self.author();
+        self.turn.outbox().queue_turn(move |turn| {
+            let caller = author.caller(turn.host());
+            turn.isolate(&caller, "turn", |turn| as_service(turn, |cx| work(cx).into_result()));
+        });
+    }
+
+    fn turn_counter(&mut self) -> impl Fn() -> u64 + 'static + use<'a, S> {
+        self.turn.hub().turn_counter()
+    }
+
+    #[inline]
+    fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
+        self.turn.receive_decoded(origin, fact);
+    }
+
+    fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
+        self.turn.receive_named(name, origin, payload)
+    }
+
+    fn set_drain_limit(&mut self, limit: Duration) {
+        self.turn.host().drain.limit = limit;
+    }
+
+    fn monitor(&self) -> Monitor {
+        self.turn.host_ref().monitor.clone()
+    }
+
+    fn not_ready(&self, reason: impl Into<String>) {
+        self.monitor().set_not_ready(self.seat.index, self.seat.name, reason.into());
+    }
+
+    fn ready(&self) {
+        self.monitor().set_ready(self.seat.index);
+    }
+
+    fn counter(&mut self, name: &'static str, help: &'static str) -> Counter {
+        Counter::register(&mut self.turn, name, help)
+    }
+
+    fn gauge(&mut self, name: &'static str, help: &'static str) -> Gauge {
+        Gauge::register(&mut self.turn, name, help)
+    }
+
+    fn limit(&self, name: &'static str, mend: &'static str) -> Limit {
+        self.turn.host_ref().monitor.limit(name, mend)
+    }
+
+    fn services(&self) -> Vec<ServiceInfo> {
+        self.turn.host_ref().services.iter().map(ServiceInfo::of).collect()
+    }
+
+    fn wires(&mut self) -> impl Iterator<Item = &Rc<Wire>> {
+        self.turn.hub().wires()
+    }
+
+    fn stop_observing(&mut self) {
+        self.turn.hub().stop_observing();
+    }
+}

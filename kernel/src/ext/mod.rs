@@ -1,0 +1,11 @@
+//! What infrastructure needs, and a game does not: a net bridge, a database driver or an inspector.
+//!
+//! Import [`Infrastructure`] for its verbs on [`Cx`](crate::Cx). All that comes from outside the kernel's thread
+//! enters through an [`Inlet`], and all that a tick produces leaves in [`on_output`](Infrastructure::on_output).
+
+mod infrastructure;
+
+pub use infrastructure::Infrastructure;
+pub use playkernel_bus::{InletItem, Owner, OwnerMap, Terms, catch};
+
+pub use crate::outside::{Inlet, InletError};
