@@ -1,139 +1,147 @@
-//! The service, and how a game sets it up.
+//! The service: how a game sets it up, and what it does with each input.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::name;
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
+use playkernel::{Config, name};
 use serde::de::DeserializeOwned;
-use tokio::time::timeout;
 
-use crate::asking::{Asking, ask_self_or};
-use crate::link::{Interest, Link, News, To, connect};
-use crate::metrics::Metrics;
-use crate::packet::Kind;
-use crate::sharing::{self, Mark, Marks};
-use crate::{AskError, ClusterSettings, Down, Dropped, Question, Up, answering};
-
-/// How long the boot and the shutdown wait for the broker.
-const PATIENCE: Duration = Duration::from_secs(2);
+use crate::answering::{self, Held, ReplyTo};
+use crate::asking::{Pending, Reply, Request, reply_of};
+use crate::broker::{Address, Broker, Delivery, INLET_CAPACITY, Metrics};
+use crate::facts::{Down, Draining, Dropped, Up};
+use crate::input::{IncomingQuestion, Input, QuestionOutcome};
+use crate::question::{AskError, Question, Whom};
+use crate::sender::Sender;
+use crate::settings::ClusterSettings;
+use crate::sharing::Marks;
 
 /// Joins this server to the others of its namespace. The `cluster` section of the settings says where.
 ///
 /// A mark works both ways: such facts are sent, and are let in.
+///
+/// ```
+/// use playkernel::prelude::*;
+/// use playkernel_cluster::Cluster;
+///
+/// #[derive(Debug, serde::Serialize, serde::Deserialize, Topic)]
+/// #[topic("Chat.Line")]
+/// struct Line(String);
+///
+/// let builder = Kernel::builder().service(Cluster::default().share::<Line>());
+/// ```
 #[derive(Default)]
 pub struct Cluster {
     /// Mistakes in the set-up, for the boot to report.
     mistakes: Vec<String>,
-    pub(crate) marks: Marks,
-    pub(crate) questions: BTreeMap<&'static str, answering::Publish>,
-    pub(crate) asking: Asking,
-    pub(crate) link: Option<Arc<Link>>,
-    pub(crate) is_draining: bool,
+    marks: Marks<Self>,
+    answers: BTreeMap<&'static str, answering::Publish<Self>>,
+    /// Both are there from `init` on.
+    sender: Option<Rc<Sender>>,
+    pending: Option<Pending>,
+    held: Held,
+    is_up: bool,
+    is_draining: bool,
+    dropped: Dropped,
+    /// How much of `dropped` has been published.
     reported: Dropped,
 }
 
 impl Cluster {
     /// Marks `T` for every other server. A fact that names a scope stays on its own server.
     #[must_use]
-    pub fn share<T: Topic + DeserializeOwned>(self) -> Self {
-        self.mark::<T>(None)
+    pub fn share<T: Topic + DeserializeOwned>(mut self) -> Self {
+        let added = self.marks.add::<T>(None);
+        self.noting(added)
     }
 
-    /// Marks `T` for whichever server has one player.
+    /// Marks `T` for whichever server has the player that `recipient` names.
     #[must_use]
-    pub fn share_to<T: Topic + DeserializeOwned>(self, recipient: fn(&T) -> &PlayerId) -> Self {
-        self.mark(Some(recipient))
+    pub fn share_to<T: Topic + DeserializeOwned>(mut self, recipient: fn(&T) -> &PlayerId) -> Self {
+        let added = self.marks.add(Some(recipient));
+        self.noting(added)
     }
 
-    /// Marks a name or a family, such as `Chat.*`. A type's own mark comes first.
+    /// Marks a name or a family, such as `Chat.*`, for every other server. A type's own mark comes first.
     ///
     /// A fact arrives as its type if that is [accepted](Cx::accept), and as [`Untyped`](crate::Untyped) if it has none.
     #[must_use]
     pub fn share_named(mut self, pattern: &str) -> Self {
-        self.mistakes.extend(self.marks.patterns.insert(pattern).err().map(|error| error.to_string()));
-        self
+        let added = self.marks.add_pattern(pattern);
+        self.noting(added)
     }
 
     /// Takes `Q` from other servers, and publishes each as an [`Asked`](crate::Asked).
     #[must_use]
     pub fn answers<Q: Question>(mut self) -> Self {
-        self.mistakes.extend(name::check(Q::NAME).err().map(|error| error.to_string()));
-        if self.questions.insert(Q::NAME, answering::publish::<Q>).is_some() {
-            self.mistakes.push(format!("the question `{}` is listed twice; remove or rename one", Q::NAME));
-        }
-        self
+        let added = self.add_question::<Q>();
+        self.noting(added)
     }
 
-    /// Whether the broker is reached.
+    /// Whether the broker is reached, as of the boot or the latest [`Up`] or [`Down`].
     pub fn is_up(&self) -> bool {
-        self.link.as_ref().is_some_and(|link| link.is_up())
+        self.is_up
     }
 
-    /// All the known drops since the boot.
+    /// All the known drops since the boot. A drop is counted here in a later turn than the one that caused it.
     pub fn dropped(&self) -> Dropped {
-        self.link.as_ref().map(|link| link.metrics.dropped()).unwrap_or_default()
+        self.dropped
     }
 
-    fn mark<T: Topic + DeserializeOwned>(mut self, recipient: Option<fn(&T) -> &PlayerId>) -> Self {
-        self.mistakes.extend(sharing::check_name(T::NAME).err().map(|error| error.to_string()));
-        if self.marks.topics.insert(T::NAME, Mark::of(recipient)).is_some() {
-            self.mistakes.push(format!("`{}` is shared twice; keep the mark for its real audience", T::NAME));
+    pub(crate) fn sender(&self) -> &Rc<Sender> {
+        self.sender.as_ref().expect("`init` has run")
+    }
+
+    pub(crate) fn send_question<Q: Question>(
+        &mut self,
+        whom: Whom<'_>,
+        question: &Q,
+        deadline: Duration,
+    ) -> Result<Signal<Reply>, AskError> {
+        let request = Request { whom, question, deadline, is_answered_here: self.answers.contains_key(Q::NAME) };
+        let sender = self.sender().clone();
+        self.pending().ask(&sender, &request)
+    }
+
+    fn pending(&mut self) -> &mut Pending {
+        self.pending.as_mut().expect("`init` has run")
+    }
+
+    fn add_question<Q: Question>(&mut self) -> ServiceResult {
+        name::check(Q::NAME)?;
+        let earlier = self.answers.insert(Q::NAME, answering::publish::<Self, Q>);
+        ensure!(earlier.is_none(), "the question `{}` is listed twice; remove or rename one", Q::NAME);
+        Ok(())
+    }
+
+    fn noting(mut self, result: ServiceResult) -> Self {
+        if let Err(mistake) = result {
+            self.mistakes.push(mistake.to_string());
         }
         self
     }
 
-    pub(crate) fn link(&self) -> &Arc<Link> {
-        self.link.as_ref().expect("`init` has run")
-    }
-}
-
-pub(crate) fn hear_news(cx: &mut Cx<Cluster>) {
-    for news in cx.link().take_news() {
-        match news {
-            News::Packet(packet) => match packet.kind {
-                Kind::Shared { .. } | Kind::Personal { .. } => sharing::publish_facts(cx, &packet),
-                Kind::Question { id, ref name, millis } => answering::take_question(cx, &packet, (id, name, millis)),
-                Kind::Answer { id } => cx.asking.settle(id, Ok(packet.body)),
-                Kind::Refusal { id, reason } => cx.asking.settle(id, Err(AskError::Refused(reason))),
-                // The link keeps these to itself.
-                Kind::Receipts => {}
-            },
-            News::Unheard(id) => ask_self_or(cx, id, AskError::Nobody),
-            News::Up => cx.publish(&Up {}),
-            News::Down(cause) => cx.publish(&Down { cause }),
-            News::Trouble(cause) => cx.report("Cluster", cause),
+    /// Subscribes to a player's subject while they are here. After a second login they still are.
+    fn follow_player(&self, io: &Io<'_>, player: &PlayerId) {
+        let address = Address::Player(player.clone());
+        if io.sessions.of_player(player).is_some() {
+            self.sender().subscribe(address);
+        } else {
+            self.sender().unsubscribe(&address);
         }
     }
-}
 
-fn each_second(cx: &mut Cx<Cluster>, _: &Beat) {
-    cx.link().call_again();
-    cx.asking.forget_abandoned();
-    let now = cx.dropped();
-    let Dropped { unsent, missed, absent } = std::mem::replace(&mut cx.reported, now);
-    let new = Dropped { unsent: now.unsent - unsent, missed: now.missed - missed, absent: now.absent - absent };
-    if new != Dropped::default() {
-        cx.publish(&new);
-    }
-}
-
-fn follow_players(cx: &mut Cx<Cluster>) {
-    let interest = |player: &PlayerId| Interest::In(To::Player(player.clone()));
-    cx.at(i32::MAX).on(move |cluster, _, start: &SessionStart| cluster.link().subscribe(interest(&start.player)));
-    cx.on(move |cluster, io, end: &SessionEnd| {
-        // After a second login the player is still here.
-        if io.sessions.of_player(&end.player).is_none() {
-            cluster.link().unsubscribe(&interest(&end.player));
+    fn leave_groups(&mut self, io: &mut Io<'_>, draining: &playkernel::Draining) {
+        self.is_draining = true;
+        for name in self.answers.keys() {
+            self.sender().unsubscribe(&Address::Group(name));
         }
-    });
-}
-
-/// Waits a little for the broker to have all that was sent, unless it is known to be down.
-fn catch_up(cx: &mut Cx<Cluster>, what: &str) {
-    let link = cx.link().clone();
-    cx.must_finish(what, async move { _ = timeout(PATIENCE, link.round_trip()).await }, |_, ()| {});
+        io.out.post(Draining { limit: draining.limit });
+    }
 }
 
 impl Service for Cluster {
@@ -141,35 +149,122 @@ impl Service for Cluster {
         needs.settings::<ClusterSettings>();
     }
 
+    // All is wired here and not in `start`, so that it serves any other service's `start`.
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         ensure!(cx.mistakes.is_empty(), "{}", cx.mistakes.join("; "));
-        let settings = ClusterSettings::clone(&*cx.settings()?);
-        let link = Link::new(&settings, cx.handle(), Metrics::new(cx))?;
-        let groups = cx.questions.keys().map(|name| To::Group(name));
-        groups.chain([To::Everyone, To::Server(settings.name.clone())]).for_each(|to| link.subscribe(Interest::In(to)));
-        link.subscribe(Interest::Replies);
-        cx.link = Some(link.clone());
-        crate::drain::follow(cx, &settings)?;
-        // Here and not in `start`, so that what any service's `start` shares is sent.
-        cx.attach_bridge(sharing::share);
-        cx.must_finish("reaching the broker", connect(link.clone(), settings.clone()), move |cx, client| {
-            cx.spawn_endless(link.run(client?, settings));
-            catch_up(cx, "subscribing");
-            ServiceResult::Ok(())
+        let settings = cx.settings::<ClusterSettings>()?;
+        let config = cx.settings::<Config>()?;
+        if let Some(limit) = settings.own_drain_limit(&config)? {
+            cx.set_drain_limit(limit);
+        }
+
+        let inlet = cx.inlet("cluster", INLET_CAPACITY, |cx, delivery: Delivery| take_input(cx, delivery.input));
+        let broker = Arc::new(Broker::new(&settings, inlet, &Metrics::new(cx))?);
+        let too_large = cx.limit("broker_max_payload", "send less at once, or raise `max_payload` on the broker");
+        let sender = Rc::new(Sender::new(broker.clone(), too_large));
+        let too_many = cx.limit("max_tasks", "start fewer tasks, or raise `max_tasks` in the `kernel` section");
+        cx.pending = Some(Pending::new(config.max_tasks, too_many));
+        cx.sender = Some(sender.clone());
+
+        for name in cx.answers.keys() {
+            sender.subscribe(Address::Group(name));
+        }
+        if cx.marks.has_recipients() {
+            cx.on(|cluster, io, start: &SessionStart| cluster.follow_player(io, &start.player));
+            cx.on(|cluster, io, end: &SessionEnd| cluster.follow_player(io, &end.player));
+        }
+        cx.on(Self::leave_groups);
+        cx.attach_bridge(move |cx, event| {
+            let (cluster, io) = cx.split();
+            cluster.marks.share(&sender, &io, event)
         });
+        connect(cx, broker);
         Ok(())
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.every(Duration::from_secs(1), each_second);
-        if cx.marks.topics.values().any(|mark| mark.recipient.is_some()) {
-            follow_players(cx);
-        }
         Ok(())
     }
 
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
-        catch_up(cx, "sending the last facts");
+        let flush = cx.sender().flush();
+        cx.must_finish("sending the last facts", flush, |_, _| {});
         Ok(())
+    }
+}
+
+/// The boot waits for this, so that what a service shares in its `start` is sent.
+fn connect(cx: &mut Cx<Cluster>, broker: Arc<Broker>) {
+    cx.must_finish("reaching the broker", broker.clone().connect(), move |cx, client| {
+        cx.spawn_endless(broker.run(client?));
+        let flush = cx.sender().flush();
+        // No inlet is served until the boot is over, so this cannot wait for `Input::Up`.
+        cx.must_finish("subscribing", flush, |cx, max_body| {
+            if let Some(max_body) = max_body {
+                go_up(cx, max_body);
+            }
+        });
+        ServiceResult::Ok(())
+    });
+}
+
+fn go_up(cluster: &mut Cluster, max_body: usize) {
+    cluster.is_up = true;
+    cluster.sender().set_max_body(max_body);
+}
+
+#[inline]
+fn take_input(cx: &mut Cx<Cluster>, input: Input) {
+    match input {
+        Input::Fact(fact) => {
+            let route = cx.marks.route(&fact);
+            route.publish(cx, &fact);
+        }
+        Input::Question(question) => take_question(cx, &question),
+        Input::Outcome { id, outcome } => take_outcome(cx, id, *outcome),
+        Input::Expired { id } => cx.held.expire(id),
+        Input::Up { max_body } => {
+            go_up(cx, max_body);
+            cx.publish(&Up {});
+        }
+        Input::Down { cause } => {
+            cx.is_up = false;
+            cx.publish(&Down { cause });
+        }
+        Input::Dropped(totals) => cx.dropped = totals,
+        Input::Fault { cause } => cx.report("Cluster", cause),
+    }
+}
+
+fn take_question(cx: &mut Cx<Cluster>, question: &IncomingQuestion) {
+    let reply_to = ReplyTo::new(cx.sender().clone(), question);
+    let Some(&publish) = cx.answers.get(question.name.as_str()) else {
+        reply_to.refuse("that server does not list this question in `answers`");
+        return;
+    };
+    publish(cx, question, &reply_to);
+    cx.held.follow(&reply_to, Duration::from_millis(question.millis));
+}
+
+fn take_outcome(cx: &mut Cx<Cluster>, id: u64, outcome: QuestionOutcome) {
+    let sender = cx.sender().clone();
+    let reached_nobody = matches!(outcome, QuestionOutcome::Unsent | QuestionOutcome::NoResponders);
+    if reached_nobody && !cx.is_draining && cx.pending().ask_self(&sender, id) {
+        return;
+    }
+    if let Some(replied) = cx.pending().finish(&sender, id) {
+        cx.emit(&replied, &reply_of(outcome));
+    }
+}
+
+fn each_second(cx: &mut Cx<Cluster>, _: &Beat) {
+    let sender = cx.sender().clone();
+    cx.pending().forget_cancelled(&sender);
+    cx.held.forget_answered(&sender);
+    if cx.dropped != cx.reported {
+        let new = cx.dropped.since(cx.reported);
+        cx.reported = cx.dropped;
+        cx.publish(&new);
     }
 }

@@ -16,7 +16,7 @@ pub struct Up {}
 #[topic("Cluster.Down")]
 #[non_exhaustive]
 pub struct Down {
-    /// Why.
+    /// What went wrong, with the mend where one is known.
     pub cause: String,
 }
 
@@ -31,6 +31,17 @@ pub struct Dropped {
     pub missed: u64,
     /// Sent to a player whom no server has.
     pub absent: u64,
+}
+
+impl Dropped {
+    /// The drops that came after `earlier`, where both are totals.
+    pub(crate) fn since(self, earlier: Self) -> Self {
+        Self {
+            unsent: self.unsent - earlier.unsent,
+            missed: self.missed - earlier.missed,
+            absent: self.absent - earlier.absent,
+        }
+    }
 }
 
 /// The kernel is [draining](playkernel::Draining), and this server has stopped taking questions for `Whom::Any`.

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 const VERSION: u8 = 1;
 const MAX_DEPTH: usize = 128;
+/// What even an empty packet counts for in a queue.
+pub(crate) const EMPTY_WEIGHT: usize = 256;
 
 /// The largest fact, question or answer, once encoded. With its envelope it fits NATS's default limit.
 pub const MAX_BYTES: usize = 1_000_000;
@@ -63,7 +65,17 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub(crate) fn facts(&self) -> u64 {
-        if let Self::Shared { count, .. } | Self::Personal { count } = *self { count.into() } else { 0 }
+        match *self {
+            Self::Shared { count, .. } | Self::Personal { count } => count.into(),
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn question_id(&self) -> Option<u64> {
+        match *self {
+            Self::Question { id, .. } => Some(id),
+            _ => None,
+        }
     }
 }
 
@@ -81,9 +93,9 @@ pub(crate) struct Packet {
 }
 
 impl Packet {
-    /// What it counts for in a queue, where even an empty one takes room.
+    /// What it counts for in a queue.
     pub(crate) fn weight(&self) -> usize {
-        self.body.len() + 256
+        self.body.len() + EMPTY_WEIGHT
     }
 
     pub(crate) fn write(&self) -> Vec<u8> {
@@ -108,7 +120,12 @@ pub(crate) fn encode(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) -> 
     let mut writer = rmp_serde::Serializer::new(&mut *bytes).with_struct_map().with_human_readable();
     let written = catch(|| value.serialize(&mut writer).map_err(|error| error.to_string()));
     written.flatten().map_err(EncodeError::Unencodable)?;
-    if bytes.len() > MAX_BYTES { Err(EncodeError::TooLarge(std::mem::take(bytes).len())) } else { Ok(()) }
+    if bytes.len() > MAX_BYTES {
+        // The buffer is let go, since it may be of any size.
+        let too_large = std::mem::take(bytes);
+        return Err(EncodeError::TooLarge(too_large.len()));
+    }
+    Ok(())
 }
 
 pub(crate) fn reader(
@@ -126,18 +143,26 @@ pub(crate) fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, 
 /// With no topic, it has that of the fact before it.
 #[inline]
 pub(crate) fn push_fact(body: &mut Vec<u8>, topic: Option<&str>, payload: &[u8]) {
-    let named = topic.map_or(Ok(()), |topic| rmp::encode::write_str(body, topic));
-    named.and_then(|()| rmp::encode::write_bin(body, payload)).expect("a list grows");
+    if let Some(topic) = topic {
+        rmp::encode::write_str(body, topic).expect("a list grows");
+    }
+    rmp::encode::write_bin(body, payload).expect("a list grows");
 }
 
-/// Takes the first fact off `body`. Gives `None` if it is cut short.
+/// Takes the first fact off `body`: its topic, unless it has that of the fact before it, and its payload.
+///
+/// Gives `None` if it is cut short.
 #[inline]
-pub(crate) fn pop_fact<'a>(body: &mut &'a [u8], mut topic: &'a str) -> Option<(&'a str, &'a [u8])> {
+pub(crate) fn pop_fact<'a>(body: &mut &'a [u8]) -> Option<(Option<&'a str>, &'a [u8])> {
+    let mut topic = None;
     if !matches!(Marker::from_u8(*body.first()?), Marker::Bin8 | Marker::Bin16 | Marker::Bin32) {
-        (topic, *body) = rmp::decode::read_str_from_slice(*body).ok()?;
+        let (name, rest) = rmp::decode::read_str_from_slice(*body).ok()?;
+        topic = Some(name);
+        *body = rest;
     }
     let length = rmp::decode::read_bin_len(body).ok()?;
-    Some((topic, body.split_off(..length as usize)?))
+    let payload = body.split_off(..length as usize)?;
+    Some((topic, payload))
 }
 
 #[cfg(test)]
@@ -149,12 +174,24 @@ mod tests {
 
     fn packet(facts: &[(String, Vec<u8>)]) -> Packet {
         let mut body = Vec::new();
-        facts.iter().for_each(|(topic, payload)| push_fact(&mut body, Some(topic), payload));
+        for (topic, payload) in facts {
+            push_fact(&mut body, Some(topic), payload);
+        }
         Packet { server: "a".into(), boot: 7, number: 1, kind: Kind::Shared { before: 0, count: 1 }, body }
     }
 
     fn facts(mut body: &[u8]) -> Vec<(String, Vec<u8>)> {
-        std::iter::from_fn(|| pop_fact(&mut body, "")).map(|(topic, payload)| (topic.into(), payload.into())).collect()
+        let mut facts = Vec::new();
+        while let Some((topic, payload)) = pop_fact(&mut body) {
+            facts.push((topic.unwrap_or_default().into(), payload.into()));
+        }
+        facts
+    }
+
+    #[test]
+    fn a_packet_has_the_bytes_that_older_servers_read() {
+        let bytes = packet(&[("A.B".into(), vec![42])]).write();
+        assert_eq!(bytes, b"\x01\x95\xa1a\x07\x01\x81\xa6Shared\x92\x00\x01\xc4\x07\xa3A.B\xc4\x01\x2a");
     }
 
     proptest! {

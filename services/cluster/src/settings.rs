@@ -3,20 +3,24 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use playkernel::settings::{Environment, Secret, SettingsError, seconds};
-use playkernel::{Config, Section};
+use playkernel::settings::{Secret, seconds};
+use playkernel::{Config, Section, ServiceResult, ensure};
 use serde::Deserialize;
 
 /// Which broker, and who this server is.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Section)]
+#[section("cluster")]
 #[serde(default)]
 pub struct ClusterSettings {
     /// Only servers with the same one hear each other. It has no default. `PLAYKERNEL_CLUSTER_NAMESPACE` overrides it.
+    #[env]
     pub namespace: String,
     /// This server's name. The default is a random one. `PLAYKERNEL_CLUSTER_NAME` overrides it.
+    #[env]
     pub name: String,
     /// NATS URLs, joined by commas. The first may hold `user:password@` or `token@`. The default is
     /// `nats://127.0.0.1:4222`. `PLAYKERNEL_CLUSTER_URL` overrides it.
+    #[env]
     pub url: Secret,
     /// A NATS `.creds` file.
     pub credentials_file: Option<PathBuf>,
@@ -39,7 +43,7 @@ impl Default for ClusterSettings {
     fn default() -> Self {
         Self {
             namespace: String::new(),
-            name: format!("server-{:08x}", crate::link::random() as u32),
+            name: format!("server-{:08x}", crate::random::random() as u32),
             url: "nats://127.0.0.1:4222".into(),
             credentials_file: None,
             ca_file: None,
@@ -52,12 +56,17 @@ impl Default for ClusterSettings {
     }
 }
 
-impl Section for ClusterSettings {
-    const NAME: &'static str = "cluster";
-
-    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
-        environment.set("namespace", &mut self.namespace)?;
-        environment.set("name", &mut self.name)?;
-        environment.set("url", &mut self.url)
+impl ClusterSettings {
+    /// The drain limit that this section gives the kernel, if it gives one.
+    pub(crate) fn own_drain_limit(&self, kernel: &Config) -> ServiceResult<Option<Duration>> {
+        let default = Config::default().drain_limit;
+        if self.drain_limit == default {
+            return Ok(None);
+        }
+        ensure!(
+            kernel.drain_limit == default || kernel.drain_limit == self.drain_limit,
+            "the `kernel` and `cluster` sections each have a `drain_limit`; remove the one in `cluster`"
+        );
+        Ok(Some(self.drain_limit))
     }
 }

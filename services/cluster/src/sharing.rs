@@ -1,112 +1,174 @@
 //! Which facts cross, and how they leave and enter the Bus.
 
 use foldhash::HashMap;
-use playkernel::ext::Infrastructure;
-use playkernel::ext::catch;
+use playkernel::ext::{Infrastructure, catch};
 use playkernel::prelude::*;
 use playkernel::{Origin, Payload, ReceiveError, name};
 use serde::de::DeserializeOwned;
 
-use crate::packet::{self, Packet};
-use crate::{Cluster, EncodeError, Untyped};
+use crate::input::Fact;
+use crate::packet::{self, EncodeError};
+use crate::sender::Sender;
 
-type Receive = fn(&mut Cx<Cluster>, &str, Origin, &[u8]) -> ServiceResult;
+/// Decodes a fact and publishes it.
+type Receive<S> = fn(&mut Cx<'_, S>, &Fact, Origin) -> ServiceResult;
 /// Gives `None` for a payload of another type.
 type Recipient = Box<dyn Fn(&dyn Payload) -> Option<PlayerId>>;
 
 /// A type's own encoder and decoder are about three times as quick as those that work for any.
-pub(crate) struct Mark {
+struct Mark<S> {
     encode: fn(&mut Vec<u8>, &dyn Payload) -> Result<(), EncodeError>,
-    receive: Receive,
+    receive: Receive<S>,
     /// With none, it goes to every server.
-    pub(crate) recipient: Option<Recipient>,
+    recipient: Option<Recipient>,
 }
 
-impl Mark {
-    pub(crate) fn of<T: Topic + DeserializeOwned>(recipient: Option<fn(&T) -> &PlayerId>) -> Self {
-        Self {
-            encode: |bytes, payload| match payload.downcast_ref::<T>() {
-                Some(fact) => packet::encode(bytes, fact),
-                None => packet::encode(bytes, payload),
-            },
-            receive: |cx, _, origin, payload| match T::deserialize(&mut packet::reader(payload)) {
-                Ok(fact) => {
-                    cx.receive_decoded(origin, fact);
-                    Ok(())
-                }
-                Err(error) => Err(ReceiveError::Undecodable { topic: T::NAME, cause: error.to_string() }.into()),
-            },
-            recipient: recipient.map(|of| Box::new(move |it: &dyn Payload| it.downcast_ref().map(of).cloned()) as _),
-        }
+/// The facts that cross. `S` is the service that publishes those that arrive.
+pub(crate) struct Marks<S> {
+    topics: HashMap<&'static str, Mark<S>>,
+    patterns: name::Patterns,
+    /// The fact that is being sent.
+    encoded: Vec<u8>,
+    /// Facts come in runs with one sender and one topic, so those are looked up once for each run.
+    run: Option<Route<S>>,
+}
+
+pub(crate) struct Route<S> {
+    origin: Origin,
+    receive: Receive<S>,
+}
+
+impl<S> Default for Marks<S> {
+    fn default() -> Self {
+        Self { topics: HashMap::default(), patterns: name::Patterns::default(), encoded: Vec::new(), run: None }
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Marks {
-    pub(crate) topics: HashMap<&'static str, Mark>,
-    pub(crate) patterns: name::Patterns,
-    encoded: Vec<u8>,
+impl<S: 'static> Marks<S> {
+    pub(crate) fn add<T: Topic + DeserializeOwned>(&mut self, recipient: Option<fn(&T) -> &PlayerId>) -> ServiceResult {
+        check_name(T::NAME)?;
+        let mut mark = Mark { encode: encode_typed::<T>, receive: receive_typed::<S, T>, recipient: None };
+        if let Some(player_of) = recipient {
+            mark.recipient = Some(Box::new(move |payload| payload.downcast_ref().map(player_of).cloned()));
+        }
+        let earlier = self.topics.insert(T::NAME, mark);
+        ensure!(earlier.is_none(), "`{}` is shared twice; keep the mark for its real audience", T::NAME);
+        Ok(())
+    }
+
+    pub(crate) fn add_pattern(&mut self, pattern: &str) -> ServiceResult {
+        self.patterns.insert(pattern)?;
+        Ok(())
+    }
+
+    /// Whether any fact goes to one player's server.
+    pub(crate) fn has_recipients(&self) -> bool {
+        self.topics.values().any(|mark| mark.recipient.is_some())
+    }
+
+    /// Sends a fact that was published remotely, if it is marked.
+    pub(crate) fn share(&mut self, sender: &Sender, io: &Io<'_>, event: &Event<'_>) -> ServiceResult {
+        // A scope lives on one server. Elsewhere its private fact could pass for a public one.
+        if event.scope().is_some() {
+            return Ok(());
+        }
+        let topic = event.topic();
+        let Some(mark) = self.topics.get(topic) else { return self.share_by_name(sender, event) };
+        let mut player = None;
+        if let Some(recipient_of) = &mark.recipient {
+            let recipient = recipient_of(event.payload()).ok_or("it is marked for another type, so it was not sent")?;
+            ensure!(recipient.is_valid(), "no player can have that id, so it was not sent");
+            if io.sessions.of_player(&recipient).is_some() {
+                return Ok(());
+            }
+            player = Some(recipient);
+        }
+        (mark.encode)(&mut self.encoded, event.payload())?;
+        sender.share(player.as_ref(), topic, &self.encoded)?;
+        Ok(())
+    }
+
+    fn share_by_name(&mut self, sender: &Sender, event: &Event<'_>) -> ServiceResult {
+        if self.patterns.matches(event.topic()) {
+            check_name(event.topic())?;
+            packet::encode(&mut self.encoded, event.payload())?;
+            sender.share(None, event.topic(), &self.encoded)?;
+        }
+        Ok(())
+    }
+
+    /// How to publish a fact that has arrived.
+    #[inline]
+    pub(crate) fn route(&mut self, fact: &Fact) -> Route<S> {
+        if !fact.continues_run() {
+            self.begin_run(fact);
+        }
+        let run = self.run.as_ref().expect("a packet's first fact begins a run");
+        Route { origin: run.origin.clone(), receive: run.receive }
+    }
+
+    fn begin_run(&mut self, fact: &Fact) {
+        let receive: Receive<S> = match self.topics.get(fact.topic()) {
+            Some(mark) => mark.receive,
+            None if self.patterns.matches(fact.topic()) => receive_by_name,
+            None => |_, _, _| Ok(()),
+        };
+        let origin = match self.run.take() {
+            Some(last) if *last.origin.peer == *fact.server() => last.origin,
+            _ => Origin { bridge: "cluster", peer: fact.server().into() },
+        };
+        self.run = Some(Route { origin, receive });
+    }
 }
 
-pub(crate) fn check_name(topic: &str) -> ServiceResult {
+impl<S: 'static> Route<S> {
+    /// A fact that cannot be published is a fault.
+    #[inline]
+    pub(crate) fn publish(self, cx: &mut Cx<'_, S>, fact: &Fact) {
+        let cause = match catch(|| (self.receive)(cx, fact, self.origin)) {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => error.to_string(),
+            Err(panic) => panic,
+        };
+        cx.report(name::shortened(fact.topic()), format!("from {:?}: {cause}", fact.server()));
+    }
+}
+
+fn check_name(topic: &str) -> ServiceResult {
     ensure!(!topic.contains('>'), "{topic:?} cannot be shared: `>` is a wildcard to NATS, so rename it");
     Ok(())
 }
 
-pub(crate) fn share(cx: &mut Cx<Cluster>, event: &Event) -> ServiceResult {
-    let (Cluster { marks, link, .. }, io) = cx.split();
-    let (topic, mark) = (event.topic(), marks.topics.get(event.topic()));
-    // A scope lives on one server. Elsewhere its private fact could pass for a public one.
-    if event.scope().is_some() || (mark.is_none() && !marks.patterns.matches(topic)) {
-        return Ok(());
+fn encode_typed<T: Topic>(bytes: &mut Vec<u8>, payload: &dyn Payload) -> Result<(), EncodeError> {
+    match payload.downcast_ref::<T>() {
+        Some(fact) => packet::encode(bytes, fact),
+        None => packet::encode(bytes, payload),
     }
-    let player = match mark.and_then(|mark| mark.recipient.as_ref()) {
-        Some(of) => Some(of(event.payload()).ok_or("it is marked for another type, so it was not sent")?),
-        None => None,
-    };
-    if let Some(player) = &player {
-        ensure!(player.is_valid(), "no player can have that id, so it was not sent");
-        if io.sessions.of_player(player).is_some() {
-            return Ok(());
+}
+
+fn receive_typed<S: 'static, T: Topic + DeserializeOwned>(
+    cx: &mut Cx<'_, S>,
+    fact: &Fact,
+    origin: Origin,
+) -> ServiceResult {
+    match T::deserialize(&mut packet::reader(fact.payload())) {
+        Ok(decoded) => {
+            cx.receive_decoded(origin, decoded);
+            Ok(())
         }
+        Err(error) => Err(ReceiveError::Undecodable { topic: T::NAME, cause: error.to_string() }.into()),
     }
-    match mark {
-        Some(mark) => (mark.encode)(&mut marks.encoded, event.payload())?,
-        None => {
-            check_name(topic)?;
-            packet::encode(&mut marks.encoded, event.payload())?;
+}
+
+/// Publishes it as its type if that is accepted, and otherwise as a bare value.
+fn receive_by_name<S: 'static>(cx: &mut Cx<'_, S>, fact: &Fact, origin: Origin) -> ServiceResult {
+    match cx.receive(fact.topic(), origin.clone(), &mut packet::reader(fact.payload())) {
+        Ok(()) => {}
+        Err(ReceiveError::NotAccepted { .. }) => {
+            let untyped: rmpv::Value = packet::decode(fact.payload())?;
+            cx.receive_named(fact.topic(), origin, &untyped)?;
         }
-    }
-    if let Some(link) = link {
-        link.share(player.as_ref(), topic, &marks.encoded)?;
+        Err(error) => return Err(error.into()),
     }
     Ok(())
-}
-
-/// One that cannot be published is a fault, and costs only itself.
-pub(crate) fn publish_facts(cx: &mut Cx<Cluster>, packet: &Packet) {
-    let (mut body, origin) = (&packet.body[..], Origin { bridge: "cluster", peer: (*packet.server).into() });
-    // Facts come in runs of one topic.
-    let mut last: (&str, Receive) = ("", |_, _, _, _| Ok(()));
-    while !body.is_empty() {
-        let Some((topic, payload)) = packet::pop_fact(&mut body, last.0) else {
-            return cx.report("Cluster", format!("a packet from {:?} is cut short", packet.server));
-        };
-        if !std::ptr::eq(topic, last.0) {
-            last = (topic, cx.marks.topics.get(topic).map_or(receive_by_name, |mark| mark.receive));
-        }
-        if let Err(error) = catch(|| last.1(cx, topic, origin.clone(), payload)).unwrap_or_else(|it| Err(it.into())) {
-            cx.report(name::shortened(topic), format!("from {:?}: {error}", packet.server));
-        }
-    }
-}
-
-fn receive_by_name(cx: &mut Cx<Cluster>, topic: &str, origin: Origin, payload: &[u8]) -> ServiceResult {
-    if !cx.marks.patterns.matches(topic) {
-        return Ok(());
-    }
-    Ok(match cx.receive(topic, origin.clone(), &mut packet::reader(payload)) {
-        Err(ReceiveError::NotAccepted { .. }) => cx.receive_named(topic, origin, &packet::decode::<Untyped>(payload)?),
-        received => received,
-    }?)
 }

@@ -39,8 +39,11 @@ fn jwt(issuer: &KeyPair, subject: &KeyPair, kind: &str) -> String {
 
 #[test]
 fn a_credentials_file_signs_in_however_its_lines_end() {
-    let (operator, account, user) = (KeyPair::new_operator(), KeyPair::new_account(), KeyPair::new_user());
-    let (trusted, known) = (jwt(&operator, &operator, "operator"), jwt(&operator, &account, "account"));
+    let operator = KeyPair::new_operator();
+    let account = KeyPair::new_account();
+    let user = KeyPair::new_user();
+    let trusted = jwt(&operator, &operator, "operator");
+    let known = jwt(&operator, &account, "account");
     let preload = format!("resolver_preload {{ {}: \"{known}\" }}", account.public_key());
     let broker = Nats::with(&format!("operator: \"{trusted}\"\nresolver: MEMORY\n{preload}"));
     assert!(refusal(settings(broker.port, "a")).contains("authorization"));
@@ -62,8 +65,9 @@ fn tls_needs_a_trusted_broker_and_can_show_a_certificate() {
     let url = format!("nats://localhost:{}", broker.port).as_str().into();
     let untrusted = ClusterSettings { url, ..settings(broker.port, "a") };
     assert!(refusal(untrusted.clone()).contains("certificate"));
-    let [ca_file, certificate_file, key_file] =
-        ["ca.pem", "server.crt", "server.key"].map(|name| Some(broker.file(name)));
+    let ca_file = Some(broker.file("ca.pem"));
+    let certificate_file = Some(broker.file("server.crt"));
+    let key_file = Some(broker.file("server.key"));
     assert!(is_up(ClusterSettings { ca_file: ca_file.clone(), certificate_file, key_file, ..untrusted }));
 
     let plain = Nats::start();
@@ -72,11 +76,11 @@ fn tls_needs_a_trusted_broker_and_can_show_a_certificate() {
 
 #[test]
 fn a_games_seed_does_not_give_two_servers_one_name() {
-    let [first, second] = [(); 2].map(|()| {
+    let name_after_seeding = || {
         fastrand::seed(1);
         ClusterSettings::default().name
-    });
-    assert_ne!(first, second);
+    };
+    assert_ne!(name_after_seeding(), name_after_seeding());
 }
 
 #[test]
@@ -85,12 +89,12 @@ fn mistakes_in_the_set_up_stop_the_boot_by_name() {
     let good = || settings(broker.port, "a");
     assert!(refusal(ClusterSettings { namespace: String::new(), ..good() }).contains("`namespace`"));
     let named = |bytes| ClusterSettings { namespace: "*".repeat(bytes), name: "*".repeat(bytes), ..good() };
-    assert!(is_up(named(255)) && refusal(named(256)).contains("255 bytes"));
+    assert!(is_up(named(255)));
+    assert!(refusal(named(256)).contains("255 bytes"));
     assert!(refusal(ClusterSettings { url: "http://127.0.0.1".into(), ..good() }).contains("`url`"));
     assert!(refusal(ClusterSettings { ca_file: Some(broker.file("absent.pem")), ..good() }).contains("absent.pem"));
     let error = builder(good(), cluster().share::<Say>().share_named("Chat*").answers::<Who>()).boot().unwrap_err();
-    assert!(
-        ["shared twice", "\"Chat*\"", "listed twice"].iter().all(|part| error.to_string().contains(part)),
-        "{error}"
-    );
+    for part in ["shared twice", "\"Chat*\"", "listed twice"] {
+        assert!(error.to_string().contains(part), "{error}");
+    }
 }

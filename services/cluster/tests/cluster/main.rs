@@ -3,8 +3,9 @@
 mod asking;
 mod connecting;
 mod draining;
-mod onlookers;
+mod inputs;
 mod operating;
 mod outages;
 mod sharing;
 mod support;
+mod taps;

@@ -11,14 +11,14 @@ use crate::support::*;
 fn the_metrics_follow_the_broker_from_the_boot_on() {
     let mut broker = Nats::start();
     let mut a = Node::new(broker.port, "a");
-    let monitor = a.0.monitor();
+    let monitor = a.kernel.monitor();
     let read = || ["broker_up", "broker_outages_total", "cluster_unsent_facts_total"].map(|name| monitor.metric(name));
     a.notes("Up");
     assert_eq!(read(), [1.0, 0.0, 0.0].map(Some));
 
     broker.kill();
     a.notes("Down");
-    a.0.publish_remote(&Say(1));
+    a.kernel.publish_remote(&Say(1));
     assert_eq!(read(), [0.0, 1.0, 1.0].map(Some));
     assert_eq!(monitor.readiness(), Ok(()), "players can still play");
 
@@ -48,24 +48,24 @@ fn the_log_names_a_wrong_password_that_follows_a_refused_connection() {
 #[test]
 fn a_burst_is_packed_within_the_brokers_max_payload() {
     let broker = Nats::with("max_payload: 1024");
-    let [mut a, mut b] = ["a", "b"].map(|name| Node::new(broker.port, name));
-    for number in 0..20_000 {
-        a.0.publish_remote(&Say(number));
-    }
+    let mut a = Node::new(broker.port, "a");
+    let mut b = Node::new(broker.port, "b");
+    a.share_says(0..20_000);
     assert!(b.hears(20_000).ends_with("a:Say(19999)"));
-    assert_eq!(a.cluster().dropped().unsent, 0);
+    assert_eq!(a.kernel.monitor().metric("cluster_unsent_facts_total"), Some(0.0));
 }
 
 #[test]
 fn what_is_over_the_brokers_max_payload_is_refused_with_the_mend_and_costs_only_itself() {
     let broker = Nats::with("max_payload: 1024");
-    let [mut a, mut b] = ["a", "b"].map(|name| Node::new(broker.port, name));
+    let mut a = Node::new(broker.port, "a");
+    let mut b = Node::new(broker.port, "b");
     for bytes in 900..1030 {
         a.act(|cx| cx.publish_remote_named("Chat.Long", &"x".repeat(bytes)));
     }
-    a.0.publish_remote(&Say(1));
+    a.kernel.publish_remote(&Say(1));
     a.notes("raise `max_payload`");
-    let refused = a.0.monitor().turned_away("broker_max_payload").unwrap() as usize;
+    let refused = a.kernel.monitor().turned_away("broker_max_payload").unwrap() as usize;
     assert!((1..130).contains(&refused), "{refused}");
     assert!(b.hears(131 - refused).ends_with("a:Say(1)"));
 

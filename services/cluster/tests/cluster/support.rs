@@ -43,7 +43,8 @@ impl Service for Game {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on_named("Chat.*", |game, io, event| {
-            game.heard.push(format!("{}:{:?}", io.origin().map_or("", |origin| &origin.peer), event.payload()));
+            let sender = io.origin().map_or("", |origin| &origin.peer);
+            game.heard.push(format!("{sender}:{:?}", event.payload()));
         })?;
         cx.on_named("Cluster.*", |game, _, event| game.notes.push(format!("{:?}", event.payload())))?;
         cx.on(|game, _, fault: &Fault| game.notes.push(format!("Fault {fault}")));
@@ -76,7 +77,10 @@ pub fn builder(settings: ClusterSettings, cluster: Cluster) -> KernelBuilder {
     Kernel::builder().section(settings).service(cluster).service(Game::default())
 }
 
-pub struct Node(pub Kernel, Instant);
+pub struct Node {
+    pub kernel: Kernel,
+    booted_at: Instant,
+}
 
 impl Node {
     pub fn new(port: u16, name: &str) -> Self {
@@ -84,23 +88,29 @@ impl Node {
     }
 
     pub fn of(builder: KernelBuilder) -> Self {
-        Self(builder.boot().unwrap(), Instant::now())
+        Self { kernel: builder.boot().unwrap(), booted_at: Instant::now() }
     }
 
     pub fn game(&self) -> &Game {
-        self.0.service().unwrap()
+        self.kernel.service().unwrap()
     }
 
     pub fn cluster(&self) -> &Cluster {
-        self.0.service().unwrap()
+        self.kernel.service().unwrap()
     }
 
     pub fn act<R>(&mut self, work: impl FnOnce(&mut Cx<Game>) -> R) -> R {
-        self.0.with(work).unwrap()
+        self.kernel.with(work).unwrap()
+    }
+
+    pub fn share_says(&mut self, numbers: std::ops::Range<u32>) {
+        for number in numbers {
+            self.kernel.publish_remote(&Say(number));
+        }
     }
 
     pub fn step(&mut self) {
-        self.0.catch_up(self.1.elapsed());
+        self.kernel.catch_up(self.booted_at.elapsed());
     }
 
     #[track_caller]
@@ -120,7 +130,9 @@ impl Node {
     pub fn notes(&mut self, part: &str) -> String {
         let place = |game: &Game| game.notes.iter().position(|note| note.contains(part));
         self.until(|node| place(node.game()).is_some());
-        self.act(|cx| place(cx).map(|last| cx.notes.drain(..=last).collect::<Vec<_>>().join("; ")).unwrap())
+        let last = place(self.game()).unwrap();
+        let notes: Vec<_> = self.act(|cx| cx.notes.drain(..=last).collect());
+        notes.join("; ")
     }
 }
 
@@ -130,8 +142,10 @@ pub fn until(nodes: &mut [&mut Node], holds: impl Fn(&[&mut Node]) -> bool) {
     while !holds(nodes) {
         let state = || Vec::from_iter(nodes.iter().map(|node| (&node.game().notes, node.game().heard.last())));
         assert!(began.elapsed() < PATIENCE, "it never held: {:?}", state());
-        nodes[0].0.wait_for_work(Duration::from_millis(2));
-        nodes.iter_mut().for_each(|node| node.step());
+        nodes[0].kernel.wait_for_work(Duration::from_millis(2));
+        for node in nodes.iter_mut() {
+            node.step();
+        }
     }
 }
 
@@ -145,10 +159,10 @@ pub fn ask(nodes: &mut [&mut Node], whom: Whom, question: u32, deadline: Duratio
 
 /// Whispers 0 until it arrives, since a subscription takes a moment to reach the broker.
 pub fn join(from: &mut Node, at: &mut Node, player: &str) -> SessionId {
-    let session = at.0.start_session(player).unwrap();
+    let session = at.kernel.start_session(player).unwrap();
     while at.game().heard.is_empty() {
         let absent = from.cluster().dropped().absent;
-        from.0.publish_remote(&Whisper(player.into(), 0));
+        from.kernel.publish_remote(&Whisper(player.into(), 0));
         until(&mut [at, from], |nodes| {
             !nodes[0].game().heard.is_empty() || nodes[1].cluster().dropped().absent > absent
         });

@@ -1,38 +1,20 @@
-//! From the settings to a NATS client, which from then on reconnects by itself.
+//! From the settings to the options of a NATS client, and from its errors to their mends.
 
 use std::error::Error;
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use async_nats::{ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 use playkernel::ServiceResult;
 use playkernel::files::read_text;
 use playkernel::settings::is_local;
 use playkernel_tls::{Identity, Trust};
 
-use super::Link;
-use super::outage::explain;
-use crate::ClusterSettings;
+use crate::settings::ClusterSettings;
 
 /// A broker that is silent for three of these is taken to be down.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
-
-/// A wrong login or certificate is an error. A broker that is away is only an outage.
-pub(crate) async fn connect(link: Arc<Link>, settings: ClusterSettings) -> ServiceResult<Client> {
-    let urls = urls(&settings)?;
-    match report_to(&link, options(&settings, &urls)?).connect(&urls).await {
-        Err(error) if is_outage(&error) => {
-            link.go_down(explain(error.to_string()));
-            Ok(report_to(&link, options(&settings, &urls)?).retry_on_initial_connect().connect(&urls).await?)
-        }
-        connected => connected.map_err(|error| {
-            let mend = "check the login, `ca_file` and `allow_plaintext` in the `cluster` section";
-            format!("{error}; {mend}").into()
-        }),
-    }
-}
 
 pub(super) fn urls(settings: &ClusterSettings) -> ServiceResult<Vec<ServerAddr>> {
     let urls = settings.url.reveal().unwrap_or_default().split(',').map(|url| url.trim().parse());
@@ -41,26 +23,36 @@ pub(super) fn urls(settings: &ClusterSettings) -> ServiceResult<Vec<ServerAddr>>
     urls.map_err(|_| "the cluster's `url` is not a list of URLs like nats://user:password@host:4222".into())
 }
 
-fn report_to(link: &Arc<Link>, options: ConnectOptions) -> ConnectOptions {
-    let link = Arc::downgrade(link);
-    options.event_callback(move |event| {
-        if let Some(link) = link.upgrade() {
-            link.notice(event);
-        }
-        async {}
-    })
-}
-
-fn is_outage(error: &ConnectError) -> bool {
+/// Whether the broker is only away, as against refusing this server.
+pub(super) fn is_outage(error: &ConnectError) -> bool {
+    let io_error = error.source().and_then(|source| source.downcast_ref::<io::Error>());
     // A failed TLS handshake comes as an I/O error of this kind.
-    let is_tls =
-        error.source().and_then(|it| it.downcast_ref()).map(io::Error::kind) == Some(io::ErrorKind::InvalidData);
+    let is_tls = io_error.is_some_and(|error| error.kind() == io::ErrorKind::InvalidData);
     !is_tls && matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut)
 }
 
+/// Adds the mend. Of a failed attempt to reconnect, async-nats passes on only the text of its kind.
+pub(super) fn explain(cause: &str) -> String {
+    let is = |kind: ConnectErrorKind| cause.contains(&kind.to_string());
+    let mend = if is(ConnectErrorKind::AuthorizationViolation) || is(ConnectErrorKind::Authentication) {
+        "check the login in the `cluster` section's `url` or `credentials_file`"
+    } else if is(ConnectErrorKind::Tls) {
+        "check `ca_file` and `allow_plaintext` in the `cluster` section"
+    } else {
+        "check that the broker runs at the `cluster` section's `url`, and any certificates"
+    };
+    format!("{cause}; {mend}")
+}
+
+/// The first try is at once. The delay then grows to a second or two, with jitter so that servers come back apart.
+fn reconnect_delay(tries: usize) -> Duration {
+    let steps = tries.saturating_sub(1).min(20) as u64;
+    Duration::from_millis(fastrand::u64(50..100) * steps)
+}
+
 pub(super) fn options(settings: &ClusterSettings, urls: &[ServerAddr]) -> ServiceResult<ConnectOptions> {
-    let may_be_plain =
-        settings.ca_file.is_none() && (settings.allow_plaintext || urls.iter().all(|url| is_local(url.host())));
+    let is_all_local = urls.iter().all(|url| is_local(url.host()));
+    let may_be_plain = settings.ca_file.is_none() && (settings.allow_plaintext || is_all_local);
     let mut options = ConnectOptions::new()
         .name(&settings.name)
         .no_echo()
@@ -68,9 +60,7 @@ pub(super) fn options(settings: &ClusterSettings, urls: &[ServerAddr]) -> Servic
         .ping_interval(PING_INTERVAL)
         // Whatever waits here is sent late after an outage, so the real queue is ours.
         .client_capacity(32)
-        .reconnect_delay_callback(|tries| {
-            Duration::from_millis(fastrand::u64(50..100) * tries.saturating_sub(1).min(20) as u64)
-        });
+        .reconnect_delay_callback(reconnect_delay);
 
     // The library parses a login in a URL, but does not use it.
     let text = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();

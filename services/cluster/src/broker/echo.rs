@@ -1,4 +1,4 @@
-//! A second connection, which sends this server's markers back to it. The first never hears its own messages.
+//! A second connection, which replies to this server's echo requests. The first never hears its own messages.
 
 use std::sync::Once;
 
@@ -8,19 +8,19 @@ use playkernel::{ServiceResult, log};
 use tokio::task::JoinSet;
 
 use super::connect::{options, urls};
-use crate::ClusterSettings;
+use crate::settings::ClusterSettings;
 
 /// Dropping it closes the connection.
-pub(super) struct Witness {
+pub(super) struct Echo {
     _task: JoinSet<()>,
 }
 
-impl Witness {
+impl Echo {
     pub(super) fn open(settings: &ClusterSettings, subject: String) -> Self {
         let settings = settings.clone();
         let mut task = JoinSet::new();
         task.spawn(async move {
-            if let Err(cause) = return_markers(&settings, subject).await {
+            if let Err(cause) = reply_to_all(&settings, subject).await {
                 warn(&cause);
             }
         });
@@ -28,7 +28,7 @@ impl Witness {
     }
 }
 
-async fn return_markers(settings: &ClusterSettings, subject: String) -> ServiceResult {
+async fn reply_to_all(settings: &ClusterSettings, subject: String) -> ServiceResult {
     let urls = urls(settings)?;
     let warning = Once::new();
     let options = options(settings, &urls)?.name(format!("{} (witness)", settings.name)).event_callback(move |event| {
@@ -38,9 +38,9 @@ async fn return_markers(settings: &ClusterSettings, subject: String) -> ServiceR
         async {}
     });
     let client = options.retry_on_initial_connect().connect(&urls).await?;
-    let mut markers = client.subscribe(subject).await?;
-    while let Some(marker) = markers.next().await {
-        if let Some(reply) = marker.reply {
+    let mut requests = client.subscribe(subject).await?;
+    while let Some(request) = requests.next().await {
+        if let Some(reply) = request.reply {
             client.publish(reply, Vec::new().into()).await?;
         }
     }
