@@ -28,7 +28,7 @@ impl Service for CombatService {
         cx.subscribe(|cx, start: &SessionStart| {
             let killer = start.session;
             cx.during(killer).every(Duration::from_millis(500), move |cx, _| {
-                cx.publish(&Kill { killer, taunt: "<img src=x onerror=alert(1)>" })
+                cx.publish(&Kill { killer, taunt: "<img src=x onerror=alert(1)>" });
             });
         });
         Ok(())
@@ -60,9 +60,12 @@ impl Service for LootService {
 struct BagService;
 impl Service for BagService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.guard(
-            |_, drop: &mut MayDrop| if drop.1 == "sword" { deny("the bag has no room for a sword") } else { Ok(()) },
-        );
+        cx.guard(|_, drop: &mut MayDrop| {
+            if drop.1 == "sword" {
+                return deny("the bag has no room for a sword");
+            }
+            Ok(())
+        });
         cx.on(|_, io, dropped: &Dropped| {
             ensure!(io.sessions.player(dropped.0)?.as_str() == "red", "this player has no bag");
             Ok(())
@@ -75,17 +78,31 @@ struct AudioService;
 impl Service for AudioService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on(|_, _, _: &Dropped| std::thread::sleep(Duration::from_millis(12)));
-        cx.subscribe(|cx, _: &Kill| _ = cx.on(|_, _, _: &SessionEnd| {}));
+        cx.subscribe(|cx, _: &Kill| {
+            cx.on(|_, _, _: &SessionEnd| {});
+        });
         Ok(())
     }
 }
 
 fn main() -> ServiceResult {
-    let port = std::env::args().nth(1).map_or(Ok(7360), |port| port.parse())?;
-    let game = Kernel::builder().service(CombatService).service(QuestService).service(LootService).service(BagService);
-    let mut kernel = game.service(AudioService).service(Inspector::on_port(port)).boot()?;
+    let port = match std::env::args().nth(1) {
+        Some(port) => port.parse()?,
+        None => 7360,
+    };
+    let mut kernel = Kernel::builder()
+        .service(CombatService)
+        .service(QuestService)
+        .service(LootService)
+        .service(BagService)
+        .service(AudioService)
+        .service(Inspector::on_port(port))
+        .boot()?;
     kernel.start_session("red")?;
     kernel.start_session("<b>blue</b>")?;
-    kernel.service().and_then(Inspector::address).inspect(|address| println!("Inspect at http://{address}/"));
-    Ok(kernel.run()?)
+    if let Some(address) = kernel.service().and_then(Inspector::address) {
+        println!("Inspect at http://{address}/");
+    }
+    kernel.run()?;
+    Ok(())
 }

@@ -13,7 +13,9 @@ const PER_OWNER: usize = 20;
 #[derive(Clone, Default)]
 pub(crate) struct Trend {
     pub(crate) pattern: String,
+    /// As of the last full count.
     pub(crate) count: usize,
+    /// So far in the present count.
     counted: usize,
     rises: u32,
     is_bound: bool,
@@ -37,13 +39,18 @@ impl Growth {
         self.owners = owners;
         for trend in self.trends.values_mut() {
             let count = std::mem::take(&mut trend.counted);
-            trend.rises = if count < trend.count { 0 } else { trend.rises + u32::from(count > trend.count) };
+            if count < trend.count {
+                trend.rises = 0;
+            } else if count > trend.count {
+                trend.rises += 1;
+            }
             trend.count = count;
         }
     }
 
     pub(crate) fn growing(&self) -> Vec<(Site, Trend)> {
-        let is_growing = |it: &Trend| it.rises >= RISES && (!it.is_bound || it.count > PER_OWNER * self.owners);
+        let is_growing =
+            |trend: &Trend| trend.rises >= RISES && (!trend.is_bound || trend.count > PER_OWNER * self.owners);
         self.trends.iter().filter(|(_, trend)| is_growing(trend)).map(|(site, trend)| (*site, trend.clone())).collect()
     }
 }

@@ -24,6 +24,17 @@ const DEFAULT_PORT: u16 = 7360;
 const LISTENERS_PER_SECOND: usize = 5000;
 
 /// Serves the inspector's page at `/`, metrics at `/metrics`, and health checks at `/livez` and `/readyz`.
+///
+/// ```
+/// use playkernel::prelude::*;
+/// use playkernel_inspector::Inspector;
+///
+/// let kernel = Kernel::builder().service(Inspector::on_port(0)).boot()?;
+/// if let Some(address) = kernel.service().and_then(Inspector::address) {
+///     println!("Inspect at http://{address}/");
+/// }
+/// # Ok::<(), ServiceError>(())
+/// ```
 pub struct Inspector {
     address: SocketAddr,
     /// Both are there from `init` on.
@@ -34,22 +45,24 @@ pub struct Inspector {
 }
 
 impl Default for Inspector {
-    /// On port 7360 of loopback.
+    /// An inspector on port 7360 of loopback.
     fn default() -> Self {
         Self::on_port(DEFAULT_PORT)
     }
 }
 
 impl Inspector {
-    /// On loopback, unless the `inspector` section of the settings has an address. Ask for port 0 to get a free one.
+    /// An inspector on this port of loopback, unless the `inspector` section of the settings has an address.
+    ///
+    /// Ask for port 0 to get a free one.
     pub fn on_port(port: u16) -> Self {
         let address = (Ipv4Addr::LOCALHOST, port).into();
         Self { address, watch: None, health: None, growth: Growth::default(), capture_ending: None }
     }
 
-    /// Where it listens, once it has booted.
+    /// Where the inspector listens, once it has booted.
     pub fn address(&self) -> Option<SocketAddr> {
-        self.watch.as_ref().map(|_| self.address)
+        if self.watch.is_some() { Some(self.address) } else { None }
     }
 
     pub(crate) fn watch(&self) -> &Rc<RefCell<Watch>> {
@@ -62,25 +75,33 @@ impl Inspector {
 }
 
 fn count_listeners(cx: &mut Cx<Inspector>) {
-    let (mut growth, mut tasks, mut listeners) = (std::mem::take(&mut cx.growth), 0, 0);
+    let mut growth = std::mem::take(&mut cx.growth);
+    let mut tasks = 0;
+    let mut listeners = 0;
     for wire in cx.wires() {
-        *if wire.role() == Role::Task { &mut tasks } else { &mut listeners } += 1;
+        if wire.role() == Role::Task {
+            tasks += 1;
+        } else {
+            listeners += 1;
+        }
         growth.count(wire);
     }
     growth.compare(cx.sessions().len() + cx.scopes().len());
     cx.growth = growth;
-    cx.after(Duration::from_secs(1 + ((listeners + tasks) / LISTENERS_PER_SECOND) as u64), count_listeners);
-    let metrics = &cx.watch().borrow().tally.metrics;
+    let seconds = 1 + (listeners + tasks) / LISTENERS_PER_SECOND;
+    cx.after(Duration::from_secs(seconds as u64), count_listeners);
+    let metrics = &cx.watch().borrow().stats.metrics;
     metrics.listeners.set(listeners as i64);
     metrics.tasks.set(tasks as i64);
 }
 
 fn each_second(cx: &mut Cx<Inspector>, _: &Beat) {
-    let (sessions, scopes) = (cx.sessions().len(), cx.scopes().len());
-    let Watch { tally, timeline, .. } = &mut *cx.watch().borrow_mut();
-    tally.metrics.sessions.set(sessions as i64);
-    tally.metrics.scopes.set(scopes as i64);
-    timeline.close_second(tally);
+    let sessions = cx.sessions().len();
+    let scopes = cx.scopes().len();
+    let Watch { stats, timeline, .. } = &mut *cx.watch().borrow_mut();
+    stats.metrics.sessions.set(sessions as i64);
+    stats.metrics.scopes.set(scopes as i64);
+    timeline.close_second(stats);
 }
 
 impl Service for Inspector {
@@ -102,7 +123,9 @@ impl Service for Inspector {
         let metrics = Metrics::new(&registry)?;
         metrics.expect_faults(&cx.services());
         let watch = Rc::new(RefCell::new(Watch::new(metrics)));
-        (cx.address, cx.watch, cx.health) = (listener.local_addr()?, Some(watch.clone()), Some(health.clone()));
+        cx.address = listener.local_addr()?;
+        cx.watch = Some(watch.clone());
+        cx.health = Some(health.clone());
         cx.also_observe(move |sight| watch.borrow_mut().see(sight));
         cx.every(settings.stuck_after.min(Duration::from_secs(4)) / 4, |cx, _| cx.health().beat());
         let metrics = Exposition::new(registry, cx.monitor());
@@ -115,9 +138,9 @@ impl Service for Inspector {
         cx.every(Duration::from_secs(1), each_second);
         cx.once().subscribe(|cx, _: &ServiceRegistered| {
             cx.health().beat();
-            cx.watch().borrow_mut().tally.forget_times();
+            cx.watch().borrow_mut().stats.forget_times();
             let wiring = cx.wiring();
-            cx.watch().borrow().tally.metrics.expect_refusals(&wiring);
+            cx.watch().borrow().stats.metrics.expect_refusals(&wiring);
             count_listeners(cx);
         });
         Ok(())

@@ -9,6 +9,7 @@ mod growth;
 mod health;
 mod http;
 mod inspector;
+mod kind;
 mod mermaid;
 mod metrics;
 mod mistakes;

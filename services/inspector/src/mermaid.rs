@@ -2,37 +2,50 @@
 
 use std::collections::BTreeSet;
 
-use playkernel::Kernel;
+use playkernel::{Kernel, Service};
 
 use crate::Inspector;
-use crate::watch::Kind;
+use crate::kind::Kind;
 use crate::wiring::{Snapshot, Wiring};
 
 /// The wiring as a Mermaid flowchart, for a game's own docs. Publishers are those seen so far, so play first.
 ///
 /// Gives `None`, with a fault, if the kernel has no [`Inspector`].
 pub fn mermaid(kernel: &mut Kernel) -> Option<String> {
-    kernel.with::<Inspector, _>(Snapshot::take).map(|snapshot| flowchart(&snapshot.arrange()))
+    let snapshot = kernel.with::<Inspector, _>(Snapshot::take)?;
+    Some(flowchart(&snapshot.arrange()))
 }
 
 /// Anything but plain characters becomes an entity, so that no name can be read as syntax.
 fn label(name: &str) -> String {
-    let escape =
-        |it: char| if it.is_alphanumeric() || ". _-".contains(it) { it.into() } else { format!("#{};", u32::from(it)) };
-    format!("\"{}\"", if name.is_empty() { " ".into() } else { name.chars().map(escape).collect::<String>() })
+    if name.is_empty() {
+        return "\" \"".to_owned();
+    }
+    let mut text = String::new();
+    for character in name.chars() {
+        if character.is_alphanumeric() || ". _-".contains(character) {
+            text.push(character);
+        } else {
+            text.push_str(&format!("#{};", u32::from(character)));
+        }
+    }
+    format!("\"{text}\"")
 }
 
 pub(crate) fn flowchart(wiring: &Wiring) -> String {
-    let node = |service| wiring.services.iter().position(|it| it.site.service == service).map(|at| format!("s{at}"));
+    let node = |service| {
+        let at = wiring.services.iter().position(|row| row.site.service == service)?;
+        Some(format!("s{at}"))
+    };
     let mut lines = vec!["flowchart LR".to_owned()];
-    for (at, service) in wiring
-        .services
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| it.site.service != <Inspector as playkernel::Service>::name())
-    {
+    for (at, service) in wiring.services.iter().enumerate() {
+        if service.site.service == Inspector::name() {
+            continue;
+        }
         lines.push(format!("s{at}[{}]", label(service.site.service)));
-        lines.extend(service.needs.iter().copied().filter_map(node).map(|need| format!("s{at} -. needs .-> {need}")));
+        for need in service.needs.iter().copied().filter_map(node) {
+            lines.push(format!("s{at} -. needs .-> {need}"));
+        }
     }
     for (at, name) in wiring.names.iter().enumerate() {
         let from: BTreeSet<_> = name.by.iter().filter_map(|site| node(site.service)).collect();
@@ -40,10 +53,18 @@ pub(crate) fn flowchart(wiring: &Wiring) -> String {
         if from.is_empty() && to.is_empty() {
             continue;
         }
-        let (open, close) = if name.kind == Kind::Hook { ("{{", "}}") } else { ("([", "])") };
-        lines.push(format!("n{at}{open}{}{close}", label(&name.name)));
-        lines.extend(from.iter().map(|from| format!("{from} --> n{at}")));
-        lines.extend(to.iter().map(|to| format!("n{at} --> {to}")));
+        let label = label(&name.name);
+        if name.kind == Kind::Hook {
+            lines.push(format!("n{at}{{{{{label}}}}}"));
+        } else {
+            lines.push(format!("n{at}([{label}])"));
+        }
+        for publisher in from {
+            lines.push(format!("{publisher} --> n{at}"));
+        }
+        for listener in to {
+            lines.push(format!("n{at} --> {listener}"));
+        }
     }
     lines.join("\n    ") + "\n"
 }

@@ -6,8 +6,8 @@ use playkernel::{FaultKind, Role, ServiceInfo, Wire};
 use prometheus::core::Collector;
 use prometheus::{CounterVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 
+use crate::kind::Kind;
 use crate::site::{OUTSIDE, Site};
-use crate::watch::Kind;
 
 /// The label of all names that are made at run time.
 const NAMED: &str = "(by name)";
@@ -26,7 +26,7 @@ pub(crate) struct Metrics {
     uses: [IntCounterVec; 3],
     pub(crate) named: [IntCounter; 3],
     pub(crate) refusals: IntCounterVec,
-    pub(crate) faults: IntCounterVec,
+    faults: IntCounterVec,
     pub(crate) tick_seconds: Histogram,
     pub(crate) service_seconds: CounterVec,
     pub(crate) sessions: IntGauge,
@@ -35,17 +35,16 @@ pub(crate) struct Metrics {
     pub(crate) tasks: IntGauge,
 }
 
+fn register<C: Collector + Clone + 'static>(registry: &Registry, metric: C) -> prometheus::Result<C> {
+    registry.register(Box::new(metric.clone()))?;
+    Ok(metric)
+}
+
 impl Metrics {
     pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
-        fn add<C: Collector + Clone + 'static>(
-            registry: &Registry,
-            made: prometheus::Result<C>,
-        ) -> prometheus::Result<C> {
-            made.and_then(|metric| registry.register(Box::new(metric.clone())).map(|()| metric))
-        }
         let about = |name, help| Opts::new(name, help).namespace("playkernel");
-        let counter = |name, help, labels: &[&str]| add(registry, IntCounterVec::new(about(name, help), labels));
-        let gauge = |name, help| add(registry, IntGauge::with_opts(about(name, help)));
+        let counter = |name, help, labels: &[&str]| register(registry, IntCounterVec::new(about(name, help), labels)?);
+        let gauge = |name, help| register(registry, IntGauge::with_opts(about(name, help))?);
         let uses = [
             counter("facts_total", "Facts published.", &["topic"])?,
             counter("asks_total", "Hooks asked.", &["hook"])?,
@@ -58,8 +57,8 @@ impl Metrics {
             uses,
             refusals: counter("refusals_total", "Hooks refused, and by whom.", &["hook", "service"])?,
             faults: counter("faults_total", "Faults, repeats included.", &["kind", "service"])?,
-            tick_seconds: add(registry, Histogram::with_opts(ticks))?,
-            service_seconds: add(registry, CounterVec::new(services, &["service"]))?,
+            tick_seconds: register(registry, Histogram::with_opts(ticks)?)?,
+            service_seconds: register(registry, CounterVec::new(services, &["service"])?)?,
             sessions: gauge("sessions", "Live sessions.")?,
             scopes: gauge("scopes", "Live scopes.")?,
             listeners: gauge("listeners", "Listeners, guards and tick handlers.")?,
@@ -72,7 +71,7 @@ impl Metrics {
         for service in services.iter().map(|service| service.name).chain([OUTSIDE]) {
             self.service_seconds.with_label_values(&[service]);
             for kind in FAULT_KINDS {
-                self.faults.with_label_values(&[&format!("{kind:?}"), service]);
+                self.faults(kind, service);
             }
         }
     }
@@ -82,6 +81,10 @@ impl Metrics {
         for guard in wiring.iter().filter(|wire| wire.role() == Role::Guard) {
             self.refusals.with_label_values(&[guard.pattern(), Site::of(guard.caller()).service]);
         }
+    }
+
+    pub(crate) fn faults(&self, kind: FaultKind, service: &str) -> IntCounter {
+        self.faults.with_label_values(&[&format!("{kind:?}"), service])
     }
 
     pub(crate) fn uses(&self, kind: Kind, name: &str) -> IntCounter {

@@ -4,8 +4,8 @@ use playkernel::name;
 use serde::Serialize;
 
 use crate::growth::Trend;
+use crate::kind::Kind;
 use crate::site::Site;
-use crate::watch::Kind;
 use crate::wiring::{Name, Snapshot, Wiring};
 
 /// A game need not hear these, nor make them happen.
@@ -32,25 +32,10 @@ pub(crate) struct Mistake {
     count: u64,
 }
 
-/// A listener to everything, such as a log, is no sign that a name is right.
-fn is_heard(name: &Name) -> bool {
-    name.listeners.iter().any(|listener| listener.pattern != "*")
-}
-
-fn nearest<'a>(name: &Name, others: impl Iterator<Item = &'a Name>) -> Option<String> {
-    let (lower, is_family) = (name.name.to_lowercase(), name.name.ends_with('*'));
-    let most = (lower.len() / 5).clamp(1, 2);
-    let others = others.filter(|other| other.kind == name.kind && other.name != name.name);
-    let candidates = others.flat_map(|other| match is_family {
-        true => name::families(&other.name).skip(1).map(|stem| format!("{stem}*")).collect(),
-        false => vec![other.name.clone()],
-    });
-    // `Player.12` and `Player.13` are two things, and not one mistyped.
-    let letters = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "");
-    let own_letters = letters(&name.name);
-    let near = candidates.filter(|other| other.len().abs_diff(lower.len()) <= most && letters(other) != own_letters);
-    let distances = near.map(|other| (strsim::osa_distance(&lower, &other.to_lowercase()), other));
-    distances.filter(|(distance, _)| *distance <= most).min().map(|(_, other)| other)
+impl Mistake {
+    fn new(flaw: Flaw, name: &Name, nearest: Option<String>, sites: Vec<Site>) -> Self {
+        Self { flaw, kind: name.kind, name: name.name.clone(), nearest, sites, count: name.count }
+    }
 }
 
 /// The wiring with its mistakes, so that a page that shows both costs the kernel one copy.
@@ -65,47 +50,103 @@ impl Reviewed {
     pub(crate) fn of(mut snapshot: Snapshot) -> Self {
         let growing = std::mem::take(&mut snapshot.growing);
         let wiring = snapshot.arrange();
-        Self { mistakes: find(&wiring, growing), wiring }
+        let mut mistakes = Vec::new();
+        for mut found in [only_growing(growing), never_published(&wiring), never_heard(&wiring)] {
+            // Those with a near name come first.
+            found.sort_by_key(|mistake| mistake.nearest.is_none());
+            found.truncate(MAX_LISTED);
+            mistakes.append(&mut found);
+        }
+        Self { wiring, mistakes }
     }
 }
 
-/// Those with a near name come first.
-fn find(wiring: &Wiring, growing: Vec<(Site, Trend)>) -> Vec<Mistake> {
-    let names = || wiring.names.iter();
-    let mistake = |flaw, it: &Name, nearest: Option<_>, sites, is_usual: bool| {
-        let is_usual = is_usual || FRAMEWORK.iter().any(|family| it.name.starts_with(family));
-        (nearest.is_some() || !is_usual).then(|| Mistake {
-            flaw,
-            kind: it.kind,
-            name: it.name.clone(),
-            nearest,
-            sites,
-            count: it.count,
-        })
-    };
-    let unheard = names().filter(|it| it.count > 0 && !is_heard(it)).filter_map(|it| {
-        let nearest = nearest(it, names().filter(|other| other.count == 0));
+fn only_growing(growing: Vec<(Site, Trend)>) -> Vec<Mistake> {
+    let mut found = Vec::new();
+    for (site, trend) in growing {
+        found.push(Mistake {
+            flaw: Flaw::OnlyGrows,
+            kind: Kind::Fact,
+            name: trend.pattern,
+            nearest: None,
+            sites: vec![site],
+            count: trend.count as u64,
+        });
+    }
+    found
+}
+
+fn never_published(wiring: &Wiring) -> Vec<Mistake> {
+    let mut found = Vec::new();
+    for name in &wiring.names {
+        let was_left_out = wiring.is_partial && name.listeners.iter().any(|listener| listener.has_run);
+        if name.count > 0 || was_left_out {
+            continue;
+        }
+        let nearest = nearest(name, wiring.names.iter());
+        let is_usual = name.name == "*" || is_frameworks(name);
+        if nearest.is_some() || !is_usual {
+            let own_listeners = name.listeners.iter().filter(|listener| listener.pattern == name.name);
+            let sites = own_listeners.map(|listener| listener.site).collect();
+            found.push(Mistake::new(Flaw::NeverPublished, name, nearest, sites));
+        }
+    }
+    found
+}
+
+fn never_heard(wiring: &Wiring) -> Vec<Mistake> {
+    let mut found = Vec::new();
+    for name in &wiring.names {
+        // A listener to everything, such as a log, is no sign that a name is right.
+        let is_heard = name.listeners.iter().any(|listener| listener.pattern != "*");
+        if name.count == 0 || is_heard {
+            continue;
+        }
+        let nearest = nearest(name, wiring.names.iter().filter(|other| other.count == 0));
         // A hook needs no guard, Sig names are offered to content, and a bridge may be a fact's only audience.
-        mistake(Flaw::NeverHeard, it, nearest, it.by.clone(), it.kind != Kind::Fact || it.is_remote)
-    });
-    let was_left_out = |it: &Name| wiring.is_partial && it.listeners.iter().any(|listener| listener.has_run);
-    let unpublished = names().filter(|it| it.count == 0 && !was_left_out(it)).filter_map(|it| {
-        let sites = it.listeners.iter().filter(|listener| listener.pattern == it.name).map(|it| it.site).collect();
-        mistake(Flaw::NeverPublished, it, nearest(it, names()), sites, it.name == "*")
-    });
-    let growing = growing.into_iter().map(|(site, Trend { pattern, count, .. })| Mistake {
-        flaw: Flaw::OnlyGrows,
-        kind: Kind::Fact,
-        name: pattern,
-        nearest: None,
-        sites: vec![site],
-        count: count as u64,
-    });
-    [growing.collect(), unpublished.collect(), unheard.collect()]
-        .into_iter()
-        .flat_map(|mut found: Vec<_>| {
-            found.sort_by_key(|mistake| mistake.nearest.is_none());
-            found.into_iter().take(MAX_LISTED)
-        })
-        .collect()
+        let is_usual = name.kind != Kind::Fact || name.is_remote || is_frameworks(name);
+        if nearest.is_some() || !is_usual {
+            found.push(Mistake::new(Flaw::NeverHeard, name, nearest, name.by.clone()));
+        }
+    }
+    found
+}
+
+fn is_frameworks(name: &Name) -> bool {
+    FRAMEWORK.iter().any(|family| name.name.starts_with(family))
+}
+
+/// The name among `others` that is most like `name`, if it is within a typing slip or two.
+fn nearest<'a>(name: &Name, others: impl Iterator<Item = &'a Name>) -> Option<String> {
+    let lowercase = name.name.to_lowercase();
+    let max_distance = (lowercase.len() / 5).clamp(1, 2);
+    let letters = without_digits(&name.name);
+    let mut near = Vec::new();
+    for other in others.filter(|other| other.kind == name.kind && other.name != name.name) {
+        for candidate in comparable_forms(name, other) {
+            // `Player.12` and `Player.13` are two things, and not one mistyped.
+            if candidate.len().abs_diff(lowercase.len()) > max_distance || without_digits(&candidate) == letters {
+                continue;
+            }
+            let distance = strsim::osa_distance(&lowercase, &candidate.to_lowercase());
+            if distance <= max_distance {
+                near.push((distance, candidate));
+            }
+        }
+    }
+    let (_, nearest) = near.into_iter().min()?;
+    Some(nearest)
+}
+
+/// A family is compared with the families of `other`, and a name with its name.
+fn comparable_forms(name: &Name, other: &Name) -> Vec<String> {
+    if name.name.ends_with('*') {
+        name::families(&other.name).skip(1).map(|stem| format!("{stem}*")).collect()
+    } else {
+        vec![other.name.clone()]
+    }
+}
+
+fn without_digits(text: &str) -> String {
+    text.replace(|character: char| character.is_ascii_digit(), "")
 }

@@ -4,16 +4,19 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use playkernel::Section;
-use playkernel::settings::{Environment, Secret, SettingsError, seconds};
+use playkernel::settings::{Secret, seconds};
 use serde::Deserialize;
 
 /// Where the inspector listens, and who may look.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Section)]
+#[section("inspector")]
 #[serde(default)]
 pub struct InspectorSettings {
     /// In place of loopback and the port given in code. `PLAYKERNEL_INSPECTOR_ADDRESS` overrides it.
+    #[env]
     pub address: Option<SocketAddr>,
     /// 16 characters or more. Any address but loopback needs one. `PLAYKERNEL_INSPECTOR_TOKEN` overrides it.
+    #[env]
     pub token: Secret,
     /// How long the kernel may go without a tick before the health checks fail. The default is 5 seconds.
     #[serde(deserialize_with = "seconds")]
@@ -23,14 +26,5 @@ pub struct InspectorSettings {
 impl Default for InspectorSettings {
     fn default() -> Self {
         Self { address: None, token: Secret::default(), stuck_after: Duration::from_secs(5) }
-    }
-}
-
-impl Section for InspectorSettings {
-    const NAME: &'static str = "inspector";
-
-    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
-        self.address = environment.get("address")?.or(self.address);
-        environment.set("token", &mut self.token)
     }
 }

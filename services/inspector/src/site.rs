@@ -37,8 +37,12 @@ impl Site {
 
 impl PartialEq for Site {
     fn eq(&self, other: &Self) -> bool {
-        let is_same = self.location.zip(other.location).is_some_and(|(a, b)| std::ptr::eq(a, b));
-        (is_same || self.location == other.location) && self.service == other.service
+        let is_same_location = match (self.location, other.location) {
+            // Comparing addresses first spares comparing the files' names.
+            (Some(own), Some(other)) => std::ptr::eq(own, other) || own == other,
+            (own, other) => own == other,
+        };
+        is_same_location && self.service == other.service
     }
 }
 

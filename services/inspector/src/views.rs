@@ -8,62 +8,74 @@ use playkernel::prelude::*;
 use serde::Serialize;
 
 use crate::Inspector;
-use crate::watch::Filter;
+use crate::watch::{Filter, Handler, Incident, Second};
 
 const MAX_HANDLERS: usize = 6;
 const MAX_SESSIONS: usize = 200;
 /// A capture that is forgotten must not cost for ever.
 const CAPTURE_TIME: Duration = Duration::from_secs(30 * 60);
 
+#[derive(Serialize)]
+struct Overview {
+    budget_nanos: u64,
+    seconds: Vec<Second>,
+    slowest: Vec<Handler>,
+    refusals: Vec<Incident>,
+    faults: Vec<Incident>,
+}
+
+#[derive(Serialize)]
+struct SessionRow {
+    session: SessionId,
+    player: PlayerId,
+    is_ready: bool,
+    milestones: Vec<&'static str>,
+}
+
 pub(crate) fn overview(cx: &mut Cx<Inspector>) -> impl Serialize + Send + use<> {
-    #[derive(Serialize)]
-    struct Overview<S, H, T> {
-        budget_nanos: u64,
-        seconds: S,
-        slowest: H,
-        refusals: T,
-        faults: T,
-    }
-    let (budget, watch) =
-        (cx.settings::<Config>().map(|config| config.budget()).unwrap_or_default(), cx.watch().borrow());
-    let tally = &watch.tally;
-    let mut slowest: Vec<_> =
-        tally.handlers.iter().filter(|it| it.calls > 0 && it.site.service != Inspector::name()).collect();
-    slowest.sort_by_key(|handler| Reverse(handler.longest_nanos));
-    let slowest: Vec<_> = slowest.into_iter().take(MAX_HANDLERS).cloned().collect();
-    let mut troubles: [Vec<_>; 2] =
-        [tally.refusals.values().cloned().collect(), tally.faults.values().cloned().collect()];
-    troubles.iter_mut().for_each(|list| list.sort_by_key(|trouble| Reverse(trouble.millis)));
-    let [refusals, faults] = troubles;
+    let budget = cx.settings::<Config>().map(|config| config.budget()).unwrap_or_default();
+    let watch = cx.watch().borrow();
     Overview {
         budget_nanos: budget.as_nanos() as u64,
-        seconds: watch.timeline.seconds.clone(),
-        slowest,
-        refusals,
-        faults,
+        seconds: watch.timeline.seconds.iter().cloned().collect(),
+        slowest: slowest(&watch.stats.handlers),
+        refusals: newest_first(watch.stats.refusals.values()),
+        faults: newest_first(watch.stats.faults.values()),
     }
 }
 
-/// Those whose player's id holds `part`.
+fn slowest(handlers: &[Handler]) -> Vec<Handler> {
+    let is_shown = |handler: &&Handler| handler.calls > 0 && handler.site.service != Inspector::name();
+    let mut shown: Vec<_> = handlers.iter().filter(is_shown).collect();
+    shown.sort_by_key(|handler| Reverse(handler.longest_nanos));
+    shown.into_iter().take(MAX_HANDLERS).cloned().collect()
+}
+
+fn newest_first<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<Incident> {
+    let mut incidents: Vec<_> = incidents.cloned().collect();
+    incidents.sort_by_key(|incident| Reverse(incident.millis));
+    incidents
+}
+
+/// How many sessions there are, and those whose player's id holds `part`.
 pub(crate) fn sessions(cx: &mut Cx<Inspector>, part: &str) -> impl Serialize + Send + use<> {
-    #[derive(Serialize)]
-    struct Row {
-        session: SessionId,
-        player: PlayerId,
-        is_ready: bool,
-        milestones: Vec<&'static str>,
-    }
     let sessions = &*cx.sessions();
-    let row = |session| {
-        let player = sessions.player(session).ok().filter(|player| player.as_str().contains(part))?.clone();
-        Some(Row {
-            session,
-            player,
-            is_ready: sessions.is_ready(session),
-            milestones: sessions.milestone_names(session).collect(),
-        })
-    };
-    (sessions.len(), sessions.ids().filter_map(row).take(MAX_SESSIONS).collect::<Vec<_>>())
+    let mut rows = Vec::new();
+    for session in sessions.ids() {
+        let Ok(player) = sessions.player(session) else { continue };
+        if player.as_str().contains(part) {
+            rows.push(SessionRow {
+                session,
+                player: player.clone(),
+                is_ready: sessions.is_ready(session),
+                milestones: sessions.milestone_names(session).collect(),
+            });
+        }
+        if rows.len() == MAX_SESSIONS {
+            break;
+        }
+    }
+    (sessions.len(), rows)
 }
 
 /// Whether a capture is on, and its cascades.
@@ -72,8 +84,13 @@ pub(crate) fn cascades(cx: &mut Cx<Inspector>, after: u64) -> impl Serialize + S
     (capture.filter.is_some(), capture.after(after))
 }
 
+/// Starts a capture, or with no filter stops it.
 pub(crate) fn capture(cx: &mut Cx<Inspector>, filter: Option<Filter>) {
-    let ending = filter.is_some().then(|| cx.after(CAPTURE_TIME, |cx| capture(cx, None)));
-    std::mem::replace(&mut cx.capture_ending, ending).map(|timer| cx.cancel(timer));
+    if let Some(timer) = cx.capture_ending.take() {
+        cx.cancel(timer);
+    }
+    if filter.is_some() {
+        cx.capture_ending = Some(cx.after(CAPTURE_TIME, |cx| capture(cx, None)));
+    }
     cx.watch().borrow_mut().capture.set(filter);
 }

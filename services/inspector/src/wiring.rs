@@ -11,14 +11,15 @@ use serde::Serialize;
 
 use crate::Inspector;
 use crate::growth::Trend;
+use crate::kind::Kind;
 use crate::site::Site;
-use crate::watch::Kind;
+use crate::watch::Stats;
 
 /// How many rows of listeners are shown. Those from one line of code, for one name, are one row.
 const MAX_ROWS: usize = 5000;
 
 #[derive(Serialize)]
-pub(crate) struct Part {
+pub(crate) struct ServiceRow {
     #[serde(flatten)]
     pub(crate) site: Site,
     pub(crate) needs: Vec<&'static str>,
@@ -50,7 +51,7 @@ pub(crate) struct Name {
 }
 
 pub(crate) struct Snapshot {
-    services: Vec<Part>,
+    services: Vec<ServiceRow>,
     used: Vec<Name>,
     /// Oldest first.
     listeners: Vec<Listener>,
@@ -60,91 +61,136 @@ pub(crate) struct Snapshot {
 
 #[derive(Serialize)]
 pub(crate) struct Wiring {
-    pub(crate) services: Vec<Part>,
+    pub(crate) services: Vec<ServiceRow>,
     /// A family has a row of its own only while it has heard nothing.
     pub(crate) names: Vec<Name>,
     /// Whether there were too many names or listeners to keep.
     pub(crate) is_partial: bool,
 }
 
+/// The listeners from one line of code, for one name, at one priority.
+struct Row {
+    role: Role,
+    oldest_age: u64,
+    count: usize,
+}
+
+type Names = BTreeMap<(Kind, String), Name>;
+
 impl Snapshot {
     pub(crate) fn take(cx: &mut Cx<Inspector>) -> Self {
-        let part =
-            |it: playkernel::ServiceInfo| Part { site: Site::new(Some(it.name), Some(it.location)), needs: it.needs };
-        let (services, watch) = (cx.services().into_iter().map(part).collect(), cx.watch().clone());
-        let growing = cx.growth.growing();
-        let (tally, mut rows, mut is_partial) = (&watch.borrow().tally, HashMap::default(), false);
-        let is_shown = |wire: &Wire| {
-            matches!(wire.role(), Role::Listener | Role::Family | Role::Guard | Role::Sig)
-                && wire.caller().service() != Some(Inspector::name())
+        let watch = cx.watch().clone();
+        let stats = &watch.borrow().stats;
+        let mut snapshot = Self {
+            services: Vec::new(),
+            used: used_names(stats),
+            listeners: Vec::new(),
+            growing: cx.growth.growing(),
+            is_partial: stats.is_partial,
         };
+        for service in cx.services() {
+            let site = Site::new(Some(service.name), Some(service.location));
+            snapshot.services.push(ServiceRow { site, needs: service.needs });
+        }
+        snapshot.add_listeners(cx, stats);
+        snapshot
+    }
+
+    fn add_listeners(&mut self, cx: &mut Cx<Inspector>, stats: &Stats) {
+        let mut rows = HashMap::default();
         for wire in cx.wires().filter(|wire| is_shown(wire)) {
             let key = (Site::of(wire.caller()), wire.pattern(), wire.terms().priority.0);
-            if rows.len() < MAX_ROWS || rows.contains_key(&key) {
-                let (age, _, count) = rows.entry(key).or_insert((u64::MAX, wire.role(), 0));
-                (*age, *count) = (wire.age().min(*age), *count + 1);
-            } else {
-                is_partial = true;
+            if rows.len() >= MAX_ROWS && !rows.contains_key(&key) {
+                self.is_partial = true;
+                continue;
             }
+            let row = rows.entry(key).or_insert(Row { role: wire.role(), oldest_age: u64::MAX, count: 0 });
+            row.oldest_age = row.oldest_age.min(wire.age());
+            row.count += 1;
         }
         let mut rows: Vec<_> = rows.into_iter().collect();
-        rows.sort_by_key(|(_, (age, ..))| *age);
-        let listeners = rows.into_iter().map(|((site, pattern, priority), (_, role, count))| Listener {
-            site,
-            pattern: pattern.to_owned(),
-            priority,
-            count,
-            role,
-            has_run: tally.has_run(site),
-        });
-        let used = [Kind::Fact, Kind::Hook, Kind::Sig].into_iter().flat_map(|kind| {
-            tally.uses[kind as usize].iter().map(move |(name, it)| Name {
-                count: it.count,
-                by: it.by.clone(),
-                is_remote: it.is_remote,
-                ..Name::unused(kind, name)
-            })
-        });
-        Self {
-            services,
-            used: used.collect(),
-            listeners: listeners.collect(),
-            growing,
-            is_partial: is_partial || tally.is_partial,
+        rows.sort_by_key(|(_, row)| row.oldest_age);
+        for ((site, pattern, priority), row) in rows {
+            self.listeners.push(Listener {
+                site,
+                pattern: pattern.to_owned(),
+                priority,
+                count: row.count,
+                role: row.role,
+                has_run: stats.has_run(site),
+            });
         }
     }
 
+    /// Puts each listener under the names that it hears.
     pub(crate) fn arrange(self) -> Wiring {
-        let mut names: BTreeMap<_, _> = self.used.into_iter().map(|it| ((it.kind, it.name.clone()), it)).collect();
-        let (families, exact): (Vec<_>, Vec<_>) = self.listeners.into_iter().partition(|it| it.role == Role::Family);
-        let add = |names: &mut BTreeMap<_, Name>, kind, listener: Listener| {
-            let name = &listener.pattern;
-            names.entry((kind, name.clone())).or_insert_with(|| Name::unused(kind, name)).listeners.push(listener);
-        };
-        for listener in exact {
-            let kind = match listener.role {
-                Role::Guard => Kind::Hook,
-                Role::Sig => Kind::Sig,
-                _ => Kind::Fact,
-            };
-            add(&mut names, kind, listener);
-        }
-        let mut idle = Vec::new();
-        for listener in families {
-            let stem = name::stem(&listener.pattern).unwrap_or_default().to_owned();
-            let from_stem = names.range_mut((Kind::Fact, stem.clone())..).map(|(_, name)| name);
-            let members = from_stem.take_while(|it| it.kind == Kind::Fact && it.name.starts_with(&stem));
-            if members.map(|member| member.listeners.push(listener.clone())).count() == 0 {
-                idle.push(listener);
+        let mut names: Names = self.used.into_iter().map(|name| ((name.kind, name.name.clone()), name)).collect();
+        let mut families = Vec::new();
+        for listener in self.listeners {
+            match listener.role {
+                Role::Family => families.push(listener),
+                Role::Guard => add_under_pattern(&mut names, Kind::Hook, listener),
+                Role::Sig => add_under_pattern(&mut names, Kind::Sig, listener),
+                _ => add_under_pattern(&mut names, Kind::Fact, listener),
             }
         }
-        idle.into_iter().for_each(|listener| add(&mut names, Kind::Fact, listener));
+        // These get their rows last, so that no family is taken for a member of another.
+        let mut without_members = Vec::new();
+        for listener in families {
+            if !add_under_members(&mut names, &listener) {
+                without_members.push(listener);
+            }
+        }
+        for listener in without_members {
+            add_under_pattern(&mut names, Kind::Fact, listener);
+        }
+
         let mut names: Vec<_> = names.into_values().collect();
-        names
-            .iter_mut()
-            .for_each(|name| name.listeners.sort_by_key(|it| (it.role == Role::Family, Reverse(it.priority))));
+        for name in &mut names {
+            name.listeners.sort_by_key(|listener| (listener.role == Role::Family, Reverse(listener.priority)));
+        }
         Wiring { services: self.services, names, is_partial: self.is_partial }
     }
+}
+
+fn is_shown(wire: &Wire) -> bool {
+    let hears_a_name = matches!(wire.role(), Role::Listener | Role::Family | Role::Guard | Role::Sig);
+    hears_a_name && wire.caller().service() != Some(Inspector::name())
+}
+
+fn used_names(stats: &Stats) -> Vec<Name> {
+    let mut names = Vec::new();
+    for kind in [Kind::Fact, Kind::Hook, Kind::Sig] {
+        for (name, usage) in &stats.uses[kind as usize] {
+            names.push(Name {
+                count: usage.count,
+                by: usage.by.clone(),
+                is_remote: usage.is_remote,
+                ..Name::unused(kind, name)
+            });
+        }
+    }
+    names
+}
+
+fn add_under_pattern(names: &mut Names, kind: Kind, listener: Listener) {
+    let key = (kind, listener.pattern.clone());
+    let name = names.entry(key).or_insert_with(|| Name::unused(kind, &listener.pattern));
+    name.listeners.push(listener);
+}
+
+/// Adds a family's listener under each name in the family. Returns false if there is none.
+fn add_under_members(names: &mut Names, listener: &Listener) -> bool {
+    let stem = name::stem(&listener.pattern).unwrap_or_default();
+    let mut has_members = false;
+    for (_, name) in names.range_mut((Kind::Fact, stem.to_owned())..) {
+        if name.kind != Kind::Fact || !name.name.starts_with(stem) {
+            break;
+        }
+        name.listeners.push(listener.clone());
+        has_members = true;
+    }
+    has_members
 }
 
 impl Name {

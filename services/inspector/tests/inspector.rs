@@ -40,7 +40,11 @@ impl Service for Game {
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.subscribe(|cx, _: &Kill| cx.ask(MayFinish(1)).map(|it| cx.post(Done(it.0.to_string()))).map_err(Into::into));
+        cx.subscribe(|cx, _: &Kill| {
+            let MayFinish(quest) = cx.ask(MayFinish(1))?;
+            cx.post(Done(quest.to_string()));
+            Ok(())
+        });
         cx.guard(|_, _: &mut MayFinish| Ok(()));
         cx.on(|_, _, _: &Done| {});
         Ok(())
@@ -59,13 +63,18 @@ fn act<R>(kernel: &mut Kernel, work: impl FnOnce(&mut Cx<Game>) -> R) -> R {
 fn send(kernel: &Kernel, head: &str) -> std::thread::JoinHandle<(u16, String)> {
     let port = kernel.service().and_then(Inspector::address).unwrap().port();
     let host = if head.contains("Host:") { "" } else { "\r\nHost: localhost" };
-    let (first, rest) =
-        head.split_once('\n').map_or((head, String::new()), |(first, rest)| (first, format!("\r\n{rest}")));
-    let request = format!("{first} HTTP/1.1{rest}{host}\r\n\r\n");
+    let request = match head.split_once('\n') {
+        Some((line, header)) => format!("{line} HTTP/1.1\r\n{header}{host}\r\n\r\n"),
+        None => format!("{head} HTTP/1.1{host}\r\n\r\n"),
+    };
     std::thread::spawn(move || {
-        let (mut socket, mut response) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
-        socket.write_all(request.as_bytes()).and_then(|()| socket.read_to_string(&mut response)).unwrap();
-        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+        let mut socket = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        socket.write_all(request.as_bytes()).unwrap();
+        let mut response = String::new();
+        socket.read_to_string(&mut response).unwrap();
+        let status = response[9..12].parse().unwrap();
+        let (_, body) = response.split_once("\r\n\r\n").unwrap();
+        (status, body.to_owned())
     })
 }
 
@@ -118,16 +127,18 @@ fn the_wiring_has_needs_publishers_and_listeners_in_running_order() {
     let line = line!() + 2;
     act(&mut kernel, |cx| {
         cx.at(9).on_named("Quest.*", |_, _, _| {}).unwrap();
-        (0..3).for_each(|_| _ = cx.at(5).on(|_, _, _: &Done| {}));
+        for _ in 0..3 {
+            cx.at(5).on(|_, _, _: &Done| {});
+        }
     });
     kernel.publish(&Kill(None));
     let wiring = api(&mut kernel, "wiring");
-    assert_eq!(
-        (&wiring["services"][2]["service"], &wiring["services"][2]["needs"]),
-        (&json!("Game"), &json!(["Store"]))
-    );
+    assert_eq!(wiring["services"][2]["service"], "Game");
+    assert_eq!(wiring["services"][2]["needs"], json!(["Store"]));
     let done = list(&wiring["names"]).find(|it| it["name"] == "Quest.Done").unwrap();
-    assert_eq!((list(&done["by"]).map(|it| text(&it["service"])).collect(), &done["count"]), (vec!["Game"], &json!(1)));
+    let publishers: Vec<_> = list(&done["by"]).map(|site| text(&site["service"])).collect();
+    assert_eq!(publishers, ["Game"]);
+    assert_eq!(done["count"], 1);
     let order: Vec<_> = list(&done["listeners"])
         .map(|it| format!("{} {} {}", text(&it["pattern"]), it["priority"], it["count"]))
         .collect();
@@ -162,10 +173,12 @@ fn mistyped_names_are_listed_with_the_nearest_and_sound_wiring_is_not() {
     kernel.start_session("red").unwrap();
     assert_eq!(mistakes(&mut kernel), [""; 0]);
     act(&mut kernel, |cx| {
-        ["Combat.Kil", "Qeust.*", "Shop.Sale", "Room.1", "*"]
-            .iter()
-            .for_each(|name| _ = cx.on_named(name, |_, _, _| {}).unwrap());
-        ["shop.sale", "Room.2"].iter().for_each(|name| cx.publish_named(name, &0));
+        for name in ["Combat.Kil", "Qeust.*", "Shop.Sale", "Room.1", "*"] {
+            cx.on_named(name, |_, _, _| {}).unwrap();
+        }
+        for name in ["shop.sale", "Room.2"] {
+            cx.publish_named(name, &0);
+        }
         cx.sig().on("on_crit", |_, _| {}, 0);
         cx.sig().fire("on_crt");
     });
@@ -226,12 +239,13 @@ fn a_cascade_is_a_tree_with_a_posted_fact_under_its_poster() {
 #[test]
 fn a_capture_keeps_only_its_family_and_session() {
     let mut kernel = boot();
-    let [red, blue] = ["red", "blue"].map(|player| kernel.start_session(player).ok());
-    for (filter, expected) in
-        [("names=Quest.*".into(), 3), (format!("session={}", red.unwrap()), 1), ("names=Shop.*".into(), 0)]
-    {
+    let red = kernel.start_session("red").unwrap();
+    let blue = kernel.start_session("blue").unwrap();
+    for (filter, expected) in [("names=Quest.*".into(), 3), (format!("session={red}"), 1), ("names=Shop.*".into(), 0)] {
         request(&mut kernel, &format!("POST /api/capture?{filter}"));
-        [red, blue, None].into_iter().for_each(|session| kernel.publish(&Kill(session)));
+        for session in [Some(red), Some(blue), None] {
+            kernel.publish(&Kill(session));
+        }
         kernel.publish_named("Other", &0);
         assert_eq!(trees(&mut kernel).len(), expected, "{filter}");
     }
@@ -243,19 +257,29 @@ fn floods_of_names_steps_and_text_stay_within_the_limits() {
     let mut kernel = boot();
     request(&mut kernel, "POST /api/capture?names=Quest.*");
     act(&mut kernel, |cx| cx.on_named("Late.Name", |_, _, _| {})).unwrap();
-    (0..50_000).for_each(|n| kernel.publish_named(&format!("Player.{n}.Moved"), &n));
+    for number in 0..50_000 {
+        kernel.publish_named(&format!("Player.{number}.Moved"), &number);
+    }
     kernel.publish_named("Late.Name", &0);
     kernel.publish(&Kill(None));
-    act(&mut kernel, |cx| (0..1000).for_each(|_| cx.post(Done("é".repeat(10_000)))));
+    act(&mut kernel, |cx| {
+        for _ in 0..1000 {
+            cx.post(Done("é".repeat(10_000)));
+        }
+    });
 
-    let (wiring, cascades) = (api(&mut kernel, "wiring"), api(&mut kernel, "cascades"));
-    assert!(list(&wiring["names"]).count() < 2020 && wiring["is_partial"] == true);
+    let wiring = api(&mut kernel, "wiring");
+    let cascades = api(&mut kernel, "cascades");
+    assert!(list(&wiring["names"]).count() < 2020);
+    assert_eq!(wiring["is_partial"], true);
     assert!(mistakes(&mut kernel).iter().all(|it| it.starts_with("never_heard Player.")));
     let flood = &cascades[1][1];
-    assert_eq!((list(&flood["steps"]).count(), &flood["left_out"]), (200, &json!(1801)));
+    assert_eq!(list(&flood["steps"]).count(), 200);
+    assert_eq!(flood["left_out"], 1801);
     assert_eq!(text(&flood["steps"][1]["detail"]).len(), 500 + '…'.len_utf8());
     let metrics = request(&mut kernel, "GET /metrics").1;
-    assert!(metrics.contains("playkernel_facts_total{topic=\"(by name)\"} 50001") && !metrics.contains("Player"));
+    assert!(metrics.contains("playkernel_facts_total{topic=\"(by name)\"} 50001"));
+    assert!(!metrics.contains("Player"));
     assert!(metrics.contains("playkernel_facts_total{topic=\"Quest.Done\"} 1001"));
 }
 
@@ -264,16 +288,20 @@ fn it_keeps_2000_names_5000_rows_and_200_cascades_and_serves_256_connections() {
     let mut kernel = boot();
     let is_partial = |kernel: &mut Kernel| api(kernel, "wiring")["is_partial"] == true;
     request(&mut kernel, "POST /api/capture?names=Name.*");
-    (0..2000).for_each(|n| kernel.publish_named(&format!("Name.{n}"), &n));
+    for number in 0..2000 {
+        kernel.publish_named(&format!("Name.{number}"), &number);
+    }
     assert!(!is_partial(&mut kernel));
     kernel.publish_named("Other", &0);
     assert!(is_partial(&mut kernel));
     assert_eq!(list(&api(&mut kernel, "cascades")[1]).count(), 200);
 
     let mut kernel = boot();
-    let listen = |kernel: &mut Kernel, n: i32| act(kernel, |cx| cx.at(n).on(|_, _, _: &Kill| {}));
+    let listen = |kernel: &mut Kernel, priority: i32| act(kernel, |cx| cx.at(priority).on(|_, _, _: &Kill| {}));
     // The game has three of its own.
-    (3..5000).for_each(|n| _ = listen(&mut kernel, n));
+    for priority in 3..5000 {
+        listen(&mut kernel, priority);
+    }
     assert!(!is_partial(&mut kernel));
     listen(&mut kernel, 5000);
     assert!(is_partial(&mut kernel));
@@ -319,19 +347,22 @@ fn it_needs_a_token_off_loopback_and_answers_no_other_site() {
 #[test]
 fn a_stuck_tick_turns_the_health_checks_red_and_a_drain_only_readiness() {
     let settings = InspectorSettings { stuck_after: Duration::from_millis(400), ..Default::default() };
-    let (mut kernel, began) = (builder().section(settings).boot().unwrap(), Instant::now());
+    let mut kernel = builder().section(settings).boot().unwrap();
+    let began = Instant::now();
+    let check = |kernel: &Kernel, head: &str| {
+        let (status, body) = send(kernel, head).join().unwrap();
+        format!("{status} {body}")
+    };
     let mut becomes = |expected: [&str; 2], work: &dyn Fn(&mut Kernel)| {
-        while ["GET /livez", "GET /readyz"]
-            .map(|head| send(&kernel, head).join().unwrap())
-            .map(|it| format!("{} {}", it.0, it.1))
-            != expected
-        {
+        while [check(&kernel, "GET /livez"), check(&kernel, "GET /readyz")] != expected {
             assert!(began.elapsed() < Duration::from_secs(60), "it never became {expected:?}");
             work(&mut kernel);
         }
         assert_eq!(send(&kernel, "GET /metrics").join().unwrap().0, 200);
     };
-    let tick = |kernel: &mut Kernel| _ = kernel.catch_up(began.elapsed());
+    let tick = |kernel: &mut Kernel| {
+        kernel.catch_up(began.elapsed());
+    };
     becomes(["200 live", "200 ready"], &tick);
     becomes(["503 stuck", "503 stuck"], &|_| std::thread::yield_now());
     becomes(["200 live", "200 ready"], &tick);
@@ -366,5 +397,6 @@ fn promtool_accepts_the_metrics() {
         checking.stdin.take().unwrap().write_all(metrics.as_bytes()).unwrap();
         checking.wait().unwrap().success()
     };
-    assert!(accepts(&metrics) && !accepts(&metrics.replace("\\\"", "\"")));
+    assert!(accepts(&metrics));
+    assert!(!accepts(&metrics.replace("\\\"", "\"")));
 }

@@ -92,6 +92,8 @@ fn counters_are_exported_at_0_from_the_start_and_later_ones_as_they_are_made() {
         cx.limit("shelves", "add shelves").hit();
         cx.gauge("sessions", "A name that the inspector has.").set(9.0);
     });
-    assert!(exports("backlog 2.5") && exports("turned_away_total{limit=\"shelves\"} 1"));
-    assert!(exports("sessions 0") && !exports("sessions 9"));
+    assert!(exports("backlog 2.5"));
+    assert!(exports("turned_away_total{limit=\"shelves\"} 1"));
+    assert!(exports("sessions 0"));
+    assert!(!exports("sessions 9"));
 }

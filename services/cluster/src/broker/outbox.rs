@@ -117,7 +117,7 @@ impl Outbox {
             let body = if open_bytes.is_some() { Vec::with_capacity(packed_bytes) } else { Vec::new() };
             match player {
                 Some(player) => {
-                    self.push(&mut queue, Address::Player(player.clone()), Kind::Personal { count: 0 }, body)
+                    self.push(&mut queue, Address::Player(player.clone()), Kind::Personal { count: 0 }, body);
                 }
                 None => self.push(&mut queue, Address::Everyone, Kind::Shared { before, count: 0 }, body),
             }

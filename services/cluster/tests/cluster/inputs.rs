@@ -38,7 +38,7 @@ fn the_observer_can_serialize_every_kind_of_input() {
             if let Sight::Arrived { inlet: "cluster", item } = sight {
                 record.borrow_mut().push_str(&serde_json::to_string(item).unwrap());
             }
-        })
+        });
     });
 
     a.kernel.publish_remote(&Say(7));

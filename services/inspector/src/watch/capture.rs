@@ -7,8 +7,8 @@ use std::time::Duration;
 use playkernel::ext::Owner;
 use playkernel::{Activity, Denied, Fault, Payload, name};
 
-use super::cascade::Cascade;
-use super::tally::now_millis;
+use super::cascade::{Cascade, StepKind};
+use super::stats::now_millis;
 use crate::site::Site;
 
 /// In each of the two rings.
@@ -22,12 +22,53 @@ pub(crate) struct Filter {
     pub(crate) session: Option<Owner>,
 }
 
+impl Filter {
+    fn has_name(&self, name: &str) -> bool {
+        self.names.as_ref().is_some_and(|names| names.matches(name))
+    }
+
+    fn passes(&self, seen: &Seen) -> bool {
+        (self.names.is_none() || seen.name) && (self.session.is_none() || seen.session)
+    }
+}
+
+/// A publish, an ask or the like, whose listeners are about to run.
+pub(super) struct Dispatch<'a> {
+    pub(super) activity: Activity,
+    pub(super) topic: &'a str,
+    pub(super) payload: Option<&'a dyn Payload>,
+    pub(super) by: Site,
+    pub(super) session: Option<Owner>,
+    /// How it was queued, if it is a posted fact.
+    pub(super) post: Option<Post>,
+}
+
+/// A fact that waits for the end of the turn.
+#[derive(Clone, Copy)]
+pub(super) struct Post {
+    pub(super) topic: &'static str,
+    pub(super) by: Site,
+    /// Its poster's step in the present cascade.
+    pub(super) step: Option<usize>,
+}
+
 /// A running handler, or the top of the turn.
 #[derive(Clone, Copy, Default)]
 struct Level {
     handler: Option<usize>,
     /// The latest publish or ask that it made.
     activity: Option<usize>,
+}
+
+/// What the present cascade has had.
+#[derive(Default)]
+struct Seen {
+    /// Anything but handlers.
+    activity: bool,
+    /// One of the filter's names.
+    name: bool,
+    /// The filter's session.
+    session: bool,
 }
 
 #[derive(Default)]
@@ -37,14 +78,12 @@ pub(crate) struct Capture {
     /// It follows `filter` only between cascades, so that each is whole.
     is_recording: bool,
     present: Cascade,
-    /// Whether anything but handlers has happened, and whether the filter's names and session were met.
-    has_activity: bool,
-    has_name: bool,
-    has_session: bool,
+    seen: Seen,
     level: Level,
     outer_levels: Vec<Level>,
-    /// The ordinary ones, and apart from them the notable, which a busy game would otherwise push out.
-    rings: [VecDeque<Cascade>; 2],
+    ordinary: VecDeque<Cascade>,
+    /// Apart from the ordinary ones, since a busy game would push them out.
+    notable: VecDeque<Cascade>,
     last_id: u64,
 }
 
@@ -52,80 +91,89 @@ impl Capture {
     /// A new filter begins a new capture. Stopping keeps what there is.
     pub(crate) fn set(&mut self, filter: Option<Filter>) {
         if filter.is_some() {
-            self.rings = Default::default();
+            self.ordinary.clear();
+            self.notable.clear();
         }
         self.filter = filter;
     }
 
-    /// Oldest first.
+    /// The cascades that came after the one with this id, oldest first.
     pub(crate) fn after(&self, id: u64) -> Vec<Cascade> {
-        let newest = self.rings.iter().flat_map(|ring| ring.iter().rev().take_while(|it| it.id > id));
-        let mut cascades: Vec<_> = newest.cloned().collect();
+        let kept = self.ordinary.iter().chain(&self.notable);
+        let mut cascades: Vec<_> = kept.filter(|cascade| cascade.id > id).cloned().collect();
         cascades.sort_by_key(|cascade| cascade.id);
         cascades
     }
 
+    /// The step of the handler that is running.
     pub(super) fn running(&self) -> Option<usize> {
         self.level.handler
     }
 
-    /// A posted fact has a `poster`, and goes under that step.
-    pub(super) fn began(
-        &mut self,
-        activity: Activity,
-        topic: &str,
-        payload: Option<&dyn Payload>,
-        (by, session): (Site, Option<Owner>),
-        poster: Option<Option<usize>>,
-    ) {
+    pub(super) fn began(&mut self, dispatch: &Dispatch<'_>) {
         if !self.is_recording {
             return;
         }
-        let (kind, parent) = match (activity, poster) {
+        let kind = match dispatch.activity {
             // The bridges are shown as further listeners of the fact.
-            (Activity::Remote, _) => return,
-            (Activity::Tick, _) => return self.level.activity = None,
-            (_, Some(poster)) => ("post", poster),
-            (Activity::Ask, _) => ("ask", self.level.handler),
-            (Activity::Replay, _) => ("replay", self.level.handler),
-            (Activity::Emit, _) => ("emit", self.level.handler),
-            (Activity::Fire, _) => ("fire", self.level.handler),
-            _ => ("publish", self.level.handler),
+            Activity::Remote => return,
+            Activity::Tick => {
+                self.level.activity = None;
+                return;
+            }
+            Activity::Ask => StepKind::Ask,
+            Activity::Replay => StepKind::Replay,
+            Activity::Emit => StepKind::Emit,
+            Activity::Fire => StepKind::Fire,
+            _ if dispatch.post.is_some() => StepKind::Post,
+            _ => StepKind::Publish,
         };
-        self.has_activity = true;
-        self.meet(topic);
-        self.level.activity = self.present.add(parent, kind, topic, by);
-        self.request(payload.map(|payload| payload as _), session);
+        let parent = match dispatch.post {
+            Some(post) => post.step,
+            None => self.level.handler,
+        };
+        self.seen.activity = true;
+        self.note_name(dispatch.topic);
+        self.level.activity = self.present.add(parent, kind, dispatch.topic, dispatch.by);
+        self.describe_activity(dispatch.payload.map(|payload| payload as &dyn Debug), dispatch.session);
     }
 
-    pub(super) fn request(&mut self, detail: Option<&dyn Debug>, session: Option<Owner>) {
-        if self.is_recording {
-            self.has_session |= self.filter.as_ref().is_some_and(|filter| filter.session == session);
-            self.level.activity.into_iter().for_each(|step| self.present.step(step).session = session);
-            detail.inspect(|detail| self.present.describe(self.level.activity, format_args!("{detail:?}")));
+    /// Adds what the latest publish or ask shows of itself.
+    pub(super) fn describe_activity(&mut self, detail: Option<&dyn Debug>, session: Option<Owner>) {
+        if !self.is_recording {
+            return;
+        }
+        self.seen.session |= self.filter.as_ref().is_some_and(|filter| filter.session == session);
+        let Some(step) = self.level.activity else { return };
+        self.present.step(step).session = session;
+        if let Some(detail) = detail {
+            self.present.describe(step, format_args!("{detail:?}"));
         }
     }
 
-    pub(super) fn start(&mut self, site: Site, label: &str, is_listener: bool) {
+    pub(super) fn start_listener(&mut self, site: Site, pattern: &str) {
         if self.is_recording {
-            let activity = self.level.activity.filter(|_| is_listener);
-            let is_guard = activity.is_some_and(|step| self.present.step(step).kind == "ask");
-            let handler = self.present.add(
-                activity.or(self.level.handler),
-                if is_guard { "guard" } else { "handler" },
-                label,
-                site,
-            );
-            self.outer_levels.push(std::mem::replace(&mut self.level, Level { handler, activity: None }));
+            let kind = if self.activity_of(StepKind::Ask).is_some() { StepKind::Guard } else { StepKind::Handler };
+            let step = self.present.add(self.level.activity.or(self.level.handler), kind, pattern, site);
+            self.enter(step);
+        }
+    }
+
+    /// Starts code that is not a listener, such as a timer.
+    pub(super) fn start_work(&mut self, site: Site, label: &str) {
+        if self.is_recording {
+            let step = self.present.add(self.level.handler, StepKind::Handler, label, site);
+            self.enter(step);
         }
     }
 
     pub(super) fn finish(&mut self, time: Duration) {
-        if let Some(outer) = self.outer_levels.pop() {
-            self.level.handler.into_iter().for_each(|step| self.present.step(step).nanos = time.as_nanos() as u64);
-            self.present.is_notable |= time >= SLOW;
-            self.level = outer;
+        let Some(outer) = self.outer_levels.pop() else { return };
+        if let Some(step) = self.level.handler {
+            self.present.step(step).nanos = time.as_nanos() as u64;
         }
+        self.present.is_notable |= time >= SLOW;
+        self.level = outer;
     }
 
     pub(super) fn verdict(&mut self, hook: &str, denied: Option<&Denied>) {
@@ -133,50 +181,75 @@ impl Capture {
             return;
         }
         // A hook can be refused before it has begun.
-        let is_this = |&step: &usize| self.present.step(step).kind == "ask";
-        let parent = self.level.activity.take().filter(is_this).or(self.level.handler);
-        let kind = if denied.is_some() { "refused" } else { "allowed" };
-        let step = self.present.add(parent, kind, hook, Site::new(denied.and_then(Denied::service), None));
-        if let Some(denied) = denied {
-            self.present.describe(step, format_args!("{}", denied.reason()));
-            self.present.is_notable = true;
-            self.meet(hook);
+        let parent = self.activity_of(StepKind::Ask).or(self.level.handler);
+        self.level.activity = None;
+        match denied {
+            Some(denied) => {
+                let step = self.present.add(parent, StepKind::Refused, hook, Site::new(denied.service(), None));
+                self.make_notable(step, hook, denied.reason());
+            }
+            None => {
+                self.present.add(parent, StepKind::Allowed, hook, Site::of(None));
+            }
         }
     }
 
     pub(super) fn fault(&mut self, fault: &Fault) {
         if self.is_recording {
-            let step =
-                self.present.add(self.level.handler, "fault", &fault.topic, Site::new(fault.service, fault.location));
-            self.present.describe(step, format_args!("{}", fault.message));
-            self.present.is_notable = true;
-            self.meet(&fault.topic);
+            let site = Site::new(fault.service, fault.location);
+            let step = self.present.add(self.level.handler, StepKind::Fault, &fault.topic, site);
+            self.make_notable(step, &fault.topic, &fault.message);
         }
     }
 
+    /// Ends the present cascade.
     pub(super) fn settled(&mut self) {
-        if std::mem::replace(&mut self.is_recording, self.filter.is_some()) {
-            let is_wanted =
-                |it: &Filter| (it.names.is_none() || self.has_name) && (it.session.is_none() || self.has_session);
-            if (self.has_activity || self.present.is_notable) && self.filter.as_ref().is_some_and(is_wanted) {
-                self.keep_present();
-            }
-            self.present.clear();
-            self.outer_levels.clear();
-            (self.level, self.has_activity, self.has_name, self.has_session) = Default::default();
+        let was_recording = self.is_recording;
+        self.is_recording = self.filter.is_some();
+        if !was_recording {
+            return;
         }
+        let has_content = self.seen.activity || self.present.is_notable;
+        if has_content && self.filter.as_ref().is_some_and(|filter| filter.passes(&self.seen)) {
+            self.keep_present();
+        }
+        self.present.clear();
+        self.outer_levels.clear();
+        self.level = Level::default();
+        self.seen = Seen::default();
     }
 
-    fn meet(&mut self, name: &str) {
-        self.has_name |= self.filter.as_ref().and_then(|it| it.names.as_ref()).is_some_and(|names| names.matches(name));
+    /// The step of the latest activity at this level, if it is of this kind.
+    fn activity_of(&self, kind: StepKind) -> Option<usize> {
+        self.level.activity.filter(|&step| self.present.kind_of(step) == kind)
+    }
+
+    fn enter(&mut self, handler: Option<usize>) {
+        self.outer_levels.push(self.level);
+        self.level = Level { handler, activity: None };
+    }
+
+    /// `step` is `None` if the cascade had no room for it.
+    fn make_notable(&mut self, step: Option<usize>, name: &str, reason: &str) {
+        if let Some(step) = step {
+            self.present.describe(step, format_args!("{reason}"));
+        }
+        self.present.is_notable = true;
+        self.note_name(name);
+    }
+
+    fn note_name(&mut self, name: &str) {
+        self.seen.name |= self.filter.as_ref().is_some_and(|filter| filter.has_name(name));
     }
 
     fn keep_present(&mut self) {
         self.last_id += 1;
-        (self.present.id, self.present.millis) = (self.last_id, now_millis());
-        let ring = &mut self.rings[usize::from(self.present.is_notable)];
+        self.present.id = self.last_id;
+        self.present.millis = now_millis();
+        let ring = if self.present.is_notable { &mut self.notable } else { &mut self.ordinary };
         // The oldest lends its buffers to the next.
         let spare = if ring.len() == MAX_CASCADES { ring.pop_front() } else { None };
-        ring.push_back(std::mem::replace(&mut self.present, spare.unwrap_or_default()));
+        let finished = std::mem::replace(&mut self.present, spare.unwrap_or_default());
+        ring.push_back(finished);
     }
 }

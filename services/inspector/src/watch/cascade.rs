@@ -12,10 +12,26 @@ use crate::site::Site;
 const MAX_STEPS: usize = 200;
 const MAX_DETAIL_BYTES: usize = 500;
 
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum StepKind {
+    Publish,
+    Post,
+    Ask,
+    Replay,
+    Emit,
+    Fire,
+    Handler,
+    Guard,
+    Allowed,
+    Refused,
+    Fault,
+}
+
 #[derive(Clone, Serialize)]
 pub(super) struct Step {
     parent: Option<usize>,
-    pub(super) kind: &'static str,
+    kind: StepKind,
     /// These two are in the steps' text.
     #[serde(skip)]
     name: Range<usize>,
@@ -44,13 +60,17 @@ struct Steps {
 }
 
 /// Stops the formatting itself at the limit, so that a huge payload costs no more than a small one.
-struct Limited<'a>(&'a mut String, usize);
+struct Truncating<'a> {
+    text: &'a mut String,
+    room: usize,
+}
 
-impl Write for Limited<'_> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        let fits = text.floor_char_boundary(self.1 - self.0.len());
-        self.0.push_str(&text[..fits]);
-        if fits == text.len() { Ok(()) } else { Err(fmt::Error) }
+impl Write for Truncating<'_> {
+    fn write_str(&mut self, part: &str) -> fmt::Result {
+        let fits = part.floor_char_boundary(self.room);
+        self.text.push_str(&part[..fits]);
+        self.room -= fits;
+        if fits == part.len() { Ok(()) } else { Err(fmt::Error) }
     }
 }
 
@@ -59,16 +79,12 @@ impl Cascade {
         &mut self.steps.list[place]
     }
 
-    fn write(&mut self, text: fmt::Arguments<'_>) -> Range<usize> {
-        let start = self.steps.text.len();
-        if !matches!(catch(|| Limited(&mut self.steps.text, start + MAX_DETAIL_BYTES).write_fmt(text)), Ok(Ok(()))) {
-            self.steps.text.push('…');
-        }
-        start..self.steps.text.len()
+    pub(super) fn kind_of(&self, place: usize) -> StepKind {
+        self.steps.list[place].kind
     }
 
-    /// Gives its place, or `None` if the cascade is full.
-    pub(super) fn add(&mut self, parent: Option<usize>, kind: &'static str, name: &str, site: Site) -> Option<usize> {
+    /// Adds a step and gives its place, or `None` if the cascade is full.
+    pub(super) fn add(&mut self, parent: Option<usize>, kind: StepKind, name: &str, site: Site) -> Option<usize> {
         if self.steps.list.len() == MAX_STEPS {
             self.left_out += 1;
             return None;
@@ -80,15 +96,23 @@ impl Cascade {
         Some(self.steps.list.len() - 1)
     }
 
-    /// Keeps its buffers.
+    /// Empties it, and keeps its buffers.
     pub(super) fn clear(&mut self) {
         self.steps.list.clear();
         self.steps.text.clear();
-        (self.is_notable, self.left_out) = (false, 0);
+        self.is_notable = false;
+        self.left_out = 0;
     }
 
-    pub(super) fn describe(&mut self, step: Option<usize>, detail: fmt::Arguments<'_>) {
-        step.into_iter().for_each(|step| self.steps.list[step].detail = self.write(detail));
+    pub(super) fn describe(&mut self, place: usize, detail: fmt::Arguments<'_>) {
+        let text = &mut self.steps.text;
+        let start = text.len();
+        // A game's `Debug` may panic.
+        let written = catch(|| Truncating { text, room: MAX_DETAIL_BYTES }.write_fmt(detail));
+        if written != Ok(Ok(())) {
+            text.push('…');
+        }
+        self.steps.list[place].detail = start..text.len();
     }
 }
 

@@ -1,8 +1,8 @@
-//! The observer. It follows what is running, and tells the tally and the capture.
+//! The observer. It follows what is running, and tells the stats and the capture.
 
 mod capture;
 mod cascade;
-mod tally;
+mod stats;
 mod timeline;
 
 use std::collections::VecDeque;
@@ -11,14 +11,15 @@ use std::time::Duration;
 use playkernel::{Activity, Sight};
 
 pub(crate) use capture::{Capture, Filter};
-pub(crate) use tally::{Kind, Tally};
-pub(crate) use timeline::Timeline;
+pub(crate) use stats::{Handler, Incident, Stats};
+pub(crate) use timeline::{Second, Timeline};
 
+use self::capture::{Dispatch, Post};
 use crate::metrics::Metrics;
 use crate::site::Site;
 
 struct Running {
-    /// Its place among the tally's handlers.
+    /// Its place among the stats' handlers.
     place: usize,
     began: u64,
     /// The time of the handlers that it caused to run.
@@ -26,7 +27,7 @@ struct Running {
 }
 
 pub(crate) struct Watch {
-    pub(crate) tally: Tally,
+    pub(crate) stats: Stats,
     pub(crate) capture: Capture,
     pub(crate) timeline: Timeline,
     /// The processor's counter, which is a third of the cost of the system's clock.
@@ -34,44 +35,54 @@ pub(crate) struct Watch {
     running: Vec<Running>,
     /// The guard that ran last, and so gave the verdict.
     last_finished: Site,
-    /// The facts that are posted and not yet heard, each with its poster, and that one's step in the capture.
-    posted: VecDeque<(&'static str, Site, Option<usize>)>,
+    /// The facts that are posted and not yet heard, oldest first.
+    posted: VecDeque<Post>,
 }
 
 impl Watch {
     pub(crate) fn new(metrics: Metrics) -> Self {
-        let (running, posted, last_finished) = (Vec::new(), VecDeque::new(), Site::of(None));
         Self {
-            tally: Tally::new(metrics),
+            stats: Stats::new(metrics),
             capture: Capture::default(),
             timeline: Timeline::default(),
             clock: quanta::Clock::new(),
-            running,
-            last_finished,
-            posted,
+            running: Vec::new(),
+            last_finished: Site::of(None),
+            posted: VecDeque::new(),
         }
     }
 
     pub(crate) fn see(&mut self, sight: &Sight<'_>) {
         match *sight {
             Sight::Began { activity, topic, payload, by, is_named, session } => {
-                let is_delivery = activity == Activity::Publish && self.running.is_empty();
-                let poster = self.posted.pop_front_if(|posted| is_delivery && posted.0 == topic);
-                let by = poster.map_or(Site::of(by), |(_, site, _)| site);
-                self.tally.began(activity, topic, is_named, by);
-                self.capture.began(activity, topic, payload, (by, session), poster.map(|(.., step)| step));
+                let post = self.take_post(activity, topic);
+                let by = post.map_or(Site::of(by), |post| post.by);
+                self.stats.began(activity, topic, is_named, by);
+                self.capture.began(&Dispatch { activity, topic, payload, by, session, post });
             }
-            Sight::Request { request, session } => self.capture.request(request, session),
-            Sight::HandlerStarted(wire) => self.start(Site::of(wire.caller()), wire.pattern(), true),
-            Sight::WorkStarted { label, by } => self.start(Site::of(by), label, false),
+            Sight::Request { request, session } => self.capture.describe_activity(request, session),
+            Sight::HandlerStarted(wire) => {
+                let site = Site::of(wire.caller());
+                self.capture.start_listener(site, wire.pattern());
+                self.start(site, wire.pattern());
+            }
+            Sight::WorkStarted { label, by } => {
+                let site = Site::of(by);
+                self.capture.start_work(site, label);
+                self.start(site, label);
+            }
             Sight::HandlerFinished(_) | Sight::WorkFinished => self.finish(),
             Sight::Verdict { hook, denied } => {
-                denied.inspect(|denied| self.tally.refused(hook, denied, self.last_finished));
+                if let Some(denied) = denied {
+                    self.stats.refused(hook, denied, self.last_finished);
+                }
                 self.capture.verdict(hook, denied);
             }
-            Sight::Posted { topic, by } => self.posted.push_back((topic, Site::of(by), self.capture.running())),
+            Sight::Posted { topic, by } => {
+                self.posted.push_back(Post { topic, by: Site::of(by), step: self.capture.running() });
+            }
             Sight::Fault(fault) => {
-                self.tally.fault(fault);
+                self.stats.fault(fault);
                 self.capture.fault(fault);
             }
             Sight::Settled => {
@@ -80,25 +91,34 @@ impl Watch {
                 self.capture.settled();
             }
             Sight::Ticked(length) => {
-                self.tally.metrics.tick_seconds.observe(length.as_secs_f64());
+                self.stats.metrics.tick_seconds.observe(length.as_secs_f64());
                 self.timeline.ticked(length);
             }
             _ => {}
         }
     }
 
-    fn start(&mut self, site: Site, label: &str, is_listener: bool) {
-        let place = self.tally.handler(site, label);
-        self.capture.start(site, label, is_listener);
+    /// The post that this activity delivers, if it is one. Posts are delivered in order, when no handler is running.
+    fn take_post(&mut self, activity: Activity, topic: &str) -> Option<Post> {
+        if activity != Activity::Publish || !self.running.is_empty() {
+            return None;
+        }
+        self.posted.pop_front_if(|post| post.topic == topic)
+    }
+
+    fn start(&mut self, site: Site, label: &str) {
+        let place = self.stats.handler(site, label);
         self.running.push(Running { place, began: self.clock.raw(), inner: Duration::ZERO });
     }
 
     fn finish(&mut self) {
-        // There is none for the step in which the watch began.
+        // There is none for the step in which the observer was added.
         let Some(Running { place, began, inner }) = self.running.pop() else { return };
         let time = self.clock.delta(began, self.clock.raw());
-        self.running.last_mut().into_iter().for_each(|outer| outer.inner += time);
-        self.last_finished = self.tally.ran(place, time.saturating_sub(inner));
+        if let Some(outer) = self.running.last_mut() {
+            outer.inner += time;
+        }
+        self.last_finished = self.stats.ran(place, time.saturating_sub(inner));
         self.capture.finish(time);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Tally;
+use super::stats::Stats;
 
 const SECONDS: usize = 120;
 
@@ -29,14 +29,14 @@ impl Timeline {
         self.present.longest_nanos = self.present.longest_nanos.max(length.as_nanos() as u64);
     }
 
-    pub(crate) fn close_second(&mut self, tally: &mut Tally) {
+    pub(crate) fn close_second(&mut self, stats: &mut Stats) {
         let mut second = std::mem::take(&mut self.present);
-        for handler in &mut tally.handlers {
-            let charted = std::mem::replace(&mut handler.charted, handler.nanos);
-            *second.nanos.entry(handler.site.service).or_default() += handler.nanos - charted;
+        for handler in &mut stats.handlers {
+            *second.nanos.entry(handler.site.service).or_default() += handler.nanos - handler.charted;
+            handler.charted = handler.nanos;
         }
         for (service, &nanos) in &second.nanos {
-            tally.metrics.service_seconds.with_label_values(&[service]).inc_by(nanos as f64 / 1e9);
+            stats.metrics.service_seconds.with_label_values(&[service]).inc_by(nanos as f64 / 1e9);
         }
         if self.seconds.len() == SECONDS {
             self.seconds.pop_front();

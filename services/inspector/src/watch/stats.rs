@@ -7,6 +7,7 @@ use playkernel::{Activity, Denied, Fault, name};
 use prometheus::IntCounter;
 use serde::Serialize;
 
+use crate::kind::Kind;
 use crate::metrics::Metrics;
 use crate::site::Site;
 
@@ -14,21 +15,23 @@ use crate::site::Site;
 const MAX_NAMED: usize = 2000;
 const MAX_TEXT_BYTES: usize = 500;
 
-/// A space of names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
-    Fact,
-    Hook,
-    Sig,
-}
-
-pub(crate) struct Use {
+/// How often a name was published, asked or fired, and by whom.
+pub(crate) struct Usage {
     pub(crate) count: u64,
     pub(crate) by: Vec<Site>,
     /// Whether a net bridge was handed it.
     pub(crate) is_remote: bool,
     counter: IntCounter,
+}
+
+impl Usage {
+    fn record(&mut self, by: Site) {
+        self.count += 1;
+        self.counter.inc();
+        if !self.by.contains(&by) {
+            self.by.push(by);
+        }
+    }
 }
 
 #[derive(Clone, Serialize)]
@@ -47,7 +50,7 @@ pub(crate) struct Handler {
 
 /// A refusal or a fault, with all its repeats.
 #[derive(Clone, Serialize)]
-pub(crate) struct Trouble {
+pub(crate) struct Incident {
     #[serde(flatten)]
     site: Site,
     topic: String,
@@ -59,7 +62,7 @@ pub(crate) struct Trouble {
     counter: IntCounter,
 }
 
-impl Trouble {
+impl Incident {
     fn new(site: Site, counter: IntCounter) -> Self {
         Self { site, topic: String::new(), latest: String::new(), count: 0, millis: 0, counter }
     }
@@ -67,7 +70,8 @@ impl Trouble {
     fn repeat(&mut self, topic: &str, text: &str) {
         name::shortened(topic).clone_into(&mut self.topic);
         text[..text.floor_char_boundary(MAX_TEXT_BYTES)].clone_into(&mut self.latest);
-        (self.count, self.millis) = (self.count + 1, now_millis());
+        self.count += 1;
+        self.millis = now_millis();
         self.counter.inc();
     }
 }
@@ -76,23 +80,31 @@ pub(super) fn now_millis() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }
 
-pub(crate) struct Tally {
+pub(crate) struct Stats {
     pub(crate) metrics: Metrics,
     /// For each [`Kind`]. Players may choose names, but the cap keeps a clash cheap.
-    pub(crate) uses: [HashMap<String, Use>; 3],
+    pub(crate) uses: [HashMap<String, Usage>; 3],
     named: usize,
     /// Whether some names have been left out.
     pub(crate) is_partial: bool,
     pub(crate) handlers: Vec<Handler>,
     places: HashMap<Site, usize>,
-    pub(crate) refusals: HashMap<(&'static str, Site), Trouble>,
-    pub(crate) faults: HashMap<(u8, Site), Trouble>,
+    pub(crate) refusals: HashMap<(&'static str, Site), Incident>,
+    pub(crate) faults: HashMap<(u8, Site), Incident>,
 }
 
-impl Tally {
+impl Stats {
     pub(super) fn new(metrics: Metrics) -> Self {
-        let (uses, handlers, places, refusals, faults) = Default::default();
-        Self { metrics, uses, named: 0, is_partial: false, handlers, places, refusals, faults }
+        Self {
+            metrics,
+            uses: Default::default(),
+            named: 0,
+            is_partial: false,
+            handlers: Vec::new(),
+            places: HashMap::default(),
+            refusals: HashMap::default(),
+            faults: HashMap::default(),
+        }
     }
 
     pub(crate) fn has_run(&self, site: Site) -> bool {
@@ -105,42 +117,49 @@ impl Tally {
             Activity::Ask => Kind::Hook,
             Activity::Fire => Kind::Sig,
             Activity::Remote => {
-                return self.uses[Kind::Fact as usize].get_mut(topic).map_or((), |it| it.is_remote = true);
+                if let Some(usage) = self.uses[Kind::Fact as usize].get_mut(topic) {
+                    usage.is_remote = true;
+                }
+                return;
             }
             _ => return,
         };
-        let is_left_out = is_named && (self.named >= MAX_NAMED || topic.len() > name::MAX_BYTES);
-        let uses = &mut self.uses[kind as usize];
-        let used = match uses.get_mut(topic) {
-            Some(used) => used,
-            None if is_left_out => {
-                self.is_partial = true;
-                return self.metrics.named[kind as usize].inc();
-            }
-            None => {
-                self.named += usize::from(is_named);
-                let counter =
-                    if is_named { self.metrics.named[kind as usize].clone() } else { self.metrics.uses(kind, topic) };
-                uses.entry(topic.to_owned()).or_insert(Use { count: 0, by: Vec::new(), is_remote: false, counter })
-            }
-        };
-        used.count += 1;
-        used.counter.inc();
-        if !used.by.contains(&by) {
-            used.by.push(by);
+        match self.uses[kind as usize].get_mut(topic) {
+            Some(usage) => usage.record(by),
+            None => self.first_use(kind, topic, is_named, by),
         }
     }
 
-    pub(super) fn handler(&mut self, site: Site, label: &str) -> usize {
-        *self.places.entry(site).or_insert_with(|| {
-            let label = name::shortened(label).to_owned();
-            self.handlers.push(Handler { site, label, calls: 0, nanos: 0, longest_nanos: 0, charted: 0 });
-            self.handlers.len() - 1
-        })
+    fn first_use(&mut self, kind: Kind, topic: &str, is_named: bool, by: Site) {
+        let counter = if is_named { self.metrics.named[kind as usize].clone() } else { self.metrics.uses(kind, topic) };
+        if is_named {
+            if self.named >= MAX_NAMED || topic.len() > name::MAX_BYTES {
+                self.is_partial = true;
+                counter.inc();
+                return;
+            }
+            self.named += 1;
+        }
+        let mut usage = Usage { count: 0, by: Vec::new(), is_remote: false, counter };
+        usage.record(by);
+        self.uses[kind as usize].insert(topic.to_owned(), usage);
     }
 
-    pub(super) fn ran(&mut self, place: usize, own: Duration) -> Site {
-        let (handler, nanos) = (&mut self.handlers[place], own.as_nanos() as u64);
+    /// The place in `handlers` of the one at this site, which is added if it is new.
+    pub(super) fn handler(&mut self, site: Site, label: &str) -> usize {
+        if let Some(&place) = self.places.get(&site) {
+            return place;
+        }
+        let place = self.handlers.len();
+        let label = name::shortened(label).to_owned();
+        self.handlers.push(Handler { site, label, calls: 0, nanos: 0, longest_nanos: 0, charted: 0 });
+        self.places.insert(site, place);
+        place
+    }
+
+    pub(super) fn ran(&mut self, place: usize, own_time: Duration) -> Site {
+        let nanos = own_time.as_nanos() as u64;
+        let handler = &mut self.handlers[place];
         handler.calls += 1;
         handler.nanos += nanos;
         handler.longest_nanos = handler.longest_nanos.max(nanos);
@@ -149,19 +168,26 @@ impl Tally {
 
     /// So that a slow boot does not pass for slow play.
     pub(crate) fn forget_times(&mut self) {
-        self.handlers.iter_mut().for_each(|it| (it.calls, it.nanos, it.longest_nanos, it.charted) = (0, 0, 0, 0));
+        for handler in &mut self.handlers {
+            handler.calls = 0;
+            handler.nanos = 0;
+            handler.longest_nanos = 0;
+            handler.charted = 0;
+        }
     }
 
     pub(super) fn refused(&mut self, hook: &'static str, denied: &Denied, last_guard: Site) {
         let site =
             if denied.service() == Some(last_guard.service) { last_guard } else { Site::new(denied.service(), None) };
-        let new = || Trouble::new(site, self.metrics.refusals.with_label_values(&[hook, site.service]));
-        self.refusals.entry((hook, site)).or_insert_with(new).repeat(hook, denied.reason());
+        let first = || Incident::new(site, self.metrics.refusals.with_label_values(&[hook, site.service]));
+        let incident = self.refusals.entry((hook, site)).or_insert_with(first);
+        incident.repeat(hook, denied.reason());
     }
 
     pub(super) fn fault(&mut self, fault: &Fault) {
-        let (site, kind) = (Site::new(fault.service, fault.location), fault.kind);
-        let new = || Trouble::new(site, self.metrics.faults.with_label_values(&[&format!("{kind:?}"), site.service]));
-        self.faults.entry((kind as u8, site)).or_insert_with(new).repeat(&fault.topic, &fault.message);
+        let site = Site::new(fault.service, fault.location);
+        let first = || Incident::new(site, self.metrics.faults(fault.kind, site.service));
+        let incident = self.faults.entry((fault.kind as u8, site)).or_insert_with(first);
+        incident.repeat(&fault.topic, &fault.message);
     }
 }
