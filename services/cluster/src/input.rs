@@ -63,22 +63,15 @@ pub(crate) struct IncomingQuestion {
 /// One fact of a packet. They share its bytes, so that a burst allocates nothing for each.
 pub(crate) struct Fact {
     batch: Arc<Batch>,
-    index: usize,
+    /// Where its parts are in the batch's body.
+    topic: Range<u32>,
+    payload: Range<u32>,
+    continues_run: bool,
 }
 
 struct Batch {
     server: Arc<str>,
     body: Vec<u8>,
-    /// Each run's topic, end to end.
-    topics: String,
-    spans: Vec<Span>,
-}
-
-/// Where a fact is in its batch.
-struct Span {
-    topic: Range<usize>,
-    payload: Range<usize>,
-    continues_run: bool,
 }
 
 impl Input {
@@ -90,7 +83,7 @@ impl Input {
     pub(crate) fn unpack(packet: Packet, mut emit: impl FnMut(Self)) {
         let Packet { server, boot, kind, body, .. } = packet;
         match kind {
-            Kind::Shared { .. } | Kind::Personal { .. } => unpack_facts(server, body, emit),
+            Kind::Shared { .. } | Kind::Personal { .. } => unpack_facts(&Arc::new(Batch { server, body }), emit),
             Kind::Question { id, name, millis } => {
                 emit(Self::Question(Box::new(IncomingQuestion { server, boot, id, name, millis, body })));
             }
@@ -102,32 +95,39 @@ impl Input {
     }
 }
 
-fn unpack_facts(server: Arc<str>, body: Vec<u8>, mut emit: impl FnMut(Input)) {
-    let mut topics = String::new();
-    let mut spans = Vec::new();
-    let mut is_cut_short = false;
+fn unpack_facts(batch: &Arc<Batch>, mut emit: impl FnMut(Input)) {
     let mut topic = 0..0;
-    let mut rest = &body[..];
+    let mut rest = &batch.body[..];
     while !rest.is_empty() {
+        let is_first = rest.len() == batch.body.len();
         let Some((new_topic, payload)) = pop_fact(&mut rest) else {
-            is_cut_short = true;
-            break;
+            emit(Input::Fault { cause: format!("a packet from {:?} is cut short", batch.server) });
+            return;
         };
         if let Some(name) = new_topic {
-            topic = topics.len()..topics.len() + name.len();
-            topics.push_str(name);
+            topic = batch.place_of(name.as_bytes());
         }
-        let end = body.len() - rest.len();
-        let continues_run = new_topic.is_none() && !spans.is_empty();
-        spans.push(Span { topic: topic.clone(), payload: end - payload.len()..end, continues_run });
+        let continues_run = new_topic.is_none() && !is_first;
+        emit(Input::Fact(Fact {
+            batch: batch.clone(),
+            topic: topic.clone(),
+            payload: batch.place_of(payload),
+            continues_run,
+        }));
+    }
+}
+
+impl Batch {
+    /// Where a slice of the body lies in it. MessagePack keeps a body under 4 GiB.
+    #[inline]
+    fn place_of(&self, part: &[u8]) -> Range<u32> {
+        let start = part.as_ptr().addr() - self.body.as_ptr().addr();
+        start as u32..(start + part.len()) as u32
     }
 
-    let batch = Arc::new(Batch { server, body, topics, spans });
-    for index in 0..batch.spans.len() {
-        emit(Input::Fact(Fact { batch: batch.clone(), index }));
-    }
-    if is_cut_short {
-        emit(Input::Fault { cause: format!("a packet from {:?} is cut short", batch.server) });
+    #[inline]
+    fn part(&self, place: &Range<u32>) -> &[u8] {
+        &self.body[place.start as usize..place.end as usize]
     }
 }
 
@@ -137,23 +137,18 @@ impl Fact {
     }
 
     pub(crate) fn topic(&self) -> &str {
-        &self.batch.topics[self.span().topic.clone()]
+        str::from_utf8(self.batch.part(&self.topic)).expect("it was read as text")
     }
 
     #[inline]
     pub(crate) fn payload(&self) -> &[u8] {
-        &self.batch.body[self.span().payload.clone()]
+        self.batch.part(&self.payload)
     }
 
     /// Whether it is known to have the server and the topic of the fact before it.
     #[inline]
     pub(crate) fn continues_run(&self) -> bool {
-        self.span().continues_run
-    }
-
-    #[inline]
-    fn span(&self) -> &Span {
-        &self.batch.spans[self.index]
+        self.continues_run
     }
 }
 

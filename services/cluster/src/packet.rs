@@ -146,14 +146,29 @@ pub(crate) fn push_fact(body: &mut Vec<u8>, topic: Option<&str>, payload: &[u8])
     if let Some(topic) = topic {
         rmp::encode::write_str(body, topic).expect("a list grows");
     }
-    rmp::encode::write_bin(body, payload).expect("a list grows");
+    match u8::try_from(payload.len()) {
+        // What `write_bin` writes, but inlined. Most facts are this small.
+        Ok(length) => {
+            body.extend_from_slice(&[Marker::Bin8.to_u8(), length]);
+            body.extend_from_slice(payload);
+        }
+        Err(_) => rmp::encode::write_bin(body, payload).expect("a list grows"),
+    }
 }
 
 /// Takes the first fact off `body`: its topic, unless it has that of the fact before it, and its payload.
 ///
 /// Gives `None` if it is cut short.
-#[inline]
+#[inline(always)]
 pub(crate) fn pop_fact<'a>(body: &mut &'a [u8]) -> Option<(Option<&'a str>, &'a [u8])> {
+    // The usual fact of a burst: a small one, with no topic.
+    if let [marker, length, rest @ ..] = *body
+        && *marker == Marker::Bin8.to_u8()
+    {
+        *body = rest;
+        let payload = body.split_off(..usize::from(*length))?;
+        return Some((None, payload));
+    }
     let mut topic = None;
     if !matches!(Marker::from_u8(*body.first()?), Marker::Bin8 | Marker::Bin16 | Marker::Bin32) {
         let (name, rest) = rmp::decode::read_str_from_slice(*body).ok()?;

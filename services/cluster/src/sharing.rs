@@ -108,9 +108,10 @@ impl<S: 'static> Marks<S> {
     }
 
     fn begin_run(&mut self, fact: &Fact) {
-        let receive: Receive<S> = match self.topics.get(fact.topic()) {
+        let topic = fact.topic();
+        let receive: Receive<S> = match self.topics.get(topic) {
             Some(mark) => mark.receive,
-            None if self.patterns.matches(fact.topic()) => receive_by_name,
+            None if self.patterns.matches(topic) => receive_by_name,
             None => |_, _, _| Ok(()),
         };
         let origin = match self.run.take() {
@@ -162,11 +163,12 @@ fn receive_typed<S: 'static, T: Topic + DeserializeOwned>(
 
 /// Publishes it as its type if that is accepted, and otherwise as a bare value.
 fn receive_by_name<S: 'static>(cx: &mut Cx<'_, S>, fact: &Fact, origin: Origin) -> ServiceResult {
-    match cx.receive(fact.topic(), origin.clone(), &mut packet::reader(fact.payload())) {
+    let topic = fact.topic();
+    match cx.receive(topic, origin.clone(), &mut packet::reader(fact.payload())) {
         Ok(()) => {}
         Err(ReceiveError::NotAccepted { .. }) => {
             let untyped: rmpv::Value = packet::decode(fact.payload())?;
-            cx.receive_named(fact.topic(), origin, &untyped)?;
+            cx.receive_named(topic, origin, &untyped)?;
         }
         Err(error) => return Err(error.into()),
     }
