@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anymap3::AnyMap;
 
 use crate::fault::Faults;
+use crate::marks::Marks;
 use crate::observer::{Meter, Observer};
 use crate::outbox::Backlog;
 use crate::registry::Registry;
@@ -46,6 +47,7 @@ pub struct Hub<H> {
     pub(crate) faults: Faults,
     pub(crate) sig: SigTable<H>,
     pub(crate) remote: Remote<H>,
+    pub(crate) marks: Marks,
     extensions: AnyMap,
 }
 
@@ -66,6 +68,7 @@ impl<H: 'static> Hub<H> {
             faults: Faults::default(),
             sig: SigTable::default(),
             remote: Remote::default(),
+            marks: Marks::default(),
             extensions: AnyMap::new(),
         }
     }

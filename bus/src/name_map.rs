@@ -62,6 +62,10 @@ impl<V> NameMap<V> {
         }
     }
 
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Rc<str>> {
+        self.table.iter().map(|(key, _)| key)
+    }
+
     pub(crate) fn values(&self) -> impl Iterator<Item = &V> {
         self.table.iter().map(|(_, value)| value)
     }

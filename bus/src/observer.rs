@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use crate::wire::{METERED, WATCHED};
-use crate::{Caller, Denied, Fault, FaultKind, Hub, Owner, Payload, Wire, catch};
+use crate::{Caller, Denied, Fault, FaultKind, Hub, Mismatch, Owner, Payload, Wire, catch};
 
 pub(crate) type Observer = Box<dyn FnMut(&Sight<'_>)>;
 
@@ -133,6 +133,15 @@ pub enum Sight<'a> {
         by: Option<&'a Caller>,
         /// The refusal. It names a hook if it was passed on from an `ask`, and none if it is the handler's own `deny`.
         denied: &'a Denied,
+    },
+    /// A fact was sent in a way that does not match the net bridges' marks. This comes once for each name.
+    Mismatch {
+        /// The fact's name.
+        topic: &'a str,
+        /// What was wrong. It prints with the mend.
+        mismatch: Mismatch,
+        /// Whose code published it, or `None` if it was posted or came at the top of a turn.
+        by: Option<&'a Caller>,
     },
     /// A fault happened. The observer sees every repeat.
     Fault(&'a Fault),

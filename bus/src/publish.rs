@@ -2,10 +2,11 @@
 
 use std::any::{TypeId, type_name};
 
+use crate::marks::{Destination, Naming};
 use crate::name_map::same;
 use crate::roster::Audience;
 use crate::routes::{NamedCall, Route, TypedCall};
-use crate::{Activity, Event, FaultKind, Listener, Payload, ScopeId, Topic, Turn, in_order};
+use crate::{Activity, Event, FaultKind, Listener, Mismatch, Payload, Plan, ScopeId, Topic, Turn, in_order};
 
 /// What checking a type against its name found.
 #[derive(PartialEq)]
@@ -20,6 +21,12 @@ impl<'a, H: 'static> Turn<'a, H> {
     /// Runs the listeners of `fact` now, depth first. Returns false if it was refused, which is also a fault.
     #[inline(always)]
     pub fn publish<T: Topic>(&mut self, fact: &T) -> bool {
+        self.publish_for(Destination::Local, fact)
+    }
+
+    /// Runs this server's listeners. The caller hands a remote fact to the bridges.
+    #[inline(always)]
+    pub(crate) fn publish_for<T: Topic>(&mut self, destination: Destination, fact: &T) -> bool {
         let route = self.bus.hub.routes.route::<T>();
         match fact.scope() {
             None if let Some(plan) = route.and_then(Route::ready_plan).cloned() => {
@@ -30,26 +37,30 @@ impl<'a, H: 'static> Turn<'a, H> {
             }
             _ => std::hint::cold_path(),
         }
-        self.reborrow().open_and_publish(fact)
+        self.reborrow().open_and_publish(destination, fact)
     }
 
     /// Publishes under a name made at run time. Typed listeners hear it if `payload` has their type.
     #[inline(always)]
     pub fn publish_named<P: Payload>(&mut self, name: &str, payload: &P) -> bool {
+        self.publish_named_for(Destination::Local, name, payload)
+    }
+
+    /// Runs this server's listeners of a name. The caller hands a remote fact to the bridges.
+    #[inline(always)]
+    pub(crate) fn publish_named_for<P: Payload>(&mut self, destination: Destination, name: &str, payload: &P) -> bool {
         let routes = &self.bus.hub.routes;
-        let (plan, scope) = match routes.route::<P>().filter(|route| same(route.name, name)) {
-            Some(route) => (route.ready_plan(), (route.scope_of)(payload)),
-            None => {
-                let Some(plan) = routes.ready_named_plan(name).cloned() else {
-                    std::hint::cold_path();
-                    return self.reborrow().find_and_publish(name, payload);
-                };
-                return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
-            }
+        let Some(route) = routes.route::<P>().filter(|route| same(route.name, name)) else {
+            let Some(plan) = routes.name_cache(name).and_then(|cache| cache.ready.clone()) else {
+                std::hint::cold_path();
+                return self.reborrow().find_and_publish(destination, name, payload);
+            };
+            return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
         };
-        match plan.filter(|_| scope.is_none()).cloned() {
+        let scope = (route.scope_of)(payload);
+        match route.ready_plan().filter(|_| scope.is_none()).cloned() {
             Some(plan) => self.deliver(name, payload, plan.iter()),
-            None => self.reborrow().publish_opened(name, payload, scope),
+            None => self.reborrow().publish_opened(destination, name, payload, scope),
         }
     }
 
@@ -69,41 +80,91 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     /// Publishes a fact that nothing else may publish. This is how milestones are announced.
     pub fn publish_reserved<T: Topic>(&mut self, fact: &T) -> bool {
+        if !T::LOCAL {
+            self.bus.hub.check_local(T::NAME, Naming::Typed, Mismatch::MarkedMilestone, self.frame.caller);
+        }
+        self.deliver_reserved(fact)
+    }
+
+    pub(crate) fn deliver_reserved<T: Topic>(&mut self, fact: &T) -> bool {
         self.reserve::<T>();
         self.find_clash(T::NAME, TypeId::of::<T>(), type_name::<T>());
         self.deliver_planned(T::NAME, fact, fact.scope())
     }
 
     #[inline(never)]
-    fn open_and_publish<T: Topic>(self, fact: &T) -> bool {
+    fn open_and_publish<T: Topic>(self, destination: Destination, fact: &T) -> bool {
         self.bus.hub.routes.open::<T>();
-        self.publish_opened(T::NAME, fact, fact.scope())
+        self.publish_opened(destination, T::NAME, fact, fact.scope())
     }
 
     #[inline(never)]
-    fn find_and_publish<P: Payload>(mut self, name: &str, payload: &P) -> bool {
-        match self.bus.hub.routes.named_plan(name) {
-            Ok(plan) => {
-                self.vet(name, TypeId::of::<P>(), type_name::<P>()) != Vetting::Refused
-                    && self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan)
-            }
+    fn find_and_publish<P: Payload>(mut self, destination: Destination, name: &str, payload: &P) -> bool {
+        let Some(plan) = self.vetted_named_plan(name, TypeId::of::<P>(), type_name::<P>()) else { return false };
+        if destination == Destination::Local {
+            self.bus.hub.check_local(name, Naming::AtRunTime, Mismatch::MarkedButLocal, self.frame.caller);
+        }
+        let scope = self.bus.hub.routes.scope_of(payload);
+        let listeners = plan.iter().filter(|listener| listener.wire.terms.hears(scope));
+        self.deliver_named(Activity::Publish, Event { topic: name, payload, scope }, listeners)
+    }
+
+    /// The named listeners of `name`, or `None` after a fault.
+    fn vetted_named_plan(&mut self, name: &str, type_id: TypeId, type_name: &str) -> Option<Plan<NamedCall<H>>> {
+        let hub = &mut self.bus.hub;
+        if let Some(plan) = hub.routes.name_cache(name).and_then(|cache| cache.uncontested.clone()) {
+            return Some(plan);
+        }
+        let plan = match hub.routes.named_plan(name, hub.marks.is_watched(name, Naming::AtRunTime)) {
+            Ok(plan) => plan,
             Err(error) => {
                 self.outbox().fault(FaultKind::BadName, name, error.to_string());
-                false
+                return None;
             }
+        };
+        match self.vet(name, type_id, type_name) {
+            Vetting::Clean | Vetting::Clash => Some(plan),
+            Vetting::Refused => None,
         }
     }
 
     #[inline(never)]
-    fn publish_opened<P: Payload>(mut self, name: &str, payload: &P, scope: Option<ScopeId>) -> bool {
-        if !self.bus.hub.routes.route_mut::<P>().vetted {
-            match self.vet(name, TypeId::of::<P>(), type_name::<P>()) {
-                Vetting::Clean => self.bus.hub.routes.route_mut::<P>().vetted = true,
-                Vetting::Clash => {}
-                Vetting::Refused => return false,
-            }
+    fn publish_opened<P: Payload>(
+        mut self,
+        destination: Destination,
+        name: &str,
+        payload: &P,
+        scope: Option<ScopeId>,
+    ) -> bool {
+        let route = self.bus.hub.routes.route_mut::<P>();
+        let is_in_order = match destination {
+            Destination::Local => route.vetted,
+            Destination::Remote => route.fits_name,
+        };
+        if !is_in_order && self.vet_route::<P>(destination, name) == Vetting::Refused {
+            return false;
         }
         self.deliver_planned(name, payload, scope)
+    }
+
+    #[cold]
+    fn vet_route<P: Payload>(&mut self, destination: Destination, name: &str) -> Vetting {
+        let vetting = self.vet(name, TypeId::of::<P>(), type_name::<P>());
+        if vetting == Vetting::Refused {
+            return vetting;
+        }
+        let hub = &mut self.bus.hub;
+        let is_local = hub.routes.route_mut::<P>().is_local;
+        if destination == Destination::Local && !is_local {
+            hub.check_local(name, Naming::Typed, Mismatch::MarkedButLocal, self.frame.caller);
+        }
+        if vetting == Vetting::Clean {
+            let is_watched = !is_local && hub.marks.is_watched(name, Naming::Typed);
+            let route = hub.routes.route_mut::<P>();
+            route.fits_name = true;
+            route.vetted = !is_watched;
+        }
+        vetting
     }
 
     #[inline]

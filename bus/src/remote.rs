@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserializer, Serialize};
 
+use crate::marks::{Destination, Naming};
 use crate::routes::NamedCall;
 use crate::turn::Depth;
 use crate::{Activity, Caller, Connection, Event, Fault, FaultKind, Hub, Outbox, Outcome, Payload, Role, Roster};
@@ -44,7 +45,7 @@ pub enum ReceiveError {
 }
 
 pub(crate) struct Remote<H> {
-    bridges: Roster<NamedCall<H>>,
+    pub(crate) bridges: Roster<NamedCall<H>>,
     accepted: HashMap<&'static str, (TypeId, Decoder<H>)>,
     /// The origin of the fact being received, and the depth at which its own listeners run.
     incoming: Option<(Depth, Origin)>,
@@ -99,18 +100,30 @@ fn decode<H: 'static, T: Topic + DeserializeOwned>(
 impl<H: 'static> Turn<'_, H> {
     /// Publishes here, then hands the fact to each net bridge.
     pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
-        if self.publish(fact) {
-            self.hand_to_bridges(Event { topic: T::NAME, payload: fact, scope: fact.scope() }, |_| true);
+        if self.publish_for(Destination::Remote, fact) {
+            self.send_out(Event { topic: T::NAME, payload: fact, scope: fact.scope() }, Naming::Typed);
         }
     }
 
-    /// The same, under a name made at run time.
+    /// Publishes here under a name made at run time, then hands the fact to each net bridge.
     pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
-        if self.publish_named(name, payload) {
-            let route = self.bus.hub.routes.route::<P>().filter(|route| route.name == name);
-            let scope = route.and_then(|route| (route.scope_of)(payload));
-            self.hand_to_bridges(Event { topic: name, payload, scope }, |_| true);
+        if self.publish_named_for(Destination::Remote, name, payload) {
+            let scope = self.bus.hub.routes.scope_of(payload);
+            self.send_out(Event { topic: name, payload, scope }, Naming::AtRunTime);
         }
+    }
+
+    /// Publishes a fact that nothing else may publish, such as a milestone, then hands it to each net bridge.
+    pub fn publish_reserved_remote<T: Topic>(&mut self, fact: &T) {
+        if self.deliver_reserved(fact) {
+            self.send_out(Event { topic: T::NAME, payload: fact, scope: fact.scope() }, Naming::Typed);
+        }
+    }
+
+    #[inline]
+    fn send_out(&mut self, event: Event<'_>, naming: Naming) {
+        self.bus.hub.check_remote(event.topic, naming, self.frame.caller);
+        self.hand_to_bridges(event, |_| true);
     }
 
     /// Decodes a fact that a bridge received, publishes it, and hands it to the bridges of other services.
@@ -131,7 +144,7 @@ impl<H: 'static> Turn<'_, H> {
     #[inline]
     pub fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
         self.bring_in(origin, Event { topic: T::NAME, payload: &fact, scope: fact.scope() }, |turn| {
-            turn.publish(&fact)
+            turn.publish_for(Destination::Remote, &fact)
         });
         self.hub().discard(fact, None, T::NAME);
     }
@@ -141,7 +154,10 @@ impl<H: 'static> Turn<'_, H> {
         if self.bus.hub.routes.node(name).is_some_and(|node| !node.claims.is_empty()) {
             return Err(ReceiveError::NotAccepted { topic: name.to_owned() });
         }
-        self.bring_in(origin, Event { topic: name, payload, scope: None }, |turn| turn.publish_named(name, payload));
+        let scope = self.bus.hub.routes.scope_of(payload);
+        self.bring_in(origin, Event { topic: name, payload, scope }, |turn| {
+            turn.publish_named_for(Destination::Remote, name, payload)
+        });
         Ok(())
     }
 

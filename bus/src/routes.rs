@@ -12,6 +12,7 @@ use anymap3::AnyMap;
 
 use crate::name_map::{NameMap, same};
 use crate::roster::{Audience, Plans, plan_of};
+use crate::scoped_types::ScopedTypes;
 use crate::{Event, Listener, NameError, Owner, Payload, Plan, Roster, ScopeId, Topic, Turn, Wire, name};
 
 const RECENT_NAMES: usize = 64;
@@ -23,6 +24,9 @@ pub(crate) struct Route<H, P> {
     plans: Plans<TypedCall<H, P>>,
     /// Whether an ordinary publish was found to be in order, and nothing has changed since.
     pub(crate) vetted: bool,
+    /// Whether the type was found to fit its name. Unlike `vetted`, this does not wait for the net bridges' marks.
+    pub(crate) fits_name: bool,
+    pub(crate) is_local: bool,
     // Kept as values, since publishing by name does not know that `P` is a topic.
     pub(crate) name: &'static str,
     pub(crate) scope_of: fn(&P) -> Option<ScopeId>,
@@ -55,8 +59,9 @@ pub(crate) struct Claim {
 }
 
 pub(crate) struct Node<H> {
-    /// What publishing by name runs.
+    /// The named listeners that hear it, families included.
     plan: Option<Plan<NamedCall<H>>>,
+    cache: NameCache<H>,
     named: Roster<NamedCall<H>>,
     pub(crate) claims: Vec<Claim>,
     /// Whether it is a milestone's name.
@@ -66,13 +71,41 @@ pub(crate) struct Node<H> {
 
 impl<H> Default for Node<H> {
     fn default() -> Self {
-        Self { plan: None, named: Roster::default(), claims: Vec::new(), reserved: false, published_plainly: false }
+        Self {
+            plan: None,
+            cache: NameCache::default(),
+            named: Roster::default(),
+            claims: Vec::new(),
+            reserved: false,
+            published_plainly: false,
+        }
+    }
+}
+
+/// What publishing any type under one name runs.
+pub(crate) struct NameCache<H> {
+    /// Set if no typed listener or milestone has the name.
+    pub(crate) uncontested: Option<Plan<NamedCall<H>>>,
+    /// Set if, besides, no listener is bound to a scope and no mark waits for its first mistake.
+    pub(crate) ready: Option<Plan<NamedCall<H>>>,
+}
+
+impl<H> Default for NameCache<H> {
+    fn default() -> Self {
+        Self { uncontested: None, ready: None }
+    }
+}
+
+impl<H> NameCache<H> {
+    fn new(plan: &Plan<NamedCall<H>>, is_watched: bool) -> Self {
+        let is_ready = !is_watched && plan.iter().all(|listener| listener.wire.terms.scope.is_none());
+        Self { uncontested: Some(plan.clone()), ready: is_ready.then_some(plan.clone()) }
     }
 }
 
 struct Recent<H> {
     name: String,
-    plan: Option<Plan<NamedCall<H>>>,
+    cache: NameCache<H>,
 }
 
 pub(crate) struct Routes<H> {
@@ -84,6 +117,7 @@ pub(crate) struct Routes<H> {
     /// Lately published names that have no node.
     recent: Vec<Recent<H>>,
     nobody: Plan<NamedCall<H>>,
+    scoped_types: ScopedTypes,
 }
 
 impl<H> Default for Routes<H> {
@@ -95,6 +129,7 @@ impl<H> Default for Routes<H> {
             warm: BTreeSet::new(),
             recent: Vec::new(),
             nobody: Plan::default(),
+            scoped_types: ScopedTypes::gather(),
         }
     }
 }
@@ -114,6 +149,14 @@ impl<H: 'static> Routes<H> {
         self.node(name)?.claims.iter().find_map(|claim| (claim.session_of)(payload))
     }
 
+    /// The scope that a payload names, if its type is a topic.
+    pub(crate) fn scope_of<P: Payload>(&self, payload: &P) -> Option<ScopeId> {
+        match self.route::<P>() {
+            Some(route) => (route.scope_of)(payload),
+            None => self.scoped_types.scope_of(payload),
+        }
+    }
+
     /// Makes the route of `T`, if it has none.
     pub(crate) fn open<T: Topic>(&mut self) {
         const { name::assert_valid(T::NAME) };
@@ -124,12 +167,21 @@ impl<H: 'static> Routes<H> {
         let adapt = |named: NamedCall<H>| -> TypedCall<H, T> {
             Rc::new(move |turn, fact| named(turn, &Event { topic: T::NAME, payload: fact, scope: fact.scope() }))
         };
-        let (plans, typed) = (Plans::default(), Roster::default());
-        self.by_type.insert(Route::<H, T> { plans, vetted: false, name: T::NAME, scope_of: T::scope, adapt, typed });
+        self.by_type.insert(Route::<H, T> {
+            plans: Plans::default(),
+            vetted: false,
+            fits_name: false,
+            is_local: T::LOCAL,
+            name: T::NAME,
+            scope_of: T::scope,
+            adapt,
+            typed: Roster::default(),
+        });
         let forget = |by_type: &mut AnyMap, audience| {
             if let Some(route) = by_type.get_mut::<Route<H, T>>() {
                 route.plans.set(audience, None);
                 route.vetted = false;
+                route.fits_name = false;
             }
         };
         let node = self.node_mut(T::NAME);
@@ -190,33 +242,39 @@ impl<H: 'static> Routes<H> {
         plan
     }
 
-    /// The plan for `name`, if it is ready and publishing any type under that name is in order.
     #[inline(always)]
-    pub(crate) fn ready_named_plan(&self, name: &str) -> Option<&Plan<NamedCall<H>>> {
+    pub(crate) fn name_cache(&self, name: &str) -> Option<&NameCache<H>> {
         let hash = self.exact.hash(name);
         match self.exact.get_hashed(hash, name) {
-            Some(node) => node.plan.as_ref(),
+            Some(node) => Some(&node.cache),
             None => {
-                self.recent.get(hash as usize % RECENT_NAMES).filter(|recent| same(&recent.name, name))?.plan.as_ref()
+                let recent = self.recent.get(hash as usize % RECENT_NAMES)?;
+                same(&recent.name, name).then_some(&recent.cache)
             }
         }
     }
 
-    /// The named listeners that hear `name`.
-    pub(crate) fn named_plan(&mut self, name: &str) -> Result<Plan<NamedCall<H>>, NameError> {
+    /// The named listeners that hear `name`. `is_watched` keeps the name off the fast path.
+    pub(crate) fn named_plan(&mut self, name: &str, is_watched: bool) -> Result<Plan<NamedCall<H>>, NameError> {
         name::check(name)?;
         if let Some(node) = self.node(name) {
-            let contested = node.reserved || node.claims.iter().any(|claim| claim.listeners > 0);
-            return Ok(self.node_plan(name, !contested));
+            let is_contested = node.reserved || node.claims.iter().any(|claim| claim.listeners > 0);
+            let plan = self.node_plan(name);
+            if !is_contested {
+                self.node_mut(name).cache = NameCache::new(&plan, is_watched);
+            }
+            return Ok(plan);
         }
         // A name with no node is heard by the same listeners as its narrowest family.
-        let family = name::families(name).rev().find(|stem| self.node(stem).is_some());
-        let plan = family.map_or(self.nobody.clone(), |stem| self.node_plan(stem, true));
-        let blank = || Recent { name: String::with_capacity(name::MAX_BYTES), plan: None };
+        let plan = match name::families(name).rev().find(|stem| self.node(stem).is_some()) {
+            Some(stem) => self.node_plan(stem),
+            None => self.nobody.clone(),
+        };
+        let blank = || Recent { name: String::with_capacity(name::MAX_BYTES), cache: NameCache::default() };
         self.recent.resize_with(RECENT_NAMES, blank);
-        let slot = self.exact.hash(name) as usize % RECENT_NAMES;
-        name.clone_into(&mut self.recent[slot].name);
-        self.recent[slot].plan = Some(plan.clone());
+        let recent = &mut self.recent[self.exact.hash(name) as usize % RECENT_NAMES];
+        name.clone_into(&mut recent.name);
+        recent.cache = NameCache::new(&plan, is_watched);
         Ok(plan)
     }
 
@@ -233,11 +291,29 @@ impl<H: 'static> Routes<H> {
         self.table_mut(stem).get_or_default(stem).1
     }
 
+    /// Sends the next publish of every fact down the slow path.
+    pub(crate) fn forget_all(&mut self) {
+        let names: Vec<_> = self.exact.keys().cloned().collect();
+        for name in names {
+            self.forget(&name, Audience::All);
+        }
+        self.forget_recent("");
+    }
+
+    fn forget_recent(&mut self, stem: &str) {
+        for recent in &mut self.recent {
+            if recent.name.starts_with(stem) {
+                recent.cache = NameCache::default();
+            }
+        }
+    }
+
     /// Drops the plans of one name or family.
     pub(crate) fn forget(&mut self, stem: &str, audience: Audience) {
         let table = if name::is_family(stem) { &mut self.families } else { &mut self.exact };
         if let Some((stem, node)) = table.get_mut(stem) {
             node.plan = None;
+            node.cache = NameCache::default();
             node.claims.iter().for_each(|claim| (claim.forget)(&mut self.by_type, audience));
             self.warm.remove(&(audience, stem.clone()));
         }
@@ -256,7 +332,7 @@ impl<H: 'static> Routes<H> {
     fn touch(&mut self, stem: &str, wire: &Wire) {
         if name::is_family(stem) {
             Audience::including(wire).into_iter().for_each(|audience| self.forget_family(stem, audience));
-            self.recent.iter_mut().filter(|recent| recent.name.starts_with(stem)).for_each(|recent| recent.plan = None);
+            self.forget_recent(stem);
         } else {
             Audience::including(wire).into_iter().for_each(|audience| self.forget(stem, audience));
         }
@@ -268,15 +344,13 @@ impl<H: 'static> Routes<H> {
         claims.iter_mut().find(|claim| claim.type_id == type_id).expect("an opened type has claimed its name")
     }
 
-    fn node_plan(&mut self, stem: &str, keep: bool) -> Plan<NamedCall<H>> {
+    fn node_plan(&mut self, stem: &str) -> Plan<NamedCall<H>> {
         if let Some(plan) = self.node(stem).and_then(|node| node.plan.clone()) {
             return plan;
         }
         let plan = plan_of(self.named_members(stem, Audience::All).cloned());
-        if keep {
-            self.node_mut(stem).plan = Some(plan.clone());
-            self.mark_warm(stem, Audience::All);
-        }
+        self.node_mut(stem).plan = Some(plan.clone());
+        self.mark_warm(stem, Audience::All);
         plan
     }
 

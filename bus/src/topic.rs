@@ -10,7 +10,8 @@ use crate::{Owner, ScopeId};
 /// A fact: anyone may listen, and nobody can cancel it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a topic",
-    note = "add `#[derive(Debug, Serialize, Topic)]` and `#[topic(\"Family.Name\")]`, or publish it by name"
+    note = "add `#[derive(Debug, Serialize, Topic)]` and `#[topic(\"Family.Name\")]`, or publish it by name",
+    note = "if `{Self}` is a command that clients send, hear it as `Intent<{Self}>` instead, and do not derive `Topic`"
 )]
 pub trait Topic: Debug + Serialize + 'static {
     /// Segments joined by dots, such as `Combat.Kill`.
@@ -19,6 +20,10 @@ pub trait Topic: Debug + Serialize + 'static {
     /// Whether only [`Turn::publish_reserved`](crate::Turn::publish_reserved) may publish it.
     #[doc(hidden)]
     const RESERVED: bool = false;
+
+    /// Whether it is meant never to leave this server, even if a net bridge has marked its family.
+    #[doc(hidden)]
+    const LOCAL: bool = false;
 
     /// The scope that this fact is about. A fact with none reaches every listener.
     #[inline]

@@ -50,6 +50,12 @@ impl Terms {
         Self { priority: priority.into(), ..Self::default() }
     }
 
+    /// Whether a listener on these terms hears a fact that names `scope`.
+    #[inline]
+    pub fn hears(&self, scope: Option<ScopeId>) -> bool {
+        self.scope.is_none() || scope.is_none() || self.scope == scope
+    }
+
     pub(crate) fn owners(&self) -> impl Iterator<Item = Owner> {
         [self.service, self.session, self.scope.map(ScopeId::owner)].into_iter().flatten()
     }

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use playkernel_milestones::Audience;
 use qcell::QCellOwner;
 
 use crate::host::{Host, Outbox, Phase, Turn};
@@ -53,7 +54,24 @@ impl<'a> Io<'a> {
 
     /// Records a milestone now, and posts it. Returns false for a repeat, or if its session is not live.
     pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
-        playkernel_milestones::post_reach(&mut self.sessions.milestones, &mut self.out.outbox, milestone)
+        playkernel_milestones::post_reach(
+            &mut self.sessions.milestones,
+            &mut self.out.outbox,
+            milestone,
+            Audience::Local,
+        )
+    }
+
+    /// Records a milestone, posts it here, and then hands it to each net bridge.
+    ///
+    /// Returns false for a repeat, or if its session is not live.
+    pub fn reach_remote<M: Milestone>(&mut self, milestone: M) -> bool {
+        playkernel_milestones::post_reach(
+            &mut self.sessions.milestones,
+            &mut self.out.outbox,
+            milestone,
+            Audience::Remote,
+        )
     }
 
     /// Removes a listener or guard, from this moment. Returns false if it was already gone.

@@ -3,6 +3,8 @@
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
+use playkernel_milestones::Audience;
+
 use crate::host::Bus;
 use crate::{
     Caller, Cx, Data, Denied, EndReason, Fault, FaultKind, Hook, Io, JoinError, KernelBuilder, Milestone, Payload,
@@ -55,7 +57,14 @@ impl Kernel {
 
     /// Records a milestone and publishes it. Returns false for a repeat, or if its session is not live.
     pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
-        self.bus.turn(|turn| playkernel_milestones::reach(turn, milestone))
+        self.bus.turn(|turn| playkernel_milestones::reach(turn, milestone, Audience::Local))
+    }
+
+    /// Records a milestone, publishes it here, and then hands it to each net bridge.
+    ///
+    /// Returns false for a repeat, or if its session is not live.
+    pub fn reach_remote<M: Milestone>(&mut self, milestone: M) -> bool {
+        self.bus.turn(|turn| playkernel_milestones::reach(turn, milestone, Audience::Remote))
     }
 
     /// Fires a [`Sig`](crate::Sig) name.

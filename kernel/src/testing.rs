@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::builder::Registration;
+use crate::ext::Mismatch;
 pub use crate::time::VirtualClock;
 use crate::{
     Activity, BootError, Cx, Denied, Fault, Hook, Kernel, KernelBuilder, Service, ServiceResult, Sight, SpecFailure,
@@ -58,6 +59,9 @@ struct Record {
     /// How often each topic was published, and its latest payloads as `Debug` prints them.
     facts: HashMap<String, (usize, VecDeque<String>)>,
     refusals: VecDeque<Denied>,
+    /// The refusals that ended handlers other than guards.
+    denials: VecDeque<Denied>,
+    mismatches: Vec<(String, Mismatch)>,
     faults: VecDeque<Fault>,
 }
 
@@ -77,6 +81,8 @@ impl Record {
                 keep(latest, format!("{payload:?}"));
             }
             Sight::Verdict { denied: Some(denied), .. } => keep(&mut self.refusals, denied.clone()),
+            Sight::Refused { denied, .. } => keep(&mut self.denials, denied.clone()),
+            Sight::Mismatch { topic, mismatch, .. } => self.mismatches.push((topic.to_owned(), mismatch)),
             Sight::Fault(fault) => keep(&mut self.faults, fault.clone()),
             _ => {}
         }
@@ -192,6 +198,24 @@ impl TestKernel {
             return Ok(());
         }
         unmet(format!("`{}` was not refused with {reason:?}; its refusals were {reasons:?}", K::NAME))
+    }
+
+    /// Checks that a listener, a timer or another handler that is not a guard ended with `deny(reason)`.
+    ///
+    /// A refusal that it passed on from an `ask` counts too.
+    #[track_caller]
+    pub fn expect_denied(&self, reason: &str) -> Result<(), Unmet> {
+        let record = self.record.borrow();
+        let reasons: Vec<_> = record.denials.iter().map(Denied::reason).collect();
+        if reasons.contains(&reason) {
+            return Ok(());
+        }
+        unmet(format!("no handler ended with the refusal {reason:?}; they ended with {reasons:?}"))
+    }
+
+    /// The facts that never left this server because they were sent against the net bridges' marks, by name.
+    pub fn mismatches(&self) -> Vec<(String, Mismatch)> {
+        self.record.borrow().mismatches.clone()
     }
 
     /// Takes the oldest fault whose text holds `part`, so that it does not fail the test.

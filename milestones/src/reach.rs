@@ -7,13 +7,28 @@ use playkernel_bus::{Outbox, Turn};
 
 use crate::{Milestone, Milestones};
 
+/// Who is told of a milestone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// This server's listeners.
+    Local,
+    /// This server's listeners, and then each net bridge.
+    Remote,
+}
+
 /// Records `milestone` and publishes it. Returns false for a repeat, or if its session is not live.
-pub fn reach<H: AsMut<Milestones> + 'static, M: Milestone>(turn: &mut Turn<'_, H>, milestone: M) -> bool {
+pub fn reach<H: AsMut<Milestones> + 'static, M: Milestone>(
+    turn: &mut Turn<'_, H>,
+    milestone: M,
+    audience: Audience,
+) -> bool {
     if turn.at_nesting_cap() {
         let (host, mut outbox) = turn.split();
-        return post_reach(host.as_mut(), &mut outbox, milestone);
+        return post_reach(host.as_mut(), &mut outbox, milestone, audience);
     }
-    turn.host().as_mut().record(milestone).map(|fact| announce(turn, fact)).is_some()
+    let Some(fact) = turn.host().as_mut().record(milestone) else { return false };
+    announce(turn, fact, audience);
+    true
 }
 
 /// Records `milestone` now, and publishes it among the posted facts.
@@ -21,14 +36,22 @@ pub fn post_reach<H: AsMut<Milestones> + 'static, M: Milestone>(
     milestones: &mut Milestones,
     outbox: &mut Outbox<'_, H>,
     milestone: M,
+    audience: Audience,
 ) -> bool {
+    let Some(fact) = milestones.record(milestone) else { return false };
     // Outside the turn's allowance: there is at most one for each session, and none may be lost.
-    milestones.record(milestone).map(|fact| outbox.post_with(M::NAME, |turn| announce(turn, fact))).is_some()
+    outbox.post_with(M::NAME, move |turn| announce(turn, fact, audience));
+    true
 }
 
 /// Publishes a milestone from [`Milestones::record`].
-pub fn announce<H: AsMut<Milestones> + 'static, M: Milestone>(turn: &mut Turn<'_, H>, fact: Rc<M>) {
+pub fn announce<H: AsMut<Milestones> + 'static, M: Milestone>(turn: &mut Turn<'_, H>, fact: Rc<M>, audience: Audience) {
     // Logged first: a listener added during the publish is not part of it, and must find it in the replay.
     turn.host().as_mut().start_replaying(TypeId::of::<M>(), fact.session());
-    turn.publish_reserved(&*fact);
+    match audience {
+        Audience::Local => {
+            turn.publish_reserved(&*fact);
+        }
+        Audience::Remote => turn.publish_reserved_remote(&*fact),
+    }
 }

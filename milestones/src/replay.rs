@@ -28,7 +28,7 @@ pub fn on_milestone<H: AsMut<Milestones> + 'static, M: Milestone, R: Outcome>(
     let mut from = 0;
     while let Some((place, fact)) = turn.host().as_mut().next::<M>(from) {
         from = place + 1;
-        if fact.scope().zip(terms.scope).is_some_and(|(named, bound)| named != bound) {
+        if !terms.hears(fact.scope()) {
             continue;
         }
         let Some(mut level) = turn.enter(Activity::Replay, M::NAME, Some(&*fact)) else { break };

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use playkernel::Sessions;
 use playkernel::prelude::*;
 use playkernel_data::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -21,6 +20,10 @@ impl Part for Totals {
     const NAME: &'static str = "totals";
 }
 
+/// A live session's totals. It is a type of its own, since a saved part cannot also be scratch data.
+#[derive(Default)]
+struct Running(Totals);
+
 /// The totals of this run's ended sessions. A live session carries its player's along.
 #[derive(Default)]
 pub struct StandingsService {
@@ -29,13 +32,30 @@ pub struct StandingsService {
 
 impl StandingsService {
     fn check_in(&mut self, io: &mut Io, start: &SessionStart) -> ServiceResult {
-        let so_far = self.totals.get(&start.player).copied().unwrap_or_default();
-        *io.sessions.get(start.session)? = Totals { sessions: so_far.sessions + 1, ..so_far };
+        let mut totals = self.totals.get(&start.player).copied().unwrap_or_default();
+        totals.sessions += 1;
+        io.sessions.get::<Running>(start.session)?.0 = totals;
         Ok(())
     }
 
     fn check_out(&mut self, io: &mut Io, end: &SessionEnd) -> ServiceResult {
-        self.totals.insert(end.player.clone(), *io.sessions.get(end.session)?);
+        let totals = io.sessions.get::<Running>(end.session)?.0;
+        self.totals.insert(end.player.clone(), totals);
+        Ok(())
+    }
+
+    fn count_kill(&mut self, io: &mut Io, kill: &Kill) -> ServiceResult {
+        io.sessions.get::<Running>(kill.killer)?.0.kills += 1;
+        Ok(())
+    }
+
+    fn count_death(&mut self, io: &mut Io, death: &Death) -> ServiceResult {
+        io.sessions.get::<Running>(death.0)?.0.deaths += 1;
+        Ok(())
+    }
+
+    fn count_quest(&mut self, io: &mut Io, done: &QuestDone) -> ServiceResult {
+        io.sessions.get::<Running>(done.player)?.0.quests += 1;
         Ok(())
     }
 }
@@ -44,13 +64,37 @@ impl Service for StandingsService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on_reached(Self::check_in);
         cx.on(Self::check_out);
-        count(cx, |sessions, session| Ok(sessions.get(session)?));
+        cx.on(Self::count_kill);
+        cx.on(Self::count_death);
+        cx.on(Self::count_quest);
         Ok(())
     }
 }
 
-/// The same totals, in each player's saved profile.
+/// Keeps the totals in each player's saved profile, so that they last across runs.
 pub struct CareerService;
+
+impl CareerService {
+    fn count_session(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
+        io.sessions.part_mut::<Totals>(loaded.session)?.sessions += 1;
+        Ok(())
+    }
+
+    fn count_kill(&mut self, io: &mut Io, kill: &Kill) -> ServiceResult {
+        io.sessions.part_mut::<Totals>(kill.killer)?.kills += 1;
+        Ok(())
+    }
+
+    fn count_death(&mut self, io: &mut Io, death: &Death) -> ServiceResult {
+        io.sessions.part_mut::<Totals>(death.0)?.deaths += 1;
+        Ok(())
+    }
+
+    fn count_quest(&mut self, io: &mut Io, done: &QuestDone) -> ServiceResult {
+        io.sessions.part_mut::<Totals>(done.player)?.quests += 1;
+        Ok(())
+    }
+}
 
 impl Service for CareerService {
     fn needs(needs: &mut Needs) {
@@ -59,17 +103,10 @@ impl Service for CareerService {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.declare::<Totals>()?;
-        cx.on_reached(|_, io, loaded: &ProfileLoaded| {
-            io.sessions.part_mut::<Totals>(loaded.session)?.sessions += 1;
-            Ok(())
-        });
-        count(cx, |sessions, session| Ok(sessions.part_mut(session)?));
+        cx.on_reached(Self::count_session);
+        cx.on(Self::count_kill);
+        cx.on(Self::count_death);
+        cx.on(Self::count_quest);
         Ok(())
     }
-}
-
-fn count<S: Service>(cx: &mut Cx<S>, totals: fn(&mut Sessions, SessionId) -> ServiceResult<&mut Totals>) {
-    cx.on(move |_, io, kill: &Kill| totals(io.sessions, kill.killer).map(|totals| totals.kills += 1));
-    cx.on(move |_, io, death: &Death| totals(io.sessions, death.0).map(|totals| totals.deaths += 1));
-    cx.on(move |_, io, done: &QuestDone| totals(io.sessions, done.player).map(|totals| totals.quests += 1));
 }

@@ -15,7 +15,8 @@ pub(crate) fn topic(input: &DeriveInput) -> Result<TokenStream> {
     let check = check_topic_name(&name);
     let items = shared_items(input, &name, marked_session(input)?)?;
     let topic = implement(input, quote!(::playkernel::Topic), items);
-    Ok(quote! { #check #topic })
+    let entry = scoped_type_entry(input)?;
+    Ok(quote! { #check #topic #entry })
 }
 
 pub(crate) fn hook(input: &DeriveInput) -> Result<TokenStream> {
@@ -50,7 +51,8 @@ pub(crate) fn milestone(input: &DeriveInput) -> Result<TokenStream> {
         }
     };
     let milestone = implement(input, quote!(::playkernel::Milestone), session);
-    Ok(quote! { #check #topic #milestone })
+    let entry = scoped_type_entry(input)?;
+    Ok(quote! { #check #topic #milestone #entry })
 }
 
 fn name_without_options(input: &DeriveInput, attribute: &str) -> Result<LitStr> {
@@ -77,6 +79,15 @@ fn shared_items(input: &DeriveInput, name: &LitStr, session: Option<Member>) -> 
         });
     }
     Ok(items)
+}
+
+/// Lets the Bus find the scope of a fact that is published by name. A generic type has no one entry to give.
+fn scoped_type_entry(input: &DeriveInput) -> Result<TokenStream> {
+    if marked_scope(input)?.is_none() || !input.generics.params.is_empty() {
+        return Ok(TokenStream::new());
+    }
+    let ident = &input.ident;
+    Ok(quote! { ::playkernel::ext::submit! { ::playkernel::ext::ScopedType::of::<#ident>() } })
 }
 
 fn marked_scope(input: &DeriveInput) -> Result<Option<Member>> {

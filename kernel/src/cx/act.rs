@@ -1,5 +1,6 @@
 //! Publishing and asking, and a service's reach into sessions and scopes.
 
+use playkernel_milestones::Audience;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 
@@ -38,6 +39,11 @@ impl<S: 'static> Cx<'_, S> {
         self.io().out.post(fact);
     }
 
+    /// Queues a fact for the end of the turn: for this server's listeners, and then for each net bridge.
+    pub fn post_remote<T: Topic>(&mut self, fact: T) {
+        self.io().out.post_remote(fact);
+    }
+
     /// Runs `work` later in this turn, once the facts and session changes now waiting have been heard.
     ///
     /// It counts as a post.
@@ -65,7 +71,14 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Records a milestone and publishes it. Returns false for a repeat, or if its session is not live.
     pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
-        playkernel_milestones::reach(&mut self.turn, milestone)
+        playkernel_milestones::reach(&mut self.turn, milestone, Audience::Local)
+    }
+
+    /// Records a milestone, publishes it here, and then hands it to each net bridge.
+    ///
+    /// Returns false for a repeat, or if its session is not live.
+    pub fn reach_remote<M: Milestone>(&mut self, milestone: M) -> bool {
+        playkernel_milestones::reach(&mut self.turn, milestone, Audience::Remote)
     }
 
     /// Runs the listeners of a Signal now. To emit one of your own, clone it first: clones are the same Signal.

@@ -10,8 +10,8 @@ use crate::outside::Delivery;
 use crate::service::as_service;
 use crate::time::Edge;
 use crate::{
-    Connection, Counter, Cx, Gauge, Limit, Monitor, Origin, Outcome, Payload, ReceiveError, ServiceInfo, Tick, Topic,
-    Wire,
+    Connection, Counter, Cx, Gauge, Limit, Monitor, NameError, Origin, Outcome, Payload, ReceiveError, ServiceInfo,
+    Tick, Topic, Wire,
 };
 
 /// Infrastructure's verbs on [`Cx`]. They are a trait, so that they hide none of a game service's own methods.
@@ -90,6 +90,17 @@ pub trait Infrastructure<S> {
 
     /// Gives a function that tells the number of the running turn, to group changes by turn.
     fn turn_counter(&mut self) -> impl Fn() -> u64 + 'static + use<Self, S>;
+
+    /// Declares that this service's net bridge sends only marked facts, and marks these names and families.
+    ///
+    /// Call it in `start`, even with no patterns; a later call adds to the marks. From then on, the first time that a
+    /// marked fact is sent locally, or that one which no bridge has marked is sent remotely, is logged with the mend
+    /// and shown as [`Sight::Mismatch`](crate::Sight::Mismatch). Facts are delivered just as before.
+    ///
+    /// # Errors
+    ///
+    /// A pattern is not a name, a family such as `Combat.*`, or `*`. Nothing is marked then.
+    fn mark_remote(&mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), NameError>;
 
     /// Publishes a fact that a net bridge has received and decoded, and hands it to the bridges of other services.
     ///
@@ -188,6 +199,11 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
 
     fn turn_counter(&mut self) -> impl Fn() -> u64 + 'static + use<'a, S> {
         self.turn.hub().turn_counter()
+    }
+
+    fn mark_remote(&mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), NameError> {
+        let service = self.seat.owner;
+        self.turn.hub().mark_remote(Some(service), patterns)
     }
 
     #[inline]

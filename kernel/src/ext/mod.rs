@@ -6,6 +6,8 @@
 mod infrastructure;
 
 pub use infrastructure::Infrastructure;
-pub use playkernel_bus::{InletItem, Owner, OwnerMap, Terms, catch};
+pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch};
+#[doc(hidden)]
+pub use playkernel_bus::{ScopedType, submit};
 
 pub use crate::outside::{Inlet, InletError};

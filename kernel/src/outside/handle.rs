@@ -59,6 +59,14 @@ impl<T: Topic + Send> Call for Publish<T> {
     }
 }
 
+struct PublishRemote<T>(T);
+
+impl<T: Topic + Send> Call for PublishRemote<T> {
+    fn run(self, bus: &mut Bus) {
+        bus.turn(|turn| turn.publish_remote(&self.0));
+    }
+}
+
 struct Run<F>(F);
 
 impl<F: FnOnce(&mut Bus) + Send + 'static> Call for Run<F> {
@@ -72,6 +80,15 @@ impl Handle {
     #[inline]
     pub fn publish<T: Topic + Send>(&self, fact: T) -> Result<(), Unsent<T>> {
         self.0.send(Publish(fact)).map_err(|(Publish(fact), why)| Unsent { fact, why })
+    }
+
+    /// Queues a fact for this server's listeners, and then for each net bridge.
+    ///
+    /// # Errors
+    ///
+    /// Too many calls wait, or the shutdown has begun. The error holds the fact.
+    pub fn publish_remote<T: Topic + Send>(&self, fact: T) -> Result<(), Unsent<T>> {
+        self.0.send(PublishRemote(fact)).map_err(|(PublishRemote(fact), why)| Unsent { fact, why })
     }
 
     /// Queues a question at once. The future gives the answer, on any async runtime.

@@ -1,6 +1,7 @@
 //! Starting and ending sessions. The change counts at once; its facts wait for the end of the turn.
 
 use playkernel_bus::{Denied, Topic};
+use playkernel_milestones::Audience;
 
 use super::Session;
 use crate::host::{self, Phase, Turn};
@@ -50,7 +51,7 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId) -> Result<SessionId, 
     io.sessions.milestones.open(session);
     io.scopes.admit(session);
     if let Some(start) = io.sessions.milestones.record(SessionStart { session, player }) {
-        io.out.outbox.defer(|turn| playkernel_milestones::announce(turn, start));
+        io.out.outbox.defer(|turn| playkernel_milestones::announce(turn, start, Audience::Local));
     }
     Ok(session)
 }

@@ -84,7 +84,20 @@ impl Out<'_> {
     /// Publishes `fact` in the first tick that is at least `delay` from now.
     #[track_caller]
     pub fn post_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
-        let timer = self.set_timer(delay, [None; 2], once(move |turn| _ = turn.publish(&fact)));
+        self.publish_after(delay, move |turn| {
+            turn.publish(&fact);
+        })
+    }
+
+    /// Publishes `fact` in the first tick that is at least `delay` from now, and then hands it to each net bridge.
+    #[track_caller]
+    pub fn post_remote_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
+        self.publish_after(delay, move |turn| turn.publish_remote(&fact))
+    }
+
+    #[track_caller]
+    fn publish_after(&mut self, delay: Duration, publish: impl FnOnce(&mut Turn<'_>) + 'static) -> Timer {
+        let timer = self.set_timer(delay, [None; 2], once(publish));
         if let Some(tentative) = &mut self.tentative {
             tentative.timers.push(timer);
         }

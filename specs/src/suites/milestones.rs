@@ -1,5 +1,5 @@
 use playkernel_bus::{Bus, ServiceResult, Terms, Topic};
-use playkernel_milestones::{Milestone, SessionId, on_milestone, reach};
+use playkernel_milestones::{Audience, Milestone, SessionId, on_milestone, reach};
 use serde::Serialize;
 
 use super::{Scratch, note, scratch};
@@ -23,7 +23,7 @@ pub(super) fn suite() -> Vec<Spec> {
 fn join(bus: &mut Bus<Scratch>, player: &'static str) -> SessionId {
     let session = SessionId::new(bus.hub().new_owner(None));
     bus.host_mut().milestones.open(session);
-    bus.turn(|turn| reach(turn, Ready(session, player)));
+    bus.turn(|turn| reach(turn, Ready(session, player), Audience::Local));
     session
 }
 
@@ -35,7 +35,7 @@ fn a_milestone_is_published_once() -> ServiceResult {
     let mut bus = scratch();
     listen(&mut bus);
     let session = join(&mut bus, "first");
-    ensure!(!bus.turn(|turn| reach(turn, Ready(session, "again"))));
+    ensure!(!bus.turn(|turn| reach(turn, Ready(session, "again"), Audience::Local)));
     bus.publish(&Ready(session, "forged"));
     ensure_eq!(bus.host().heard, ["first"]);
     Ok(())
