@@ -8,6 +8,7 @@ use qcell::QCellOwner;
 use web_time::Instant;
 
 use crate::builder::Registration;
+use crate::dice::random_seed;
 use crate::drain::Drain;
 use crate::host::{Bus, Host, KernelLimits, Phase, Turn};
 use crate::order::boot_order;
@@ -17,7 +18,7 @@ use crate::settings::{Declared, Environment, SettingsError};
 use crate::shutdown::{destroy, retire, stop_services};
 use crate::time::Schedule;
 use crate::{
-    Config, Kernel, KernelBuilder, Monitor, Scopes, ServiceRegistered, SessionStart, Sessions, ShutdownError,
+    Config, Dice, Kernel, KernelBuilder, Monitor, Scopes, ServiceRegistered, SessionStart, Sessions, ShutdownError,
     SpecFailure,
 };
 
@@ -94,7 +95,7 @@ impl KernelBuilder {
             services.iter().try_for_each(|service| playkernel_specs::run(service.identity.name, &(service.specs)()))?;
         }
         #[cfg(feature = "runtime")]
-        let watches_signals = self.watches_signals && !self.scratch && self.clock.is_none();
+        let watches_signals = self.watches_signals && !self.scratch && self.virtual_time.is_none();
         let mut bus = self.assemble(services, sections);
         #[cfg(feature = "runtime")]
         if watches_signals {
@@ -116,12 +117,18 @@ impl KernelBuilder {
     fn assemble(self, services: Vec<Registration>, sections: AnyMap) -> Bus {
         let config: Rc<Config> = sections.get().cloned().unwrap_or_default();
         let monitor = Monitor::new();
+        let is_test = self.virtual_time.is_some();
+        let seed = match config.seed {
+            Some(seed) => seed,
+            None if is_test => 0,
+            None => random_seed(),
+        };
         #[cfg_attr(not(feature = "runtime"), expect(unused_mut, reason = "only tasks are set up"))]
         let mut outside = Outside::new(&config, &monitor);
         #[cfg(feature = "runtime")]
         {
             outside.tasks.runtime = self.runtime;
-            outside.tasks.held_back = self.clock.is_some();
+            outside.tasks.held_back = is_test;
         }
         let mut bus = Bus::new(Host {
             key: QCellOwner::new(),
@@ -130,7 +137,9 @@ impl KernelBuilder {
             seats: AnyMap::new(),
             sessions: Sessions::new(config.max_sessions),
             scopes: Scopes::default(),
-            schedule: Schedule::new(&config, services.len(), self.clock),
+            seed,
+            dice: Dice::new(seed),
+            schedule: Schedule::new(&config, services.len(), self.virtual_time),
             outside,
             sections,
             config: config.clone(),

@@ -8,7 +8,7 @@ use playkernel_bus::Owner;
 use crate::host::Host;
 use crate::service::{Identity, Lifecycle, Seat};
 use crate::settings::Sources;
-use crate::time::VirtualClock;
+use crate::time::VirtualTime;
 use crate::{Needs, Service, Sight, Spec};
 
 type MakeSeat = Box<dyn FnOnce(&mut Host, Owner) -> Rc<dyn Lifecycle>>;
@@ -34,7 +34,7 @@ pub struct KernelBuilder {
     #[cfg(feature = "runtime")]
     pub(crate) watches_signals: bool,
     /// Set for a test kernel.
-    pub(crate) clock: Option<VirtualClock>,
+    pub(crate) virtual_time: Option<VirtualTime>,
     pub(crate) observer: Option<Observer>,
     /// A scratch kernel runs no specs and logs no faults.
     pub(crate) scratch: bool,
@@ -50,7 +50,7 @@ impl KernelBuilder {
             runtime: None,
             #[cfg(feature = "runtime")]
             watches_signals: true,
-            clock: None,
+            virtual_time: None,
             observer: None,
             scratch,
         }

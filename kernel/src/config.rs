@@ -11,9 +11,13 @@ use crate::settings::seconds;
 /// The `kernel` section of the settings.
 ///
 /// Give it in code with [`KernelBuilder::section`](crate::KernelBuilder::section).
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Section)]
+#[section("kernel")]
 #[serde(default)]
 pub struct Config {
+    /// What the kernel's dice start from. By default it is random, and 0 in a test kernel.
+    #[env]
+    pub seed: Option<u64>,
     /// Ticks a second. The default is 60.
     pub tick_rate: NonZeroU16,
     /// How much of each step a tick may use, from 1 to 100 percent. The default is 50.
@@ -50,6 +54,7 @@ impl Default for Config {
     fn default() -> Self {
         const {
             Self {
+                seed: None,
                 tick_rate: NonZeroU16::new(60).unwrap(),
                 budget_percent: 50,
                 max_catch_up: NonZeroU16::new(5).unwrap(),
@@ -73,10 +78,6 @@ impl Config {
     pub fn budget(&self) -> Duration {
         Duration::from_millis(10) * self.budget_percent.into() / self.tick_rate.get().into()
     }
-}
-
-impl Section for Config {
-    const NAME: &'static str = "kernel";
 }
 
 fn percentage<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u8, D::Error> {

@@ -12,7 +12,7 @@ use crate::drain::Drain;
 use crate::outside::Outside;
 use crate::service::Slot;
 use crate::time::Schedule;
-use crate::{Config, Limit, Monitor, Scopes, Sessions};
+use crate::{Config, Dice, Limit, Monitor, Scopes, Sessions};
 
 pub(crate) type Bus = playkernel_bus::Bus<Host>;
 pub(crate) type Turn<'a> = playkernel_bus::Turn<'a, Host>;
@@ -39,6 +39,8 @@ pub struct Host {
     pub(crate) seats: AnyMap,
     pub(crate) sessions: Sessions,
     pub(crate) scopes: Scopes,
+    pub(crate) seed: u64,
+    pub(crate) dice: Dice,
     pub(crate) schedule: Schedule,
     pub(crate) outside: Outside,
     /// Each section of the settings, by its type.
@@ -71,6 +73,7 @@ impl KernelLimits {
 impl Host {
     pub(crate) fn enter_phase(&mut self, phase: Phase) {
         self.phase = phase;
+        self.scopes.is_closed = matches!(phase, Phase::Closing | Phase::Stopped);
         self.monitor.show_phase(phase);
     }
 }

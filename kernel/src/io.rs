@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use playkernel_milestones::Audience;
 use qcell::QCellOwner;
 
-use crate::host::{Host, Outbox, Phase, Turn};
+use crate::cx::Bindings;
+use crate::host::{Host, Outbox, Turn};
 use crate::time::Schedule;
-use crate::{Connection, Milestone, Scopes, Sessions, Timer, Topic};
+use crate::{Connection, Dice, Milestone, Scopes, Sessions, Timer, Topic};
 
 /// Everything that a handler may do without running another handler.
 ///
@@ -19,7 +20,8 @@ pub struct Io<'a> {
     pub scopes: &'a mut Scopes,
     /// Where to post facts.
     pub out: Out<'a>,
-    pub(crate) phase: &'a Phase,
+    /// The kernel's dice.
+    pub dice: &'a mut Dice,
 }
 
 /// Queues facts for the end of the turn.
@@ -27,6 +29,8 @@ pub struct Out<'a> {
     pub(crate) outbox: Outbox<'a>,
     pub(crate) schedule: &'a mut Schedule,
     pub(crate) service: Option<u32>,
+    /// What `cx.during` bound the timers that are set here to.
+    pub(crate) bindings: Option<&'a Bindings>,
     /// Set inside [`all_or_nothing`](Self::all_or_nothing).
     pub(crate) tentative: Option<&'a mut Tentative>,
 }
@@ -43,13 +47,18 @@ pub(crate) struct Tentative {
 impl<'a> Io<'a> {
     #[inline(always)]
     pub(crate) fn new(turn: &'a mut Turn<'_>) -> Self {
-        Self::with_key(turn, None).1
+        Self::with_key(turn, None, None).1
     }
 
     #[inline(always)]
-    pub(crate) fn with_key(turn: &'a mut Turn<'_>, service: Option<u32>) -> (&'a mut QCellOwner, Self) {
-        let (Host { key, phase, sessions, scopes, schedule, .. }, outbox) = turn.split();
-        (key, Self { sessions, scopes, out: Out { outbox, schedule, service, tentative: None }, phase })
+    pub(crate) fn with_key(
+        turn: &'a mut Turn<'_>,
+        service: Option<u32>,
+        bindings: Option<&'a Bindings>,
+    ) -> (&'a mut QCellOwner, Self) {
+        let (Host { key, dice, sessions, scopes, schedule, .. }, outbox) = turn.split();
+        let out = Out { outbox, schedule, service, bindings, tentative: None };
+        (key, Self { sessions, scopes, out, dice })
     }
 
     /// Records a milestone now, and posts it. Returns false for a repeat, or if its session is not live.
@@ -110,6 +119,7 @@ impl Out<'_> {
             outbox: self.outbox.reborrow(),
             schedule: self.schedule,
             service: self.service,
+            bindings: self.bindings,
             tentative: Some(&mut tentative),
         };
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut inner)));

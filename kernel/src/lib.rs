@@ -4,8 +4,8 @@
 //! | Question | Primitive | Start at |
 //! | --- | --- | --- |
 //! | "This object's thing happened" | [`Signal`] | [`Cx::connect`] |
-//! | "Something happened, whoever cares" | the Bus, and Milestones | [`Cx::on`], [`Cx::on_milestone`] |
-//! | "May this happen?" | Hooks | [`Cx::guard`], [`Cx::ask`] |
+//! | "Something happened, whoever cares" | the Bus, and Milestones | [`Cx::on`], [`Cx::on_reached`] |
+//! | "May this happen?" | Hooks | [`Cx::on_ask`], [`Cx::ask`] |
 //!
 //! The goals, ranked: nothing is lost or let through in silence; the wrong program doesn't compile; speed; a small API.
 //!
@@ -44,6 +44,7 @@ mod builder;
 mod config;
 mod cx;
 mod data;
+mod dice;
 mod drain;
 pub mod ext;
 pub mod files;
@@ -71,13 +72,14 @@ pub use builder::KernelBuilder;
 pub use config::Config;
 pub use cx::{Binding, Cx, NeedError, ServiceInfo, Sig};
 pub use data::Data;
+pub use dice::{Dice, DiceRange};
 pub use drain::{DrainError, Draining};
 pub use io::{Io, Out};
 pub use kernel::Kernel;
 pub use monitor::{Counter, Gauge, Limit, MetricKind, Monitor, NotReady, Sample};
 #[cfg(feature = "runtime")]
 pub use outside::tasks::blocking;
-pub use outside::{AskError, Handle, HandleError, Unsent};
+pub use outside::{Handle, HandleAskError, HandleError, Unsent};
 pub use playkernel_bus::log;
 pub use playkernel_bus::{
     Activity, Caller, Connection, Denied, Event, Fault, FaultKind, NameError, Origin, Outcome, ParseIdError, Payload,
@@ -92,7 +94,10 @@ pub use service::{Needs, Service};
 pub use sessions::{JoinError, PlayerId, SessionError, Sessions};
 pub use settings::{Section, Settings};
 pub use shutdown::ShutdownError;
-pub use time::{Beat, Overload, Progress, Recovered, Tick, TimeDropped, Timer, Urgency};
+pub use time::{
+    Beat, Occurrence, Overload, Progress, Recovered, Tick, TimeDropped, TimeOfDay, Timer, Urgency, UtcDate, UtcTime,
+    Weekday,
+};
 pub use topics::{Closing, EndReason, MayJoin, ServiceRegistered, SessionEnd, SessionStart, Stopped};
 
 /// An event that one object owns. Listen with [`Cx::connect`], and raise it with [`Cx::emit`].

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use playkernel_bus::OwnerMap;
 
-use crate::host::{Phase, Turn};
+use crate::host::Turn;
 use crate::{Data, Io, ScopeId, SessionError, SessionId, Signal};
 
 const ON_END: &str = "Scope.on_end";
@@ -40,6 +40,8 @@ pub struct Scopes {
     live: OwnerMap<Scope>,
     /// The scopes of each live session.
     memberships: OwnerMap<BTreeSet<ScopeId>>,
+    /// Set once the shutdown has begun.
+    pub(crate) is_closed: bool,
 }
 
 impl Scopes {
@@ -124,7 +126,7 @@ impl Scopes {
 impl Io<'_> {
     /// Makes a scope. It lasts until [`end_scope`](Self::end_scope) or the shutdown.
     pub fn create_scope(&mut self) -> Result<ScopeId, ScopeError> {
-        if matches!(self.phase, Phase::Closing | Phase::Stopped) {
+        if self.scopes.is_closed {
             return Err(ScopeError::Closing);
         }
         // Counted, or scopes that end by creating scopes would keep a turn from ending.

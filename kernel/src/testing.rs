@@ -9,14 +9,19 @@ use std::time::Duration;
 
 use crate::builder::Registration;
 use crate::ext::Mismatch;
+use crate::host::Phase;
 pub use crate::time::VirtualClock;
+use crate::time::{VirtualTime, run_tick_in_place};
 use crate::{
     Activity, BootError, Cx, Denied, Fault, Hook, Kernel, KernelBuilder, Service, ServiceResult, Sight, SpecFailure,
-    Topic,
+    Topic, UtcTime,
 };
 
 /// How many facts of each topic, refusals and faults are kept. Past it, the oldest go.
 const KEPT: usize = 10_000;
+
+/// Noon on Monday 1 January 2024.
+const DEFAULT_START: UtcTime = UtcTime::from_unix_millis(1_704_110_400_000);
 
 /// Runs the boot specs of `S`, for a `#[test]`.
 pub fn run_specs<S: Service>() -> Result<(), SpecFailure> {
@@ -108,12 +113,28 @@ impl TestKernel {
     }
 
     /// Boots several services, or some with [`stand_in`](KernelBuilder::stand_in)s of your own.
+    ///
+    /// The date is noon on Monday 1 January 2024, and the seed is 0 unless the settings give one.
+    ///
+    /// # Errors
+    ///
+    /// The boot failed.
     pub fn boot(builder: KernelBuilder) -> Result<Self, BootError> {
+        Self::boot_at(builder, DEFAULT_START)
+    }
+
+    /// Boots several services, with `start` as the date and time of the boot.
+    ///
+    /// # Errors
+    ///
+    /// The boot failed.
+    pub fn boot_at(builder: KernelBuilder, start: UtcTime) -> Result<Self, BootError> {
         let record = Rc::<RefCell<Record>>::default();
         let recorder = record.clone();
         let mut builder = builder.service(Probe).observer(move |sight| recorder.borrow_mut().see(sight));
         let clock = VirtualClock::default();
-        (builder.scratch, builder.clock) = (true, Some(clock.clone()));
+        builder.scratch = true;
+        builder.virtual_time = Some(VirtualTime { clock: clock.clone(), start });
         let unmet: Vec<_> = builder.services.iter().flat_map(|service| service.needs.services.clone()).collect();
         for need in unmet {
             if builder.services.iter().all(|service| service.provides != need) {
@@ -135,12 +156,38 @@ impl TestKernel {
         let end = self.clock.now().saturating_add(time);
         loop {
             let now = self.clock.now();
-            let next = self.kernel.catch_up(now);
+            let mut next = self.kernel.catch_up(now);
+            // `run` would be woken by what that tick sent to an inlet or a handle.
+            if self.kernel.bus.host().outside.inbox.has_news() && !self.kernel.shutdown_requested() {
+                next = self.kernel.catch_up(now);
+            }
             if now >= end || self.kernel.shutdown_requested() {
                 return;
             }
             self.clock.spend(next.map_or(end, |next| next.min(end)).saturating_sub(self.clock.now()));
         }
+    }
+
+    /// Moves the date on by `time`, and runs each daily and weekly timer on each day that it is due.
+    ///
+    /// Only those ticks are played, and game time stands still. To play every tick, use [`advance`](Self::advance).
+    pub fn fast_forward(&mut self, time: Duration) {
+        let end = self.kernel.utc_now() + time;
+        while let Some(due) = self.kernel.bus.host().schedule.next_calendar_date()
+            && due <= end
+        {
+            if self.kernel.shutdown_requested() || self.kernel.bus.host().phase != Phase::Running {
+                return;
+            }
+            self.set_utc(due.max(self.kernel.utc_now()));
+            run_tick_in_place(&mut self.kernel.bus);
+        }
+        self.set_utc(end);
+    }
+
+    /// Steps the date to `time`, as when a machine's clock is set. Timers that this makes due run in the next tick.
+    pub fn set_utc(&mut self, time: UtcTime) {
+        self.kernel.bus.host_mut().schedule.set_utc(time);
     }
 
     /// The clock that ticks and budgets follow here.

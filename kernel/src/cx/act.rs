@@ -4,10 +4,11 @@ use playkernel_milestones::Audience;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 
+use crate::host::Turn;
 use crate::service::as_service;
 use crate::{
     Cx, Data, Denied, EndReason, FaultKind, Hook, JoinError, Milestone, Origin, Outcome, Payload, PlayerId,
-    ReceiveError, ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Signal, Topic,
+    ReceiveError, ScopeError, ScopeId, Scopes, ServiceError, ServiceResult, SessionId, Sessions, Signal, Topic,
 };
 
 impl<S: 'static> Cx<'_, S> {
@@ -49,12 +50,30 @@ impl<S: 'static> Cx<'_, S> {
     /// It counts as a post.
     #[track_caller]
     pub fn defer<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
-        let (author, mut outbox) = (self.author(), self.turn.outbox());
+        let work = self.isolated("defer", |cx| work(cx).into_result());
+        let mut outbox = self.turn.outbox();
         if outbox.spend("defer") {
-            outbox.defer(move |turn| {
-                let caller = author.caller(turn.host());
-                turn.isolate(&caller, "defer", |turn| as_service(turn, |cx| work(cx).into_result()));
-            });
+            outbox.defer(work);
+        }
+    }
+
+    /// Wraps `work` for later: it runs as this service, at its own fault, and only while its bindings last.
+    #[track_caller]
+    pub(crate) fn isolated<F: FnOnce(&mut Cx<'_, S>) -> ServiceResult>(
+        &mut self,
+        label: &'static str,
+        work: F,
+    ) -> impl FnOnce(&mut Turn<'_>) + use<S, F> {
+        self.refuse_priority("deferred work");
+        let author = self.author();
+        let bindings = self.bindings;
+        move |turn| {
+            let caller = author.caller(turn.host());
+            if bindings.are_live(turn.hub()) {
+                turn.isolate(&caller, label, |turn| as_service(turn, work));
+            } else {
+                turn.hub().discard(work, Some(&caller), label);
+            }
         }
     }
 

@@ -33,11 +33,13 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Sets the kernel's one observer, in place of any other.
     pub fn observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
+        self.refuse_modifiers("the observer");
         self.turn.hub().observe(observer);
     }
 
     /// Adds to the observer that is there, such as a test kernel's.
     pub fn also_observe(&mut self, observer: impl FnMut(&Sight<'_>) + 'static) {
+        self.refuse_modifiers("the observer");
         self.turn.hub().also_observe(observer);
     }
 }

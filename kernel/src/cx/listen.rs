@@ -16,7 +16,7 @@ pub(super) use seated;
 macro_rules! split {
     ($method:ident) => {
         move |cx, argument| {
-            let (state, mut io) = cx.split();
+            let (state, mut io) = cx.split_for_handler();
             $method(state, &mut io, argument)
         }
     };
@@ -24,7 +24,32 @@ macro_rules! split {
 pub(crate) use split;
 
 impl<S: 'static> Cx<'_, S> {
-    /// Listens to `T` with a method: `cx.on(Self::count_kill)`.
+    /// Listens to `T` with a method. Every verb whose name begins with `on` takes a handler of this shape.
+    ///
+    /// ```
+    /// use playkernel::prelude::*;
+    ///
+    /// struct Doorman {
+    ///     departures: u32,
+    /// }
+    /// impl Doorman {
+    ///     fn count(&mut self, _: &mut Io, _: &SessionEnd) {
+    ///         self.departures += 1;
+    ///     }
+    /// }
+    /// impl Service for Doorman {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on(Self::count);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Doorman { departures: 0 })?;
+    /// let session = game.start_session("red")?;
+    /// game.end_session(session);
+    /// assert_eq!(game.service::<Doorman>().unwrap().departures, 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn on<T: Topic, R: Outcome>(&mut self, method: impl Fn(&mut S, &mut Io<'_>, &T) -> R + 'static) -> Connection {
         self.subscribe(split!(method))
@@ -41,16 +66,21 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Short for `cx.at(priority).subscribe(listener)`.
+    #[doc(hidden)]
     #[track_caller]
     pub fn subscribe_at<T: Topic, R: Outcome>(
         &mut self,
         priority: impl Into<Priority>,
         listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
     ) -> Connection {
-        self.at(priority).subscribe(listener)
+        self.at_argument(priority.into()).subscribe(listener)
     }
 
     /// Listens to a name, a family such as `Combat.*`, or `*`, with a method.
+    ///
+    /// # Errors
+    ///
+    /// `pattern` is none of those.
     #[track_caller]
     pub fn on_named<R: Outcome>(
         &mut self,
@@ -60,7 +90,11 @@ impl<S: 'static> Cx<'_, S> {
         self.subscribe_named(pattern, split!(method))
     }
 
-    /// The same, with a closure.
+    /// Listens to a name, a family such as `Combat.*`, or `*`, with a closure.
+    ///
+    /// # Errors
+    ///
+    /// `pattern` is none of those.
     #[track_caller]
     pub fn subscribe_named<R: Outcome>(
         &mut self,
@@ -77,12 +111,22 @@ impl<S: 'static> Cx<'_, S> {
         &mut self,
         method: impl Fn(&mut S, &mut Io<'_>, &M) -> R + 'static,
     ) -> Connection {
-        self.on_milestone(split!(method))
+        self.subscribe_reached(split!(method))
     }
 
-    /// The same, with a closure.
+    /// Another name for [`subscribe_reached`](Self::subscribe_reached).
+    #[doc(hidden)]
     #[track_caller]
     pub fn on_milestone<M: Milestone, R: Outcome>(
+        &mut self,
+        listener: impl Fn(&mut Cx<'_, S>, &M) -> R + 'static,
+    ) -> Connection {
+        self.subscribe_reached(listener)
+    }
+
+    /// Hears each `M` exactly once, with a closure: first those of the live sessions, then each new one.
+    #[track_caller]
+    pub fn subscribe_reached<M: Milestone, R: Outcome>(
         &mut self,
         listener: impl Fn(&mut Cx<'_, S>, &M) -> R + 'static,
     ) -> Connection {
@@ -99,7 +143,7 @@ impl<S: 'static> Cx<'_, S> {
         self.guard(split!(method))
     }
 
-    /// The same, with a closure.
+    /// Guards `K` with a closure. A guard only checks and edits the request, or refuses with [`deny`](crate::deny).
     #[track_caller]
     pub fn guard<K: Hook>(&mut self, guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static) -> Connection {
         let terms = self.terms();
@@ -107,16 +151,27 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Short for `cx.at(priority).guard(guard)`.
+    #[doc(hidden)]
     #[track_caller]
     pub fn guard_at<K: Hook>(
         &mut self,
         priority: impl Into<Priority>,
         guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static,
     ) -> Connection {
-        self.at(priority).guard(guard)
+        self.at_argument(priority.into()).guard(guard)
     }
 
-    /// Listens to a Signal.
+    /// Listens to a Signal with a method.
+    #[track_caller]
+    pub fn on_signal<T: 'static, R: Outcome>(
+        &mut self,
+        signal: &Signal<T>,
+        method: impl Fn(&mut S, &mut Io<'_>, &T) -> R + 'static,
+    ) -> Connection {
+        self.connect(signal, split!(method))
+    }
+
+    /// Listens to a Signal with a closure.
     #[track_caller]
     pub fn connect<T: 'static, R: Outcome>(
         &mut self,

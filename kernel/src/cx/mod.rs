@@ -3,20 +3,21 @@
 mod act;
 mod inspect;
 mod listen;
+mod modifiers;
 mod sig;
 
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use playkernel_bus::{Owner, Terms};
-
 pub use inspect::ServiceInfo;
 pub(crate) use listen::split;
+pub use modifiers::Binding;
+pub(crate) use modifiers::Bindings;
 pub use sig::Sig;
 
 use crate::host::Turn;
 use crate::service::{Author, Seat};
-use crate::{Io, Priority, ScopeId, Service, SessionId};
+use crate::{Io, Priority, Service};
 
 /// A service's view of the kernel. It derefs to the service's own state.
 ///
@@ -27,29 +28,7 @@ pub struct Cx<'a, S> {
     pub(crate) seat: &'a Rc<Seat<S>>,
     priority: Priority,
     once: bool,
-    session: Option<Owner>,
-    scope: Option<ScopeId>,
-}
-
-/// What a listener can be bound to, with [`Cx::during`].
-#[derive(Clone, Copy, Debug)]
-pub enum Binding {
-    /// It ends with this session.
-    Session(SessionId),
-    /// It ends with this scope, and hears no fact that names another.
-    Scope(ScopeId),
-}
-
-impl From<SessionId> for Binding {
-    fn from(session: SessionId) -> Self {
-        Self::Session(session)
-    }
-}
-
-impl From<ScopeId> for Binding {
-    fn from(scope: ScopeId) -> Self {
-        Self::Scope(scope)
-    }
+    pub(crate) bindings: Bindings,
 }
 
 /// Why a service could not use another.
@@ -75,47 +54,36 @@ pub enum NeedError {
 impl<'a, S: 'static> Cx<'a, S> {
     #[inline(always)]
     pub(crate) fn new(turn: Turn<'a>, seat: &'a Rc<Seat<S>>) -> Self {
-        Self { turn, seat, priority: Priority::default(), once: false, session: None, scope: None }
+        Self { turn, seat, priority: Priority::default(), once: false, bindings: Bindings::default() }
     }
 
     /// The state and the [`Io`], as a method handler has them.
     #[inline(always)]
     pub fn split(&mut self) -> (&mut S, Io<'_>) {
-        let (key, io) = Io::with_key(&mut self.turn, Some(self.seat.index));
+        let (key, io) = Io::with_key(&mut self.turn, Some(self.seat.index), Some(&self.bindings));
+        (key.rw(&self.seat.state), io)
+    }
+
+    /// A handler's own `Cx` has no modifiers, so this spares it the cost of passing them on.
+    #[inline(always)]
+    pub(crate) fn split_for_handler(&mut self) -> (&mut S, Io<'_>) {
+        let (key, io) = Io::with_key(&mut self.turn, Some(self.seat.index), None);
         (key.rw(&self.seat.state), io)
     }
 
     /// The [`Io`] alone.
     #[inline(always)]
     pub fn io(&mut self) -> Io<'_> {
-        Io::with_key(&mut self.turn, Some(self.seat.index)).1
-    }
-
-    /// Gives what is added next a priority: `cx.at(Priority::CORE).on(…)`.
-    #[must_use = "this only changes what is added through its result"]
-    pub fn at(&mut self, priority: impl Into<Priority>) -> Cx<'_, S> {
-        Cx { priority: priority.into(), ..self.reborrow() }
-    }
-
-    /// Makes what is added next spent by its first call: `cx.once().subscribe(…)`.
-    #[must_use = "this only changes what is added through its result"]
-    pub fn once(&mut self) -> Cx<'_, S> {
-        Cx { once: true, ..self.reborrow() }
-    }
-
-    /// Makes what is added next end with a session or a scope: `cx.during(session).subscribe(…)`.
-    ///
-    /// If that has already ended, nothing is added.
-    #[must_use = "this only changes what is added through its result"]
-    #[inline]
-    pub fn during(&mut self, binding: impl Into<Binding>) -> Cx<'_, S> {
-        match binding.into() {
-            Binding::Session(session) => Cx { session: Some(session.owner()), ..self.reborrow() },
-            Binding::Scope(scope) => Cx { scope: Some(scope), ..self.reborrow() },
-        }
+        Io::with_key(&mut self.turn, Some(self.seat.index), Some(&self.bindings)).1
     }
 
     /// Runs `work` as a service that this one [`needs`](Service::needs). Infrastructure builds its verbs on this.
+    ///
+    /// `work` gets a `Cx` with no modifiers.
+    ///
+    /// # Errors
+    ///
+    /// This service did not declare the need, or the other one is not running.
     pub fn with<N: Service, R>(&mut self, work: impl FnOnce(&mut Cx<'_, N>) -> R) -> Result<R, NeedError> {
         let host = self.turn.host();
         let (own, wanted) = (&host.services[self.seat.index as usize], std::any::TypeId::of::<N>());
@@ -130,25 +98,14 @@ impl<'a, S: 'static> Cx<'a, S> {
 
     #[inline(always)]
     fn reborrow(&mut self) -> Cx<'_, S> {
-        let Self { seat, priority, once, session, scope, .. } = *self;
-        Cx { turn: self.turn.reborrow(), seat, priority, once, session, scope }
-    }
-
-    #[inline(always)]
-    pub(crate) fn bindings(&self) -> [Option<Owner>; 2] {
-        [self.session, self.scope.map(ScopeId::owner)]
+        let Self { seat, priority, once, bindings, .. } = *self;
+        Cx { turn: self.turn.reborrow(), seat, priority, once, bindings }
     }
 
     #[track_caller]
     #[inline(always)]
     pub(crate) fn author(&self) -> Author {
         Author { service: Some(self.seat.index), location: std::panic::Location::caller() }
-    }
-
-    #[inline]
-    pub(crate) fn terms(&self) -> Terms {
-        let Self { priority, once, session, scope, .. } = *self;
-        Terms { priority, once, service: Some(self.seat.owner), session, scope }
     }
 }
 

@@ -25,7 +25,7 @@ impl<S: 'static> Sig<'_, S> {
         listener: impl Fn(&mut Cx<'_, S>, &SigContext<'_>) -> R + 'static,
         priority: impl Into<Priority>,
     ) -> Connection {
-        let mut cx = self.0.at(priority);
+        let mut cx = self.0.at_argument(priority.into());
         let terms = cx.terms();
         cx.turn.sig().on(name, seated!(cx, listener), terms)
     }

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::Inlet;
 use crate::outside::Delivery;
-use crate::service::as_service;
 use crate::time::Edge;
 use crate::{
     Connection, Counter, Cx, Gauge, Limit, Monitor, NameError, Origin, Outcome, Payload, ReceiveError, ServiceInfo,
@@ -190,11 +189,8 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
     }
 
     fn queue_turn<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
-        let author = self.author();
-        self.turn.outbox().queue_turn(move |turn| {
-            let caller = author.caller(turn.host());
-            turn.isolate(&caller, "turn", |turn| as_service(turn, |cx| work(cx).into_result()));
-        });
+        let work = self.isolated("turn", |cx| work(cx).into_result());
+        self.turn.outbox().queue_turn(work);
     }
 
     fn turn_counter(&mut self) -> impl Fn() -> u64 + 'static + use<'a, S> {

@@ -37,7 +37,7 @@ pub struct Unsent<T> {
 
 /// Why a question through a [`Handle`] got no yes.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AskError {
+pub enum HandleAskError {
     /// It was refused.
     #[error(transparent)]
     Denied(#[from] Denied),
@@ -92,13 +92,13 @@ impl Handle {
     }
 
     /// Queues a question at once. The future gives the answer, on any async runtime.
-    pub fn ask<K: Hook + Send>(&self, request: K) -> impl Future<Output = Result<K, AskError>> + Send + use<K> {
+    pub fn ask<K: Hook + Send>(&self, request: K) -> impl Future<Output = Result<K, HandleAskError>> + Send + use<K> {
         let answer = self.send_ask(request);
         async move { Ok(answer?.await.map_err(|_| HandleError::Stopped)??) }
     }
 
     /// The same, but this thread waits for the answer.
-    pub fn ask_blocking<K: Hook + Send>(&self, request: K) -> Result<K, AskError> {
+    pub fn ask_blocking<K: Hook + Send>(&self, request: K) -> Result<K, HandleAskError> {
         if std::thread::current().id() == self.0.kernel_thread {
             return Err(HandleError::OwnThread.into());
         }

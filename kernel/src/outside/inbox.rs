@@ -153,6 +153,10 @@ impl Inbox {
         self.announce(state);
     }
 
+    pub(crate) fn has_news(&self) -> bool {
+        self.news.load(Ordering::Relaxed)
+    }
+
     /// Whether anything may have come. The lock orders the contents, so this needs no ordering of its own.
     #[inline]
     pub(super) fn take_news(&self) -> bool {

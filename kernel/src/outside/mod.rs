@@ -12,7 +12,7 @@ pub(crate) mod waiting;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use handle::{AskError, Handle, HandleError, Unsent};
+pub use handle::{Handle, HandleAskError, HandleError, Unsent};
 pub use inlet::{Inlet, InletError};
 pub(crate) use receivers::Delivery;
 

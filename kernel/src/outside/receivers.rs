@@ -47,6 +47,7 @@ impl<T: Serialize + Send + 'static> Inlet<T> {
         delivery: Delivery,
         handler: impl Fn(&mut Cx<'_, S>, T) -> R + 'static,
     ) -> Self {
+        cx.refuse_modifiers("an inlet");
         let host = cx.turn.host();
         let inlet = Self::new(name, capacity, host.monitor.limit(name, MEND), host.outside.inbox.clone());
         let receiver = TypedReceiver {

@@ -140,7 +140,10 @@ impl<S: 'static> Cx<'_, S> {
         future: impl Future<Output = T> + Send + 'static,
         then: impl FnOnce(&mut Cx<'_, S>, T) -> R + 'static,
     ) -> Connection {
-        let (terms, author, seat) = (self.terms(), self.author(), self.seat.clone());
+        self.refuse_priority("a task");
+        let terms = self.terms();
+        let author = self.author();
+        let seat = self.seat.clone();
         let Some((id, runtime)) = admit(&mut self.turn) else { return Connection::default() };
         let inbox = self.turn.host().outside.inbox.clone();
         let then: Then = Box::new(move |turn, output| {

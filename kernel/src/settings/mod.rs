@@ -5,8 +5,7 @@ mod kubernetes;
 mod merge;
 mod parse;
 
-use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::any::{Any, type_name};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -21,6 +20,20 @@ use crate::files::{FileError, read_text};
 use crate::{Cx, KernelBuilder, Needs};
 
 /// One section of the settings file. Give the type `#[serde(default)]`, so that any key may be left out.
+///
+/// ```
+/// use playkernel::Section;
+/// use playkernel::settings::Secret;
+///
+/// #[derive(Default, serde::Deserialize, Section)]
+/// #[section("shop")]
+/// #[serde(default)]
+/// struct ShopSettings {
+///     tax: u8,
+///     #[env] // PLAYKERNEL_SHOP_API_KEY
+///     api_key: Secret,
+/// }
+/// ```
 pub trait Section: DeserializeOwned + Default + 'static {
     /// Its key in the file, in `snake_case`.
     const NAME: &'static str;
@@ -49,6 +62,17 @@ pub enum SettingsError {
     /// A service asked for a section that none declared.
     #[error("the settings section `{0}` was not declared; add `needs.settings::<…>()` to the service's `needs`")]
     Undeclared(&'static str),
+    /// A section was given in code, and no service reads it.
+    #[error(
+        "the section `{name}` was given as a `{type_name}`, which no service declares; register the service that \
+         reads it, add `needs.settings::<…>()` to that service's `needs`, or remove the `.section(…)`"
+    )]
+    Unused {
+        /// Its key.
+        name: &'static str,
+        /// Its type.
+        type_name: &'static str,
+    },
     /// A section is given both in code and in the file, and its type cannot take one key at a time.
     #[error(
         "the file's section `{0}` cannot be laid over the one given in code; give it in one place only, or make it a \
@@ -81,8 +105,15 @@ impl Settings {
 #[derive(Default)]
 pub(crate) struct Sources {
     file: Option<Settings>,
-    in_code: HashMap<TypeId, Box<dyn Any>>,
+    in_code: Vec<GivenSection>,
     pub(crate) environment: Option<Environment>,
+}
+
+/// A section that was given in code.
+struct GivenSection {
+    name: &'static str,
+    type_name: &'static str,
+    value: Box<dyn Any>,
 }
 
 /// A section that a service has declared.
@@ -101,9 +132,23 @@ impl Declared {
 impl Sources {
     /// Reads every declared section, each as an `Rc` under its type.
     pub(crate) fn read(mut self, declared: &[Declared]) -> Result<anymap3::AnyMap, SettingsError> {
-        let (names, mut sections): (Vec<_>, _) = (declared.iter().map(|it| it.name).collect(), anymap3::AnyMap::new());
-        declared.iter().try_for_each(|section| (section.read)(&mut self, &names, &mut sections))?;
-        self.environment.map_or(Ok(()), |environment| environment.refuse_unused(&names)).map(|()| sections)
+        let names: Vec<_> = declared.iter().map(|section| section.name).collect();
+        let mut sections = anymap3::AnyMap::new();
+        for section in declared {
+            (section.read)(&mut self, &names, &mut sections)?;
+        }
+        if let Some(unused) = self.in_code.first() {
+            return Err(SettingsError::Unused { name: unused.name, type_name: unused.type_name });
+        }
+        if let Some(environment) = self.environment {
+            environment.refuse_unused(&names)?;
+        }
+        Ok(sections)
+    }
+
+    fn take_given<T: Section>(&mut self) -> Option<Box<T>> {
+        let index = self.in_code.iter().position(|given| given.value.is::<T>())?;
+        self.in_code.remove(index).value.downcast().ok()
     }
 }
 
@@ -116,7 +161,7 @@ fn read_section<T: Section>(
         return Ok(());
     }
     let in_file = sources.file.as_ref().map(|file| parse::section::<T>(file, known)).transpose()?.flatten();
-    let in_code = sources.in_code.remove(&TypeId::of::<T>()).and_then(|section| section.downcast::<T>().ok());
+    let in_code = sources.take_given::<T>();
     let mut section = match (in_code, &sources.file) {
         (Some(mut section), Some(file)) if in_file.is_some() => {
             merge::merge::<T>(file, &mut section)?;
@@ -141,8 +186,12 @@ impl KernelBuilder {
     }
 
     /// Gives one section in code. If the file has that section too, it overrides only the keys that it names.
+    ///
+    /// A section that no service declares stops the boot.
     pub fn section<T: Section>(mut self, section: T) -> Self {
-        self.sources.in_code.insert(TypeId::of::<T>(), Box::new(section));
+        self.sources.take_given::<T>();
+        let given = GivenSection { name: T::NAME, type_name: type_name::<T>(), value: Box::new(section) };
+        self.sources.in_code.push(given);
         self
     }
 

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use anymap3::AnyMap;
-use playkernel_bus::Owner;
 
 use super::Nanos;
+use crate::cx::Bindings;
 use crate::host::{Bus, Turn};
 use crate::service::{Author, as_service};
 use crate::{Cx, FaultKind, Outcome, ServiceResult};
@@ -89,8 +89,11 @@ impl<S: 'static> Cx<'_, S> {
     #[inline]
     pub fn job<R: Outcome>(&mut self, urgency: Urgency, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
         let mut work = Some(work);
-        self.long_job(urgency, move |cx| {
-            work.take().map_or(Ok(()), |work| work(cx).into_result()).map(|()| Progress::Done)
+        self.queue_job(urgency, move |cx| {
+            if let Some(work) = work.take() {
+                work(cx).into_result()?;
+            }
+            Ok(Progress::Done)
         });
     }
 
@@ -102,20 +105,38 @@ impl<S: 'static> Cx<'_, S> {
     pub fn long_job(
         &mut self,
         urgency: Urgency,
+        work: impl FnMut(&mut Cx<'_, S>) -> ServiceResult<Progress> + 'static,
+    ) {
+        self.refuse_once("a long job");
+        self.queue_job(urgency, work);
+    }
+
+    #[track_caller]
+    #[inline]
+    fn queue_job(
+        &mut self,
+        urgency: Urgency,
         mut work: impl FnMut(&mut Cx<'_, S>) -> ServiceResult<Progress> + 'static,
     ) {
+        self.refuse_priority("a job, whose urgency orders it");
         let call = move |turn: &mut Turn<'_>| {
             let mut progress = Progress::Done;
-            as_service(turn, |cx| work(cx).map(|made| progress = made));
+            as_service(turn, |cx| {
+                progress = work(cx)?;
+                Ok(())
+            });
             progress
         };
-        let (author, owners) = (self.author(), self.bindings());
+        let author = self.author();
+        let bindings = self.bindings;
         let jobs = &mut self.turn.host().schedule.jobs;
         if jobs.queues[urgency as usize].len() < jobs.limit {
-            return match owners {
-                [None, None] => jobs.push(urgency, author, call),
-                _ => jobs.push(urgency, author, while_live(owners, call)),
-            };
+            if bindings.is_empty() {
+                jobs.push(urgency, author, call);
+            } else {
+                jobs.push(urgency, author, while_live(bindings, call));
+            }
+            return;
         }
         let message =
             format!("{} {urgency:?} jobs wait, so this one is refused; queue fewer, or raise `max_jobs`", jobs.limit);
@@ -131,11 +152,11 @@ impl<S: 'static> Cx<'_, S> {
 }
 
 fn while_live(
-    owners: [Option<Owner>; 2],
+    bindings: Bindings,
     mut call: impl FnMut(&mut Turn<'_>) -> Progress,
 ) -> impl FnMut(&mut Turn<'_>) -> Progress {
     move |turn| {
-        if owners.iter().flatten().all(|&owner| turn.hub().is_live(owner)) { call(turn) } else { Progress::Done }
+        if bindings.are_live(turn.hub()) { call(turn) } else { Progress::Done }
     }
 }
 

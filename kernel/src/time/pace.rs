@@ -58,7 +58,12 @@ fn next_needed(bus: &mut Bus) -> Option<u64> {
     let schedule = &host.schedule;
     let has_work = host.outside.wants_tick || !schedule.jobs.is_empty();
     let busy = has_handlers || has_work || schedule.load.is_overloaded() || host.drain.has_begun();
-    let wanted = if busy { 0 } else { schedule.timers.earliest()?.saturating_sub(1) };
+    let wanted = if busy {
+        0
+    } else {
+        let deadlines = [schedule.timers.earliest(), schedule.next_calendar_check()];
+        deadlines.into_iter().flatten().min()?.saturating_sub(1)
+    };
     Some(schedule.grid.first_after(wanted.max(schedule.grid.passed)))
 }
 

@@ -8,7 +8,6 @@ use std::panic::Location;
 use foldhash::HashMap;
 use playkernel_bus::Hub;
 
-use super::Nanos;
 use super::slab::{Key, Slab};
 use crate::host::{Bus, Host};
 use crate::service::Author;
@@ -21,10 +20,18 @@ pub struct Timer {
 }
 
 /// Runs a timer that came due at the given time, and gives the next run of one that repeats.
-pub(super) type Run = fn(&mut Bus, Timer, Nanos) -> Option<Again>;
+///
+/// The wheel's times are nanoseconds of game time, and the calendar's are milliseconds since 1970.
+pub(super) type Run = fn(&mut Bus, Timer, u64) -> Option<Again>;
+
+/// A timer's closure, with the function that knows its type.
+pub(super) struct Work<W> {
+    pub(super) closure: W,
+    pub(super) run: Run,
+}
 
 pub(super) enum Again {
-    At(Nanos),
+    At(u64),
     NextTick,
 }
 
@@ -71,15 +78,21 @@ impl Shelves {
         self.len
     }
 
+    /// Whether a list of this many keys is mostly of cancelled timers, and is worth sweeping.
+    #[inline]
+    pub(super) fn is_outnumbered_by(&self, keys: usize) -> bool {
+        keys > 4 * self.len + 1024
+    }
+
     #[inline(always)]
-    pub(super) fn insert<W: 'static>(&mut self, work: W, author: Author, run: Run) -> Timer {
+    pub(super) fn insert<W: 'static>(&mut self, work: Work<W>, author: Author) -> Timer {
         let place = (TypeId::of::<W>(), &raw const *author.location, author.service);
         let shelf = match self.latest {
             Some((latest, shelf)) if latest == place => shelf,
-            _ => self.find::<W>(place, author, run),
+            _ => self.find::<W>(place, author, work.run),
         };
         self.len += 1;
-        Timer { shelf, slot: self.slots(shelf).insert(work) }
+        Timer { shelf, slot: self.slots(shelf).insert(work.closure) }
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use playkernel_bus::{Activity, Hub, Plan, Roster};
 
-use super::{Edge, Nanos, jobs, load, nanos, timers};
+use super::{Edge, Nanos, calendar, jobs, load, nanos, timers};
 use crate::host::{Bus, Host, Phase, Turn};
 use crate::{Connection, Cx, Io, Kernel, Outcome, Role, Sight};
 
@@ -34,7 +34,7 @@ impl<S: 'static> Cx<'_, S> {
         self.each_tick(crate::cx::split!(method))
     }
 
-    /// The same, with a closure.
+    /// Calls a closure each tick, after the timers and before the jobs: by priority, then oldest first.
     #[track_caller]
     pub fn each_tick<R: Outcome>(&mut self, handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static) -> Connection {
         add_handler(self, LABEL, handler, Hub::extension_or_default)
@@ -72,6 +72,11 @@ impl Kernel {
     }
 }
 
+/// Runs a tick in which no game time passes.
+pub(crate) fn run_tick_in_place(bus: &mut Bus) {
+    run_tick(bus, bus.host().schedule.now, Duration::ZERO);
+}
+
 pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     if bus.host().phase != Phase::Running {
         return;
@@ -89,6 +94,9 @@ pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     let schedule = &bus.host().schedule;
     if schedule.timers.earliest().is_some_and(|earliest| earliest <= schedule.now) {
         timers::run_due(bus);
+    }
+    if !bus.host().schedule.timers.calendar.is_empty() {
+        calendar::run_due(bus);
     }
     if let Some(plan) = bus.hub().extension::<Tickers>().map(Roster::plan) {
         run_handlers(bus, &plan, LABEL, &tick);

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use playkernel_bus::{Owner, OwnerMap};
 
-use super::shelves::{Again, Run, Shelves};
+use super::calendar::Calendar;
+use super::shelves::{Again, Shelves, Work};
 use super::wheel::{Item, Wheel};
 use super::{Nanos, Timer, nanos};
 use crate::host::{Bus, Turn};
@@ -26,14 +27,23 @@ pub struct Beat {
     pub skipped: u64,
 }
 
-struct Repeating<F> {
+pub(super) struct Repeating<F> {
     /// Taken out while it runs.
     call: Option<F>,
-    period: Nanos,
+    pub(super) period: u64,
+    /// Whether `cx.once()` ends it with its first run.
+    is_once: bool,
+}
+
+impl<F> Repeating<F> {
+    pub(super) fn new(call: F, period: u64, is_once: bool) -> Self {
+        Self { call: Some(call), period, is_once }
+    }
 }
 
 pub(super) struct Timers {
-    shelves: Shelves,
+    pub(super) shelves: Shelves,
+    pub(super) calendar: Calendar,
     /// Cancelling leaves the item here, to be passed over or swept.
     wheel: Wheel<Timer>,
     /// The timers of each session and scope, and some that are over.
@@ -47,6 +57,7 @@ impl Timers {
     pub(super) fn new(limit: usize) -> Self {
         Self {
             shelves: Shelves::default(),
+            calendar: Calendar::default(),
             wheel: Wheel::new(),
             bound: OwnerMap::default(),
             due: Vec::new(),
@@ -63,7 +74,7 @@ impl Timers {
 
     #[inline]
     fn schedule(&mut self, timer: Timer, due: Nanos) {
-        if self.wheel.len() > 4 * self.shelves.len() + 1024 {
+        if self.shelves.is_outnumbered_by(self.wheel.len()) {
             self.wheel.retain(|timer| self.shelves.holds(timer));
         }
         self.last_age += 1;
@@ -97,7 +108,7 @@ impl Out<'_> {
 
     #[track_caller]
     fn publish_after(&mut self, delay: Duration, publish: impl FnOnce(&mut Turn<'_>) + 'static) -> Timer {
-        let timer = self.set_timer(delay, [None; 2], once(publish));
+        let timer = self.set_timer(delay, one_shot(publish));
         if let Some(tentative) = &mut self.tentative {
             tentative.timers.push(timer);
         }
@@ -111,21 +122,35 @@ impl Out<'_> {
 
     #[track_caller]
     #[inline(always)]
-    fn set_timer<W: 'static>(&mut self, delay: Duration, owners: [Option<Owner>; 2], (work, run): (W, Run)) -> Timer {
-        let timers = &mut self.schedule.timers;
-        if !owners.iter().flatten().all(|&owner| self.outbox.hub().is_live(owner)) {
-            return Timer::default();
+    fn set_timer<W: 'static>(&mut self, delay: Duration, work: Work<W>) -> Timer {
+        let Some(timer) = self.shelve(work) else { return Timer::default() };
+        let due = self.schedule.now.saturating_add(nanos(delay));
+        self.schedule.timers.schedule(timer, due);
+        timer
+    }
+
+    /// Keeps a timer's closure, unless what it is bound to has ended or too many are set.
+    #[track_caller]
+    #[inline(always)]
+    pub(super) fn shelve<W: 'static>(&mut self, work: Work<W>) -> Option<Timer> {
+        let bindings = self.bindings.filter(|bindings| !bindings.is_empty());
+        if bindings.is_some_and(|bindings| !bindings.are_live(self.outbox.hub())) {
+            return None;
         }
+        let timers = &mut self.schedule.timers;
         if timers.shelves.len() >= timers.limit {
             let message =
                 format!("{} timers are set, so this one is refused; cancel some, or raise `max_timers`", timers.limit);
             self.outbox.fault(FaultKind::Overflow, LABEL, message);
-            return Timer::default();
+            return None;
         }
-        let timer = timers.shelves.insert(work, Author { service: self.service, location: Location::caller() }, run);
-        timers.schedule(timer, self.schedule.now.saturating_add(nanos(delay)));
-        owners.into_iter().flatten().for_each(|owner| timers.bind(owner, timer));
-        timer
+        let timer = timers.shelves.insert(work, Author { service: self.service, location: Location::caller() });
+        if let Some(bindings) = bindings {
+            for owner in bindings.owners() {
+                timers.bind(owner, timer);
+            }
+        }
+        Some(timer)
     }
 }
 
@@ -138,24 +163,74 @@ impl Io<'_> {
 }
 
 impl<S: 'static> Cx<'_, S> {
-    /// Runs `work` once, in the first tick that is at least `delay` from now.
+    /// Calls a method once, in the first tick that is at least `delay` from now.
+    #[track_caller]
+    #[inline]
+    pub fn on_timeout<R: Outcome>(
+        &mut self,
+        delay: Duration,
+        method: impl FnOnce(&mut S, &mut Io<'_>) -> R + 'static,
+    ) -> Timer {
+        self.after(delay, |cx| {
+            let (state, mut io) = cx.split_for_handler();
+            method(state, &mut io)
+        })
+    }
+
+    /// Calls a closure once, in the first tick that is at least `delay` from now.
     #[track_caller]
     #[inline]
     pub fn after<R: Outcome>(&mut self, delay: Duration, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) -> Timer {
-        let owners = self.bindings();
-        self.io().out.set_timer(delay, owners, once(|turn| as_service(turn, |cx| work(cx).into_result())))
+        self.refuse_priority("a timer");
+        self.io().out.set_timer(delay, one_shot(|turn| as_service(turn, |cx| work(cx).into_result())))
     }
 
-    /// Runs `work` each `period` from now, on that grid however late each run is. A zero period means each tick.
+    /// Calls a method each `period` from now, on that grid however late each run is. A zero period means each tick.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use playkernel::prelude::*;
+    ///
+    /// struct Hero {
+    ///     mana: u32,
+    /// }
+    /// impl Hero {
+    ///     fn regain_mana(&mut self, _: &mut Io, _: &Beat) {
+    ///         self.mana += 5;
+    ///     }
+    /// }
+    /// impl Service for Hero {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_interval(Duration::from_secs(1), Self::regain_mana);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Hero { mana: 0 })?;
+    /// game.advance(Duration::from_secs(3));
+    /// assert_eq!(game.service::<Hero>().unwrap().mana, 15);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    #[track_caller]
+    pub fn on_interval<R: Outcome>(
+        &mut self,
+        period: Duration,
+        mut method: impl FnMut(&mut S, &mut Io<'_>, &Beat) -> R + 'static,
+    ) -> Timer {
+        self.every(period, crate::cx::split!(method))
+    }
+
+    /// Calls a closure each `period` from now, on that grid however late each run is. A zero period means each tick.
     #[track_caller]
     pub fn every<R: Outcome>(
         &mut self,
         period: Duration,
         mut work: impl FnMut(&mut Cx<'_, S>, &Beat) -> R + 'static,
     ) -> Timer {
-        let owners = self.bindings();
-        let work = repeating(nanos(period), move |turn, beat| as_service(turn, |cx| work(cx, beat).into_result()));
-        self.io().out.set_timer(period, owners, work)
+        self.refuse_priority("a timer");
+        let call = move |turn: &mut Turn<'_>, beat: &Beat| as_service(turn, |cx| work(cx, beat).into_result());
+        let work = on_grid(Repeating::new(call, nanos(period), self.is_once()));
+        self.io().out.set_timer(period, work)
     }
 
     /// Cancels a timer, from this moment. Returns false if it has already run or been cancelled.
@@ -166,34 +241,52 @@ impl<S: 'static> Cx<'_, S> {
 }
 
 #[inline(always)]
-fn once<F: FnOnce(&mut Turn<'_>) + 'static>(call: F) -> (F, Run) {
-    (call, |bus, timer, _| {
+fn one_shot<F: FnOnce(&mut Turn<'_>) + 'static>(closure: F) -> Work<F> {
+    let run = |bus: &mut Bus, timer: Timer, _| {
         let shelves = &mut bus.host_mut().schedule.timers.shelves;
         let call = shelves.take::<F>(timer)?;
         shelves.author(timer).run(bus, LABEL, call);
         None
-    })
+    };
+    Work { closure, run }
 }
 
-fn repeating<F: FnMut(&mut Turn<'_>, &Beat) + 'static>(period: Nanos, call: F) -> (Repeating<F>, Run) {
-    (Repeating { call: Some(call), period }, |bus, timer, due| {
+fn on_grid<F: FnMut(&mut Turn<'_>, &Beat) + 'static>(closure: Repeating<F>) -> Work<Repeating<F>> {
+    let run = |bus: &mut Bus, timer: Timer, first_due: Nanos| {
         let schedule = &mut bus.host_mut().schedule;
-        let work = schedule.timers.shelves.get_mut::<Repeating<F>>(timer)?;
-        let (mut call, period) = (work.call.take()?, work.period);
-        let skipped = (schedule.now - due)
-            .checked_div(period)
-            .map_or(0, |late| late.saturating_sub(schedule.grid.max_catch_up - 1));
-        let due = if period == 0 { schedule.now } else { due + skipped * period };
-        let beat = Beat { due: Duration::from_nanos(due), skipped };
-        schedule.timers.shelves.author(timer).run(bus, LABEL, |turn| call(turn, &beat));
-
-        let Some(work) = bus.host_mut().schedule.timers.shelves.get_mut::<Repeating<F>>(timer) else {
-            bus.turn(|turn| turn.hub().discard(call, None, LABEL));
+        let period = schedule.timers.shelves.get_mut::<Repeating<F>>(timer)?.period;
+        let late_runs = (schedule.now - first_due).checked_div(period).unwrap_or(0);
+        let skipped = late_runs.saturating_sub(schedule.grid.max_catch_up - 1);
+        let due = if period == 0 { schedule.now } else { first_due + skipped * period };
+        if !run_repeating::<F, _>(bus, timer, &Beat { due: Duration::from_nanos(due), skipped }) {
             return None;
-        };
-        work.call = Some(call);
+        }
         if period == 0 { Some(Again::NextTick) } else { due.checked_add(period).map(Again::At) }
-    })
+    };
+    Work { closure, run }
+}
+
+/// Runs a repeating timer once. Returns whether it goes on.
+#[inline(always)]
+pub(super) fn run_repeating<F: FnMut(&mut Turn<'_>, &A) + 'static, A>(
+    bus: &mut Bus,
+    timer: Timer,
+    argument: &A,
+) -> bool {
+    let shelves = &mut bus.host_mut().schedule.timers.shelves;
+    let Some(repeating) = shelves.get_mut::<Repeating<F>>(timer) else { return false };
+    let Some(mut call) = repeating.call.take() else { return false };
+    if repeating.is_once {
+        shelves.take::<Repeating<F>>(timer);
+    }
+    shelves.author(timer).run(bus, LABEL, |turn| call(turn, argument));
+
+    let Some(repeating) = bus.host_mut().schedule.timers.shelves.get_mut::<Repeating<F>>(timer) else {
+        bus.turn(|turn| turn.hub().discard(call, None, LABEL));
+        return false;
+    };
+    repeating.call = Some(call);
+    true
 }
 
 /// Runs the timers that are due, earliest first and then oldest first. Any that they set wait for the next tick.

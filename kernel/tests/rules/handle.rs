@@ -1,6 +1,6 @@
 use std::thread;
 
-use playkernel::{AskError, HandleError};
+use playkernel::{HandleAskError, HandleError};
 
 use crate::support::*;
 
@@ -65,7 +65,7 @@ fn a_handler_that_feeds_the_handle_cannot_make_a_tick_endless() -> ServiceResult
 fn a_task_can_ask_and_the_kernels_own_thread_cannot_wait_for_itself() -> ServiceResult {
     let mut kernel = kernel(|cx| {
         cx.guard(|_, _: &mut MayBuy| deny("closed"));
-        assert_eq!(cx.handle().ask_blocking(MayBuy(1)).unwrap_err(), AskError::Unasked(HandleError::OwnThread));
+        assert_eq!(cx.handle().ask_blocking(MayBuy(1)).unwrap_err(), HandleAskError::Unasked(HandleError::OwnThread));
         cx.spawn(cx.handle().ask(MayBuy(1)), |cx, answer| {
             cx.note(answer.unwrap_err());
             cx.request_shutdown();
