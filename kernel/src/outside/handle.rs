@@ -37,7 +37,7 @@ pub struct Unsent<T> {
 
 /// Why a question through a [`Handle`] got no yes.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AskError {
+pub enum HandleAskError {
     /// It was refused.
     #[error(transparent)]
     Denied(#[from] Denied),
@@ -59,6 +59,14 @@ impl<T: Topic + Send> Call for Publish<T> {
     }
 }
 
+struct PublishRemote<T>(T);
+
+impl<T: Topic + Send> Call for PublishRemote<T> {
+    fn run(self, bus: &mut Bus) {
+        bus.turn(|turn| turn.publish_remote(&self.0));
+    }
+}
+
 struct Run<F>(F);
 
 impl<F: FnOnce(&mut Bus) + Send + 'static> Call for Run<F> {
@@ -74,14 +82,23 @@ impl Handle {
         self.0.send(Publish(fact)).map_err(|(Publish(fact), why)| Unsent { fact, why })
     }
 
+    /// Queues a fact for this server's listeners, and then for each net bridge.
+    ///
+    /// # Errors
+    ///
+    /// Too many calls wait, or the shutdown has begun. The error holds the fact.
+    pub fn publish_remote<T: Topic + Send>(&self, fact: T) -> Result<(), Unsent<T>> {
+        self.0.send(PublishRemote(fact)).map_err(|(PublishRemote(fact), why)| Unsent { fact, why })
+    }
+
     /// Queues a question at once. The future gives the answer, on any async runtime.
-    pub fn ask<K: Hook + Send>(&self, request: K) -> impl Future<Output = Result<K, AskError>> + Send + use<K> {
+    pub fn ask<K: Hook + Send>(&self, request: K) -> impl Future<Output = Result<K, HandleAskError>> + Send + use<K> {
         let answer = self.send_ask(request);
         async move { Ok(answer?.await.map_err(|_| HandleError::Stopped)??) }
     }
 
     /// The same, but this thread waits for the answer.
-    pub fn ask_blocking<K: Hook + Send>(&self, request: K) -> Result<K, AskError> {
+    pub fn ask_blocking<K: Hook + Send>(&self, request: K) -> Result<K, HandleAskError> {
         if std::thread::current().id() == self.0.kernel_thread {
             return Err(HandleError::OwnThread.into());
         }
