@@ -149,7 +149,7 @@ impl Service for Cluster {
         needs.settings::<ClusterSettings>();
     }
 
-    // All is wired here and not in `start`, so that it serves any other service's `start`.
+    // Sending and receiving are wired here and not in `start`, so that they serve any other service's `start`.
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         ensure!(cx.mistakes.is_empty(), "{}", cx.mistakes.join("; "));
         let settings = cx.settings::<ClusterSettings>()?;
@@ -183,6 +183,8 @@ impl Service for Cluster {
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        let marked = cx.marks.names().to_vec();
+        cx.mark_remote(marked)?;
         cx.every(Duration::from_secs(1), each_second);
         Ok(())
     }

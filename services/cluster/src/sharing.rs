@@ -27,6 +27,8 @@ struct Mark<S> {
 pub(crate) struct Marks<S> {
     topics: HashMap<&'static str, Mark<S>>,
     patterns: name::Patterns,
+    /// The name of each topic and each pattern, for the kernel to check publishes against.
+    names: Vec<String>,
     /// The fact that is being sent.
     encoded: Vec<u8>,
     /// Facts come in runs with one sender and one topic, so those are looked up once for each run.
@@ -40,7 +42,13 @@ pub(crate) struct Route<S> {
 
 impl<S> Default for Marks<S> {
     fn default() -> Self {
-        Self { topics: HashMap::default(), patterns: name::Patterns::default(), encoded: Vec::new(), run: None }
+        Self {
+            topics: HashMap::default(),
+            patterns: name::Patterns::default(),
+            names: Vec::new(),
+            encoded: Vec::new(),
+            run: None,
+        }
     }
 }
 
@@ -51,6 +59,7 @@ impl<S: 'static> Marks<S> {
         if let Some(player_of) = recipient {
             mark.recipient = Some(Box::new(move |payload| payload.downcast_ref().map(player_of).cloned()));
         }
+        self.names.push(T::NAME.to_owned());
         let earlier = self.topics.insert(T::NAME, mark);
         ensure!(earlier.is_none(), "`{}` is shared twice; keep the mark for its real audience", T::NAME);
         Ok(())
@@ -58,7 +67,12 @@ impl<S: 'static> Marks<S> {
 
     pub(crate) fn add_pattern(&mut self, pattern: &str) -> ServiceResult {
         self.patterns.insert(pattern)?;
+        self.names.push(pattern.to_owned());
         Ok(())
+    }
+
+    pub(crate) fn names(&self) -> &[String] {
+        &self.names
     }
 
     /// Whether any fact goes to one player's server.

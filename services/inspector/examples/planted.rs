@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel_inspector::Inspector;
 use serde::Serialize;
@@ -21,6 +22,10 @@ struct MayDrop(#[session] SessionId, &'static str);
 #[derive(Debug, Serialize, Topic)]
 #[topic("Loot.Dropped")]
 struct Dropped(#[session] SessionId, &'static str);
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Chat.Line")]
+struct Line(String);
 
 struct CombatService;
 impl Service for CombatService {
@@ -85,6 +90,19 @@ impl Service for AudioService {
     }
 }
 
+/// It stands in for a network: lines come through an inlet, and its bridge has marked them to go out again.
+struct ChatService;
+impl Service for ChatService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.attach_bridge(|_, _| {});
+        cx.mark_remote([Line::NAME])?;
+        let lines = cx.inlet("chat", 16, |cx, text: String| cx.post(Line(text)));
+        cx.every(Duration::from_secs(1), move |_, _| Ok(lines.send("hello".to_owned())?));
+        cx.on(|_, _, _: &Line| -> ServiceResult { deny("this player is muted") });
+        Ok(())
+    }
+}
+
 fn main() -> ServiceResult {
     let port = match std::env::args().nth(1) {
         Some(port) => port.parse()?,
@@ -96,6 +114,7 @@ fn main() -> ServiceResult {
         .service(LootService)
         .service(BagService)
         .service(AudioService)
+        .service(ChatService)
         .service(Inspector::on_port(port))
         .boot()?;
     kernel.start_session("red")?;

@@ -1,11 +1,13 @@
 //! What in the wiring is likely not meant.
 
+use playkernel::ext::Mismatch;
 use playkernel::name;
 use serde::Serialize;
 
 use crate::growth::Trend;
 use crate::kind::Kind;
 use crate::site::Site;
+use crate::watch::Missent;
 use crate::wiring::{Name, Snapshot, Wiring};
 
 /// A game need not hear these, nor make them happen.
@@ -19,6 +21,10 @@ enum Flaw {
     NeverHeard,
     NeverPublished,
     OnlyGrows,
+    /// A net bridge has marked it, and it was sent locally.
+    NotRemote,
+    /// It was sent remotely, and no net bridge has marked it.
+    NotMarked,
 }
 
 #[derive(Serialize)]
@@ -28,13 +34,15 @@ pub(crate) struct Mistake {
     name: String,
     /// A name so like it that one of the two may be mistyped.
     nearest: Option<String>,
+    /// The kernel's own words, with the mend, for a mistake that it reported.
+    advice: Option<String>,
     sites: Vec<Site>,
     count: u64,
 }
 
 impl Mistake {
     fn new(flaw: Flaw, name: &Name, nearest: Option<String>, sites: Vec<Site>) -> Self {
-        Self { flaw, kind: name.kind, name: name.name.clone(), nearest, sites, count: name.count }
+        Self { flaw, kind: name.kind, name: name.name.clone(), nearest, advice: None, sites, count: name.count }
     }
 }
 
@@ -49,9 +57,11 @@ pub(crate) struct Reviewed {
 impl Reviewed {
     pub(crate) fn of(mut snapshot: Snapshot) -> Self {
         let growing = std::mem::take(&mut snapshot.growing);
+        let missent = std::mem::take(&mut snapshot.missent);
         let wiring = snapshot.arrange();
         let mut mistakes = Vec::new();
-        for mut found in [only_growing(growing), never_published(&wiring), never_heard(&wiring)] {
+        for mut found in [against_marks(missent), only_growing(growing), never_published(&wiring), never_heard(&wiring)]
+        {
             // Those with a near name come first.
             found.sort_by_key(|mistake| mistake.nearest.is_none());
             found.truncate(MAX_LISTED);
@@ -59,6 +69,23 @@ impl Reviewed {
         }
         Self { wiring, mistakes }
     }
+}
+
+fn against_marks(missent: Vec<Missent>) -> Vec<Mistake> {
+    let mut found = Vec::new();
+    for Missent { topic, mismatch, by } in missent {
+        let flaw = if mismatch == Mismatch::Unmarked { Flaw::NotMarked } else { Flaw::NotRemote };
+        found.push(Mistake {
+            flaw,
+            kind: Kind::Fact,
+            name: topic,
+            nearest: None,
+            advice: Some(mismatch.to_string()),
+            sites: vec![by],
+            count: 1,
+        });
+    }
+    found
 }
 
 fn only_growing(growing: Vec<(Site, Trend)>) -> Vec<Mistake> {
@@ -69,6 +96,7 @@ fn only_growing(growing: Vec<(Site, Trend)>) -> Vec<Mistake> {
             kind: Kind::Fact,
             name: trend.pattern,
             nearest: None,
+            advice: None,
             sites: vec![site],
             count: trend.count as u64,
         });

@@ -39,7 +39,7 @@ pub(crate) fn overview(cx: &mut Cx<Inspector>) -> impl Serialize + Send + use<> 
         budget_nanos: budget.as_nanos() as u64,
         seconds: watch.timeline.seconds.iter().cloned().collect(),
         slowest: slowest(&watch.stats.handlers),
-        refusals: newest_first(watch.stats.refusals.values()),
+        refusals: newest_first(watch.stats.refusals.values().chain(watch.stats.denials.values())),
         faults: newest_first(watch.stats.faults.values()),
     }
 }

@@ -13,7 +13,7 @@ use crate::Inspector;
 use crate::growth::Trend;
 use crate::kind::Kind;
 use crate::site::Site;
-use crate::watch::Stats;
+use crate::watch::{Missent, Stats};
 
 /// How many rows of listeners are shown. Those from one line of code, for one name, are one row.
 const MAX_ROWS: usize = 5000;
@@ -56,6 +56,7 @@ pub(crate) struct Snapshot {
     /// Oldest first.
     listeners: Vec<Listener>,
     pub(crate) growing: Vec<(Site, Trend)>,
+    pub(crate) missent: Vec<Missent>,
     is_partial: bool,
 }
 
@@ -86,6 +87,7 @@ impl Snapshot {
             used: used_names(stats),
             listeners: Vec::new(),
             growing: cx.growth.growing(),
+            missent: stats.missent.clone(),
             is_partial: stats.is_partial,
         };
         for service in cx.services() {

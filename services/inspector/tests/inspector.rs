@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use playkernel::KernelBuilder;
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel_inspector::{Inspector, InspectorSettings, mermaid};
 use serde::Serialize;
@@ -234,6 +235,69 @@ fn a_cascade_is_a_tree_with_a_posted_fact_under_its_poster() {
     ];
     // On a busy machine an empty step can be slow enough to be kept.
     assert_eq!(trees.iter().filter(|tree| *tree != "handler").take(3).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn each_item_of_an_inlet_is_a_cascade_that_begins_with_the_inlets_name() {
+    let mut kernel = boot();
+    let inlet = act(&mut kernel, |cx| cx.inlet("letters", 8, |cx, text: String| cx.post(Done(text))));
+    request(&mut kernel, "POST /api/capture?names=letters");
+    inlet.send("a".into()).unwrap();
+    inlet.send("b".into()).unwrap();
+    kernel.tick(Duration::ZERO);
+    kernel.publish(&Kill(None));
+    assert_eq!(
+        trees(&mut kernel),
+        ["inlet(handler(post:Done(\"a\")(handler)))", "inlet(handler(post:Done(\"b\")(handler)))"]
+    );
+    assert_eq!(api(&mut kernel, "cascades")[1][0]["steps"][0]["name"], "letters");
+}
+
+#[test]
+fn a_deny_in_a_listener_or_a_timer_is_shown_and_one_that_is_passed_on_is_shown_once() {
+    let mut kernel = boot();
+    act(&mut kernel, |cx| {
+        cx.on(|_, _, _: &Done| -> ServiceResult { deny("not yet") });
+        cx.after(Duration::from_millis(1), |_| -> ServiceResult { deny("too late") });
+        cx.guard(|_, _: &mut MayFinish| deny("no"));
+    });
+    request(&mut kernel, "POST /api/capture?names=Quest.*,timer");
+    kernel.publish(&Done("1".into()));
+    kernel.publish(&Kill(None));
+    kernel.tick(Duration::from_millis(1));
+    let expected = [
+        "publish:Done(\"1\")(handler handler(denied:not yet))",
+        "publish:Kill(None)(handler(ask:MayFinish(1)(guard guard refused:no)))",
+        "handler(denied:too late)",
+    ];
+    assert_eq!(trees(&mut kernel), expected);
+
+    let overview = api(&mut kernel, "overview");
+    let show = |row: &Value| ["topic", "service", "latest"].map(|key| text(&row[key])).join(" ");
+    let mut refusals: Vec<_> = list(&overview["refusals"]).map(show).collect();
+    refusals.sort();
+    assert_eq!(refusals, ["Quest.Done Game not yet", "Quest.MayFinish Game no", "timer Game too late"]);
+    assert_eq!(overview["faults"], json!([]));
+}
+
+#[test]
+fn a_fact_that_is_sent_against_the_marks_is_listed_with_its_posters_line_and_the_mend() {
+    let mut kernel = boot();
+    act(&mut kernel, |cx| {
+        cx.attach_bridge(|_, _| {});
+        cx.mark_remote([Done::NAME]).unwrap();
+    });
+    act(&mut kernel, |cx| cx.post(Done("1".into())));
+    let line = line!() + 1;
+    act(&mut kernel, |cx| cx.after(Duration::ZERO, |cx| cx.post_remote(Kill(None))));
+    kernel.tick(Duration::from_millis(1));
+    assert_eq!(mistakes(&mut kernel), ["not_remote Quest.Done", "not_marked Combat.Kill"]);
+    let found = api(&mut kernel, "mistakes");
+    assert_eq!(found[0]["sites"][0]["service"], "Game");
+    assert_eq!(found[1]["sites"][0]["service"], "Game");
+    assert_eq!(found[1]["sites"][0]["location"], format!("{}:{line}", file!()));
+    assert!(text(&found[0]["advice"]).contains("`post_remote`"));
+    assert!(text(&found[1]["advice"]).contains("mark it"));
 }
 
 #[test]

@@ -16,6 +16,13 @@ let [lastId, refusal] = [0, ""];
 
 const isCode = (/** @type {Step} */ step) => step.kind === "handler" || step.kind === "guard";
 
+/** What a step that is not code says between its kind and its detail. */
+function subject(/** @type {Step} */ { kind, name, site }) {
+  if (kind === "refused") return [html("b", "", `by ${site.service}`)];
+  if (kind === "allowed" || kind === "denied") return [];
+  return [html("b", "", name)];
+}
+
 /** @type {(cascade: Cascade, parent: number | null) => HTMLElement} */
 function branch(cascade, parent) {
   const items = cascade.steps.flatMap((step, at) => {
@@ -24,7 +31,7 @@ function branch(cascade, parent) {
     const isOwnCause = step.parent === null || isCode(cascade.steps[step.parent]);
     const line = isCode(step)
       ? [html("span", "dim", isOwnCause ? name || "call" : kind), html("b", "", site.service), place(site), html("span", nanos > 2e6 ? "warn" : "dim", time(nanos))]
-      : [html("span", "", kind), ...(kind === "refused" ? [html("b", "", `by ${site.service}`)] : kind === "allowed" ? [] : [html("b", "", name)]), code(detail)];
+      : [html("span", "", kind), ...subject(step), code(detail)];
     const about = session && !detail.includes(session) ? [html("small", "", `session ${session}`)] : [];
     return [html("li", kind, html("p", "", ...line, ...about), branch(cascade, at))];
   });
@@ -34,7 +41,7 @@ function branch(cascade, parent) {
 function summary(/** @type {Cascade} */ cascade) {
   const names = new Set(cascade.steps.filter((step) => !isCode(step) && step.name).map((step) => step.name));
   const title = [...names].slice(0, 3).join(" → ") || `${cascade.steps[0].site.service} ${cascade.steps[0].name}`;
-  const trouble = cascade.steps.find((step) => step.kind === "fault" || step.kind === "refused")?.kind ?? (cascade.is_notable ? "slow" : "");
+  const trouble = cascade.steps.find((step) => ["fault", "refused", "denied"].includes(step.kind))?.kind ?? (cascade.is_notable ? "slow" : "");
   const button = html("button", "", html("small", "number", clock(cascade.millis)), code(title), html("span", trouble === "slow" ? "warn" : "bad", trouble));
   button.append(number(time(Math.max(...cascade.steps.map((step) => step.nanos)))));
   return Object.assign(button, { ariaCurrent: String(cascade === chosen), value: cascade.id });

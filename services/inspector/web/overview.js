@@ -6,7 +6,7 @@ import { api, clock, code, element, html, number, show, site, svg, table, time }
 /** @typedef {{ticks: number, longest_nanos: number, nanos: Record<string, number>}} Second */
 /** @typedef {Site & {topic: string, latest: string, count: number, millis: number}} Trouble */
 /** @typedef {Site & {label: string, calls: number, nanos: number, longest_nanos: number}} Handler */
-/** @typedef {{flaw: string, kind: "fact" | "hook" | "sig", name: string, nearest: string | null, sites: Site[], count: number}} Mistake */
+/** @typedef {{flaw: string, kind: "fact" | "hook" | "sig", name: string, nearest: string | null, advice: string | null, sites: Site[], count: number}} Mistake */
 
 const COLOURS = ["#6ea8fe", "#f5a45c", "#6ee7a8", "#d98cf5", "#f5df66", "#66d9e8", "#ff8fa3"];
 const OTHERS = "#67728a";
@@ -48,13 +48,23 @@ function chart(seconds, budget) {
 
 function explain(/** @type {Mistake} */ { flaw, kind, count }) {
   const [sent, heard] = { fact: ["published", "heard"], hook: ["asked", "guarded"], sig: ["fired", "heard"] }[kind];
+  if (flaw === "not_remote") return "is marked, and was not sent remotely.";
+  if (flaw === "not_marked") return "was sent remotely, and is not marked.";
   if (flaw === "only_grows") return `has ${count} listeners from one line, and they only grow.`;
   return flaw === "never_heard" ? `is ${sent} and never ${heard}.` : `is ${heard} and never ${sent}.`;
+}
+
+/** The mend, which follows the first semicolon, with what is between backticks as code. */
+function mend(/** @type {string} */ advice) {
+  const text = advice.slice(advice.indexOf(";") + 1).trim();
+  const parts = `${text.charAt(0).toUpperCase()}${text.slice(1)}.`.split("`");
+  return html("div", "warn", ...parts.map((part, at) => (at % 2 === 1 ? code(part) : part)));
 }
 
 function mistakes(/** @type {Mistake[]} */ found) {
   const row = (/** @type {Mistake} */ it) => {
     const hint = it.nearest ? [html("div", "warn", "The nearest name is ", code(it.nearest), ".")] : [];
+    if (it.advice) hint.push(mend(it.advice));
     return [[code(it.name), ` ${explain(it)}`, ...hint], it.sites.map(site)];
   };
   const waiting = found.filter((it) => it.flaw === "never_published" && !it.nearest);
@@ -74,6 +84,6 @@ export async function overview() {
   };
   show("slowest", table(["Handler", "Longest", "Mean", "Calls"], state.slowest.map(handler), "Nothing has run."));
   const trouble = (/** @type {Trouble} */ it) => [[code(it.topic), site(it)], html("code", "bad", it.latest), number(it.count), number(clock(it.millis))];
-  show("refusals", table(["Guard", "Latest reason", "Times", "Last"], state.refusals.map(trouble), "No hook has been refused."));
+  show("refusals", table(["Guard or handler", "Latest reason", "Times", "Last"], state.refusals.map(trouble), "Nothing has been refused."));
   show("faults", table(["Handler", "Latest message", "Times", "Last"], state.faults.map(trouble), "No faults."));
 }

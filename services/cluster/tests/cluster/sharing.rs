@@ -1,3 +1,7 @@
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use playkernel::Sight;
 use playkernel_bridge::client::{Client, Login, Notice};
 use playkernel_bridge::{Bridge, BridgeSettings};
 use playkernel_cluster::MAX_BYTES;
@@ -20,6 +24,33 @@ fn each_node_hears_a_fact_once_and_none_sends_it_back() {
     assert_eq!(a.hears(3), ":Say(0) :Say(1) b:Say(2)");
     assert_eq!(b.hears(1), ":Say(2)");
     assert_eq!(c.hears(1), "b:Say(2)");
+}
+
+#[test]
+fn a_fact_that_is_sent_against_its_marks_is_reported_and_one_that_arrives_is_not() {
+    let broker = Nats::start();
+    let mut a = Node::new(broker.port, "a");
+    let mut b = Node::new(broker.port, "b");
+    let reports = Rc::new(RefCell::new(Vec::new()));
+    let record = reports.clone();
+    b.act(|cx| {
+        cx.also_observe(move |sight| {
+            if let Sight::Mismatch { topic, mismatch, .. } = sight {
+                record.borrow_mut().push(format!("{topic} {mismatch:?}"));
+            }
+        })
+    });
+    a.kernel.publish_remote(&Say(1));
+    a.kernel.publish_remote_named("Chat.Room", &1);
+    b.hears(2);
+    b.kernel.publish_remote(&Say(2));
+    b.kernel.publish_remote_named("Chat.Room", &2);
+    assert_eq!(*reports.borrow(), [""; 0]);
+
+    b.act(|cx| cx.post(Say(3)));
+    b.kernel.publish_named("Chat.Room", &3);
+    b.kernel.publish_remote_named("Shop.Sale", &3);
+    assert_eq!(*reports.borrow(), ["Chat.Say MarkedButLocal", "Chat.Room MarkedButLocal", "Shop.Sale Unmarked"]);
 }
 
 #[test]

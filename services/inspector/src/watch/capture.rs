@@ -63,7 +63,7 @@ struct Level {
 /// What the present cascade has had.
 #[derive(Default)]
 struct Seen {
-    /// Anything but handlers.
+    /// Anything but inlets and handlers.
     activity: bool,
     /// One of the filter's names.
     name: bool,
@@ -108,6 +108,14 @@ impl Capture {
     /// The step of the handler that is running.
     pub(super) fn running(&self) -> Option<usize> {
         self.level.handler
+    }
+
+    /// Begins a cascade with an inlet's name. The item is not shown, since it may hold a login.
+    pub(super) fn arrived(&mut self, inlet: &str) {
+        if self.is_recording {
+            self.note_name(inlet);
+            self.level.activity = self.present.add(None, StepKind::Inlet, inlet, Site::of(None));
+        }
     }
 
     pub(super) fn began(&mut self, dispatch: &Dispatch<'_>) {
@@ -162,7 +170,8 @@ impl Capture {
     /// Starts code that is not a listener, such as a timer.
     pub(super) fn start_work(&mut self, site: Site, label: &str) {
         if self.is_recording {
-            let step = self.present.add(self.level.handler, StepKind::Handler, label, site);
+            let parent = self.activity_of(StepKind::Inlet).or(self.level.handler);
+            let step = self.present.add(parent, StepKind::Handler, label, site);
             self.enter(step);
         }
     }
@@ -191,6 +200,13 @@ impl Capture {
             None => {
                 self.present.add(parent, StepKind::Allowed, hook, Site::of(None));
             }
+        }
+    }
+
+    pub(super) fn denied(&mut self, topic: &str, by: Site, denied: &Denied) {
+        if self.is_recording {
+            let step = self.present.add(self.level.handler, StepKind::Denied, topic, by);
+            self.make_notable(step, topic, denied.reason());
         }
     }
 

@@ -15,6 +15,8 @@ const MAX_DETAIL_BYTES: usize = 500;
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum StepKind {
+    /// An item came through an inlet.
+    Inlet,
     Publish,
     Post,
     Ask,
@@ -24,7 +26,10 @@ pub(super) enum StepKind {
     Handler,
     Guard,
     Allowed,
+    /// A hook's verdict.
     Refused,
+    /// The `deny` of a handler that is not a guard.
+    Denied,
     Fault,
 }
 

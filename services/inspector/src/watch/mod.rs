@@ -8,10 +8,11 @@ mod timeline;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use playkernel::{Activity, Sight};
+use playkernel::ext::Mismatch;
+use playkernel::{Activity, Sight, name};
 
 pub(crate) use capture::{Capture, Filter};
-pub(crate) use stats::{Handler, Incident, Stats};
+pub(crate) use stats::{Handler, Incident, Missent, Stats};
 pub(crate) use timeline::{Second, Timeline};
 
 use self::capture::{Dispatch, Post};
@@ -37,6 +38,8 @@ pub(crate) struct Watch {
     last_finished: Site,
     /// The facts that are posted and not yet heard, oldest first.
     posted: VecDeque<Post>,
+    /// The post that is being delivered, or that just was.
+    delivered: Option<Post>,
 }
 
 impl Watch {
@@ -49,6 +52,7 @@ impl Watch {
             running: Vec::new(),
             last_finished: Site::of(None),
             posted: VecDeque::new(),
+            delivered: None,
         }
     }
 
@@ -81,6 +85,19 @@ impl Watch {
             Sight::Posted { topic, by } => {
                 self.posted.push_back(Post { topic, by: Site::of(by), step: self.capture.running() });
             }
+            Sight::Arrived { inlet, .. } => self.capture.arrived(inlet),
+            // One that names a hook was passed on from an `ask`, and has been seen as that hook's verdict.
+            Sight::Refused { topic, by, denied } if denied.hook().is_empty() => {
+                self.stats.denied(topic, Site::of(by), denied);
+                self.capture.denied(topic, Site::of(by), denied);
+            }
+            Sight::Mismatch { topic, mismatch, by } => {
+                let by = match by {
+                    Some(caller) => Site::of(caller),
+                    None => self.poster_of(topic, mismatch),
+                };
+                self.stats.missent.push(Missent { topic: name::shortened(topic).to_owned(), mismatch, by });
+            }
             Sight::Fault(fault) => {
                 self.stats.fault(fault);
                 self.capture.fault(fault);
@@ -88,6 +105,7 @@ impl Watch {
             Sight::Settled => {
                 self.running.clear();
                 self.posted.clear();
+                self.delivered = None;
                 self.capture.settled();
             }
             Sight::Ticked(length) => {
@@ -103,7 +121,18 @@ impl Watch {
         if activity != Activity::Publish || !self.running.is_empty() {
             return None;
         }
-        self.posted.pop_front_if(|post| post.topic == topic)
+        self.delivered = self.posted.pop_front_if(|post| post.topic == topic);
+        self.delivered
+    }
+
+    /// Who posted a fact that is reported as missent.
+    fn poster_of(&self, topic: &str, mismatch: Mismatch) -> Site {
+        // A missing mark shows once the fact has been heard, and the others just before.
+        let post = if mismatch == Mismatch::Unmarked { self.delivered.as_ref() } else { self.posted.front() };
+        match post {
+            Some(post) if post.topic == topic => post.by,
+            _ => Site::of(None),
+        }
     }
 
     fn start(&mut self, site: Site, label: &str) {

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
+use playkernel::ext::Mismatch;
 use playkernel::{Activity, Denied, Fault, name};
 use prometheus::IntCounter;
 use serde::Serialize;
@@ -59,11 +60,11 @@ pub(crate) struct Incident {
     /// Of the latest, since 1970.
     pub(crate) millis: u64,
     #[serde(skip)]
-    counter: IntCounter,
+    counter: Option<IntCounter>,
 }
 
 impl Incident {
-    fn new(site: Site, counter: IntCounter) -> Self {
+    fn new(site: Site, counter: Option<IntCounter>) -> Self {
         Self { site, topic: String::new(), latest: String::new(), count: 0, millis: 0, counter }
     }
 
@@ -72,8 +73,18 @@ impl Incident {
         text[..text.floor_char_boundary(MAX_TEXT_BYTES)].clone_into(&mut self.latest);
         self.count += 1;
         self.millis = now_millis();
-        self.counter.inc();
+        if let Some(counter) = &self.counter {
+            counter.inc();
+        }
     }
+}
+
+/// A fact that was sent in a way that the net bridges' marks do not allow for.
+#[derive(Clone)]
+pub(crate) struct Missent {
+    pub(crate) topic: String,
+    pub(crate) mismatch: Mismatch,
+    pub(crate) by: Site,
 }
 
 pub(super) fn now_millis() -> u64 {
@@ -90,7 +101,11 @@ pub(crate) struct Stats {
     pub(crate) handlers: Vec<Handler>,
     places: HashMap<Site, usize>,
     pub(crate) refusals: HashMap<(&'static str, Site), Incident>,
+    /// The `deny`s of handlers that are not guards.
+    pub(crate) denials: HashMap<Site, Incident>,
     pub(crate) faults: HashMap<(u8, Site), Incident>,
+    /// The kernel reports each name once, and only so many of those made at run time.
+    pub(crate) missent: Vec<Missent>,
 }
 
 impl Stats {
@@ -103,7 +118,9 @@ impl Stats {
             handlers: Vec::new(),
             places: HashMap::default(),
             refusals: HashMap::default(),
+            denials: HashMap::default(),
             faults: HashMap::default(),
+            missent: Vec::new(),
         }
     }
 
@@ -179,14 +196,19 @@ impl Stats {
     pub(super) fn refused(&mut self, hook: &'static str, denied: &Denied, last_guard: Site) {
         let site =
             if denied.service() == Some(last_guard.service) { last_guard } else { Site::new(denied.service(), None) };
-        let first = || Incident::new(site, self.metrics.refusals.with_label_values(&[hook, site.service]));
+        let first = || Incident::new(site, Some(self.metrics.refusals.with_label_values(&[hook, site.service])));
         let incident = self.refusals.entry((hook, site)).or_insert_with(first);
         incident.repeat(hook, denied.reason());
     }
 
+    pub(super) fn denied(&mut self, topic: &str, by: Site, denied: &Denied) {
+        let incident = self.denials.entry(by).or_insert_with(|| Incident::new(by, None));
+        incident.repeat(topic, denied.reason());
+    }
+
     pub(super) fn fault(&mut self, fault: &Fault) {
         let site = Site::new(fault.service, fault.location);
-        let first = || Incident::new(site, self.metrics.faults(fault.kind, site.service));
+        let first = || Incident::new(site, Some(self.metrics.faults(fault.kind, site.service)));
         let incident = self.faults.entry((fault.kind as u8, site)).or_insert_with(first);
         incident.repeat(&fault.topic, &fault.message);
     }
