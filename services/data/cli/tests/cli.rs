@@ -19,7 +19,7 @@ fn run(folder: &Path, arguments: &str) -> Result<String, String> {
 }
 
 #[test]
-fn a_player_can_be_imported_listed_shown_exported_and_erased() -> Result<(), String> {
+fn a_player_can_be_imported_listed_shown_exported_backed_up_and_erased() -> Result<(), String> {
     let folder = tempfile::tempdir().unwrap();
     let run = |arguments| run(folder.path(), arguments);
     assert!(run("list").unwrap_err().contains("profiles.sqlite does not exist"));
@@ -33,6 +33,10 @@ fn a_player_can_be_imported_listed_shown_exported_and_erased() -> Result<(), Str
     let parts = json!({"wallet": {"version": 2, "value": {"gold": 5, "luck": "NaN", "map": {"[1, 2]": true}}}});
     let shown: Value = serde_json::from_str(&run("show red")?).unwrap();
     assert_eq!(shown, json!({"parts": parts, "letters": [{"kind": "gift", "value": 7}]}));
+
+    run("backup copy.sqlite")?;
+    assert!(run("backup copy.sqlite").unwrap_err().contains("exists"));
+    assert_eq!(run("export red --file copy.sqlite")?, EXPORT);
 
     assert!(run("erase rde").unwrap_err().contains("nothing is stored for \"rde\""));
     run("erase red")?;

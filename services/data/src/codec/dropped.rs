@@ -10,8 +10,8 @@ use rmpv::Value;
 use super::leaves::{Leaf, Step, Walk, describe, digest, find};
 use super::{Rounding, from_tree};
 
-/// How many bytes may be loaded again for one part.
-const MAX_PROBED_BYTES: usize = 256 << 20;
+/// How many bytes may be loaded again for one part. Past that, it is enough that every stored value is saved somewhere.
+const MAX_PROBED_BYTES: usize = 8 << 20;
 
 /// Loads bytes as the type, and gives the value's fingerprint.
 type Read = fn(&[u8]) -> Result<u64, String>;
@@ -35,11 +35,29 @@ pub(super) fn check(stored: Value, saved: &Value, rounding: Rounding, read: Read
             return Err(complaint(&mut probe.tree, saved, leaf, &steps));
         }
         if probe.probed_bytes > MAX_PROBED_BYTES {
-            let example = describe(&mut probe.tree, &steps);
-            return Err(format!("too much of it, such as `{example}`, is stored in another form to be checked"));
+            return check_values_alone(&mut probe.tree, saved, rounding);
         }
     }
     Ok(())
+}
+
+fn check_values_alone(stored: &mut Value, saved: &Value, rounding: Rounding) -> Result<(), String> {
+    let empties = [Value::Nil, Value::Array(Vec::new()), Value::Map(Vec::new()), "".into(), 0.into(), false.into()];
+    let empties = empties.map(|empty| Leaf::Value(digest(&empty, rounding)));
+    let mut surplus: HashMap<Leaf, i64> = HashMap::default();
+    Walk::run(saved, rounding, |_, leaf, _| *surplus.entry(leaf).or_default() += 1);
+    let mut missing = None;
+    Walk::run(stored, rounding, |_, leaf, steps| {
+        let left = surplus.entry(leaf).or_default();
+        *left -= 1;
+        if *left < 0 && matches!(leaf, Leaf::Value(_)) && !empties.contains(&leaf) {
+            missing.get_or_insert_with(|| steps.to_vec());
+        }
+    });
+    match missing {
+        Some(steps) => Err(format!("a value such as `{}` would not be saved again", describe(stored, &steps))),
+        None => Ok(()),
+    }
 }
 
 /// One leaf of each sort that `saved` has fewer of.
@@ -77,33 +95,34 @@ fn suspects(stored: &Value, saved: &Value, rounding: Rounding) -> Vec<(Leaf, Vec
 }
 
 fn complaint(stored: &mut Value, saved: &Value, leaf: Leaf, steps: &[Step]) -> String {
-    let path = describe(stored, steps);
-    let place = if steps.is_empty() { "it".to_owned() } else { format!("`{path}`") };
-    if leaf == Leaf::Item {
-        return format!("{place} holds more items than its type keeps");
+    let shared = shared_steps(stored, saved, steps);
+    if shared < steps.len() {
+        return format!("it holds `{}`, which its type lacks", describe(stored, &steps[..=shared]));
     }
-    if matches!(leaf, Leaf::Value(_)) && has_same_place(stored, saved, steps) {
-        return format!("{place} holds a value that its type does not keep");
+    let place = if steps.is_empty() { "it".to_owned() } else { format!("`{}`", describe(stored, steps)) };
+    match leaf {
+        Leaf::Item => format!("{place} holds more items than its type keeps"),
+        _ => format!("{place} holds a value that its type does not keep"),
     }
-    format!("it holds `{path}`, which its type lacks")
 }
 
-fn has_same_place(mut stored: &Value, mut saved: &Value, steps: &[Step]) -> bool {
-    for &step in steps {
+/// How many of the steps through `stored` can be taken through `saved` too.
+fn shared_steps(mut stored: &Value, mut saved: &Value, steps: &[Step]) -> usize {
+    for (taken, &step) in steps.iter().enumerate() {
         match (stored, saved, step) {
             (Value::Array(old), Value::Array(new), Step::Item(index)) if index < new.len() => {
                 stored = &old[index];
                 saved = &new[index];
             }
             (Value::Map(old), Value::Map(new), Step::Value(index)) => {
-                let Some((_, value)) = new.iter().find(|(key, _)| *key == old[index].0) else { return false };
+                let Some((_, value)) = new.iter().find(|(key, _)| *key == old[index].0) else { return taken };
                 stored = &old[index].1;
                 saved = value;
             }
-            _ => return false,
+            _ => return taken,
         }
     }
-    true
+    steps.len()
 }
 
 struct Probe {

@@ -28,7 +28,7 @@ pub(super) enum Leaf {
 pub(super) struct Place {
     /// A hash of the keys above it. Positions in lists do not count.
     pub(super) path: u64,
-    /// A hash of what may choose an enum's variant above it: each map's keys, and its first value if that is text.
+    /// A hash of what may choose an enum's variant above it: each map's keys, and those values that are text.
     pub(super) variant: u64,
 }
 
@@ -61,7 +61,8 @@ impl<F: FnMut(Place, Leaf, &[Step])> Walk<F> {
 
     fn map(&mut self, entries: &[(Value, Value)], place: Place) {
         let keys: Vec<_> = entries.iter().map(|(key, _)| digest(key, self.rounding)).collect();
-        let variant = hash((place.variant, &keys, entries[0].1.as_str()));
+        let texts: Vec<_> = entries.iter().map(|(_, value)| value.as_str()).collect();
+        let variant = hash((place.variant, &keys, texts));
         for (index, (key, value)) in entries.iter().enumerate() {
             if key.is_str() {
                 self.steps.push(Step::Key(index));

@@ -35,7 +35,10 @@ fn a_read_that_fails_for_everyone_is_retried_while_saves_go_on_and_then_times_ou
     let settings = DataSettings { lease: Duration::from_secs(8), ..world.settings.clone() };
     let mut server = world.boot_with(settings, bank)?;
     let [red] = server.join_rich(["red"])?;
-    world.sql("ALTER TABLE playkernel_requests RENAME TO away")?;
+    world.either(
+        "CREATE TRIGGER broken BEFORE INSERT ON playkernel_profiles BEGIN SELECT * FROM missing; END",
+        "ALTER TABLE playkernel_requests RENAME TO away",
+    )?;
     server.kernel.start_session("blue")?;
     server.until(|server| server.has_fault("loading profiles failed"));
     server.set_gold(red, 1)?;
@@ -45,7 +48,7 @@ fn a_read_that_fails_for_everyone_is_retried_while_saves_go_on_and_then_times_ou
     ensure_eq!(server.kernel.monitor().turned_away("profile_load_time"), Some(1));
 
     let blue = server.kernel.start_session("blue")?;
-    world.sql("ALTER TABLE away RENAME TO playkernel_requests")?;
+    world.either("DROP TRIGGER broken", "ALTER TABLE away RENAME TO playkernel_requests")?;
     server.until(|server| server.is_loaded(blue));
     ensure!(server.game().news.is_empty());
     Ok(())

@@ -69,7 +69,7 @@ fn a_value_that_the_new_type_cannot_hold_is_refused() {
     }
     is_refused::<Vec<Kind>>(["Sword", "Axe"], "`0.1` holds a value that its type does not keep");
     is_refused::<BTreeMap<Kind, u8>>(json!({"Sword": 1, "Axe": 2}), "`0.Axe`");
-    is_refused::<BTreeSet<u8>>([1, 2, 1], "more items than its type keeps");
+    is_refused::<BTreeSet<String>>(["a", "b", "a"], "more items than its type keeps");
     is_refused::<f32>(0.1_f64, "does not keep");
     is_refused::<f32>(16_777_219, "does not keep");
     is_refused::<Forgetful>(json!({"level": 3}), "`0.level`");
@@ -109,4 +109,9 @@ fn a_change_that_loses_nothing_loads() {
     assert_eq!(load_as::<Vec<Hero>>(many).map(|heroes| heroes[19_999].coins), Ok(19_999));
     let by_name: HashMap<_, _> = (0..5000).map(|gold| (format!("hero {gold}"), json!({"gold": gold}))).collect();
     assert_eq!(load_as::<HashMap<String, Hero>>(by_name).map(|heroes| heroes["hero 77"].coins), Ok(77));
+
+    let mut by_name: Vec<_> = (0..5000).map(|gold| (format!("hero {gold}"), json!({"gold": gold}))).collect();
+    by_name[4999].1["gem"] = json!("ruby");
+    let by_name: BTreeMap<_, _> = by_name.into_iter().collect();
+    is_refused::<HashMap<String, Hero>>(by_name, "`0.hero 4999.gem`");
 }

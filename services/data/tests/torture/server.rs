@@ -48,7 +48,12 @@ impl Service for Market {
             Ok(())
         })?;
         cx.on(|_, _, fault: &Fault| println!("fault {}", fault.message));
-        cx.each_tick(|cx, _| (0..3).try_for_each(|_| play(cx)));
+        cx.each_tick(|cx, _| {
+            for _ in 0..3 {
+                play(cx)?;
+            }
+            Ok(())
+        });
         Ok(())
     }
 }
@@ -56,31 +61,44 @@ impl Service for Market {
 fn play(cx: &mut Cx<Market>) -> ServiceResult {
     let sessions = cx.sessions();
     let loaded: Vec<_> = sessions.ids().filter(|&session| sessions.part::<Wallet>(session).is_ok()).collect();
-    let (roll, anyone, gold, mark) =
-        (cx.0.u8(..100), format!("p{}", cx.0.u32(..PLAYERS)), cx.0.i64(1..50), cx.0.u64(..));
-    let pair = cx.0.choice(&loaded).copied().zip(cx.0.choice(&loaded).copied());
-    let Some((from, to)) = pair.filter(|_| roll >= 10) else {
-        _ = (cx.sessions().len() < 15).then(|| cx.start_session(anyone));
-        return Ok(());
-    };
-    if roll < 14 {
-        cx.end_session(from);
-        return Ok(());
-    }
-    cx.sessions().transact(|transaction| {
-        transaction.part::<Wallet>(from)?.gold -= gold;
-        if roll < 25 {
-            transaction.send(from, anyone, &Gift(gold))?;
-        } else {
-            transaction.part::<Wallet>(to)?.gold += gold;
+    let roll = cx.0.u8(..100);
+    let anyone = format!("p{}", cx.0.u32(..PLAYERS));
+    if roll < 10 || loaded.is_empty() {
+        if cx.sessions().len() < 15 {
+            _ = cx.start_session(anyone);
         }
-        Ok(())
-    })?;
-    if roll > 90 {
-        cx.sessions().part_mut::<Wallet>(to)?.marks.push(mark);
-        let player = cx.sessions().player(to)?.clone();
-        cx.confirm(to, move |_, result| result.iter().for_each(|()| println!("confirmed {player} {mark}")))?;
+        return Ok(());
     }
+    let from = loaded[cx.0.usize(..loaded.len())];
+    let to = loaded[cx.0.usize(..loaded.len())];
+    let gold = cx.0.i64(1..50);
+    match roll {
+        ..14 => _ = cx.end_session(from),
+        14..25 => cx.sessions().transact(|transaction| {
+            transaction.part::<Wallet>(from)?.gold -= gold;
+            Ok(transaction.send(from, anyone, &Gift(gold))?)
+        })?,
+        _ => cx.sessions().transact(|transaction| {
+            transaction.part::<Wallet>(from)?.gold -= gold;
+            transaction.part::<Wallet>(to)?.gold += gold;
+            Ok(())
+        })?,
+    }
+    if roll > 90 {
+        confirm_a_mark(cx, to)?;
+    }
+    Ok(())
+}
+
+fn confirm_a_mark(cx: &mut Cx<Market>, session: SessionId) -> ServiceResult {
+    let mark = cx.0.u64(..);
+    cx.sessions().part_mut::<Wallet>(session)?.marks.push(mark);
+    let player = cx.sessions().player(session)?.clone();
+    cx.confirm(session, move |_, result| {
+        if result.is_ok() {
+            println!("confirmed {player} {mark}");
+        }
+    })?;
     Ok(())
 }
 

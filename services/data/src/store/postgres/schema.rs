@@ -12,7 +12,9 @@ pub async fn install(connection: &Connection, id: i64) -> StoreResult<(i64, i64)
     let installed = install_in_transaction(connection, id).await;
     // After an error this rolls back.
     let ended = connection.run_all(vec![Statement::script("COMMIT")]).await;
-    ended.and(installed).map_err(for_everyone)
+    let meta = installed.map_err(for_everyone)?;
+    ended.map_err(for_everyone)?;
+    Ok(meta)
 }
 
 async fn install_in_transaction(connection: &Connection, id: i64) -> StoreResult<(i64, i64)> {

@@ -1,0 +1,175 @@
+//! The tests, and the server that they start: this program, run again.
+
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use libtest_mimic::{Arguments, Trial};
+use playkernel::prelude::*;
+use playkernel_data::DataSettings;
+use playkernel_data::admin::Admin;
+use playkernel_data::prelude::*;
+use rustix::process::{Pid, Signal, kill_process};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+const IS_SERVER: &str = "STOPPING_TEST_SERVER";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Visits {
+    begun: u32,
+    ended: u32,
+}
+impl Part for Visits {
+    const NAME: &'static str = "visits";
+}
+
+/// Lets one player in, and says so once that is stored. The last change is made as the session ends.
+struct Inn;
+
+impl Service for Inn {
+    fn needs(needs: &mut Needs) {
+        needs.service::<DataDriver>();
+    }
+
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.declare::<Visits>()?;
+        cx.after(Duration::ZERO, |cx| {
+            cx.start_session("red")?;
+            Ok(())
+        });
+        cx.on_milestone(|cx, loaded: &ProfileLoaded| {
+            let visits = cx.sessions().part_mut::<Visits>(loaded.session)?;
+            visits.begun += 1;
+            let line = format!("{visits:?}");
+            Ok(cx.confirm(loaded.session, move |_, _| println!("{line}"))?)
+        });
+        cx.on(|_, io, end: &SessionEnd| {
+            io.sessions.part_mut::<Visits>(end.session)?.ended += 1;
+            Ok(())
+        });
+        cx.subscribe(|cx, _: &playkernel::Draining| {
+            if let Some(session) = cx.sessions().of_player("red") {
+                cx.end_session(session);
+            }
+        });
+        Ok(())
+    }
+}
+
+fn serve() -> ServiceResult {
+    // A test that had to wait for this would never end.
+    let settings = DataSettings { lease: Duration::from_secs(24 * 60 * 60), ..DataSettings::default() };
+    Ok(Kernel::builder().section(settings).service(DataDriver::default()).service(Inn).boot()?.run()?)
+}
+
+struct Machine {
+    folder: TempDir,
+    url: String,
+}
+
+struct Process(Child, Lines<BufReader<ChildStdout>>);
+
+impl Machine {
+    fn start(&self) -> ServiceResult<Process> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.env_clear().env(IS_SERVER, "1").current_dir(&self.folder).stdout(Stdio::piped());
+        if !self.url.is_empty() {
+            command.env("PLAYKERNEL_DATA_URL", &self.url);
+        }
+        let mut child = command.spawn()?;
+        let lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
+        Ok(Process(child, lines))
+    }
+
+    fn stored(&self) -> ServiceResult<Visits> {
+        let file = self.folder.path().join("profiles.sqlite");
+        let admin = Admin::open(&DataSettings { file, url: self.url.as_str().into(), ..DataSettings::default() })?;
+        Ok(admin.read("red")?.unwrap_or_default().part()?.unwrap_or_default())
+    }
+
+    fn files_left(&self) -> ServiceResult<usize> {
+        Ok(self.folder.path().join("unsaved-profiles").read_dir()?.count())
+    }
+}
+
+impl Process {
+    /// What the player had when they came in.
+    fn welcome(&mut self) -> ServiceResult<String> {
+        Ok(self.1.next().ok_or("it ended")??)
+    }
+
+    fn send(&self, signal: Signal) -> ServiceResult {
+        Ok(kill_process(Pid::from_child(&self.0), signal)?)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+fn every_way_of_stopping_saves(machine: &Machine) -> ServiceResult {
+    use Signal as S;
+    let ways: [&[S]; 6] = [&[S::TERM], &[S::INT], &[S::HUP], &[S::QUIT], &[S::USR2], &[S::TERM, S::TERM]];
+    for (signals, count) in ways.into_iter().zip(1..) {
+        let mut server = machine.start()?;
+        server.welcome()?;
+        for &signal in signals {
+            server.send(signal)?;
+        }
+        ensure!(server.0.wait()?.success(), "after {signals:?}");
+        ensure_eq!((machine.stored()?.ended, machine.files_left()?), (count, 0));
+    }
+    Ok(())
+}
+
+fn a_restart_after_a_kill_waits_for_no_lease(machine: &Machine) -> ServiceResult {
+    for begun in 1..=3 {
+        let mut server = machine.start()?;
+        ensure_eq!(server.welcome()?, format!("{:?}", Visits { begun, ended: 0 }));
+        ensure_eq!(machine.files_left()?, 1);
+    }
+    // This one boots while the last is only frozen, and learns of its death later.
+    let mut frozen = machine.start()?;
+    frozen.welcome()?;
+    frozen.send(Signal::STOP)?;
+    let mut next = machine.start()?;
+    while machine.files_left()? < 2 {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    drop(frozen);
+    ensure_eq!(next.welcome()?, format!("{:?}", Visits { begun: 5, ended: 0 }));
+    Ok(())
+}
+
+pub fn main() -> ServiceResult {
+    if std::env::var_os(IS_SERVER).is_some() {
+        return serve();
+    }
+    type Case = (&'static str, fn(&Machine) -> ServiceResult);
+    let cases: [Case; 2] = [
+        ("every_way_of_stopping_saves", every_way_of_stopping_saves),
+        ("a_restart_after_a_kill_waits_for_no_lease", a_restart_after_a_kill_waits_for_no_lease),
+    ];
+    let mut trials = Vec::new();
+    for (name, case) in cases {
+        trials.push(Trial::test(format!("sqlite::{name}"), move || {
+            Ok(case(&Machine { folder: TempDir::new()?, url: String::new() })?)
+        }));
+        #[cfg(feature = "test-postgres")]
+        trials.push(Trial::test(format!("postgres::{name}"), move || {
+            let postgres = playkernel_testkit::Postgres::start();
+            let database = postgres.new_database();
+            case(&Machine {
+                folder: TempDir::new()?,
+                url: playkernel_testkit::Postgres::url(postgres.port, &database),
+            })?;
+            let servers: u32 = postgres.sql(&database, "SELECT count(*) FROM playkernel_servers").parse()?;
+            if servers > 1 { Err(format!("{servers} servers' rows are left").into()) } else { Ok(()) }
+        }));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
