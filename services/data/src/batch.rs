@@ -4,7 +4,9 @@
 //! never holds half a trade.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use playkernel::PlayerId;
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +18,7 @@ pub(crate) struct Row {
     pub(crate) player: PlayerId,
     /// The write is refused unless the profile still has this token.
     pub(crate) token: i64,
-    #[serde(with = "serde_bytes")]
-    pub(crate) data: Vec<u8>,
+    pub(crate) data: Bytes,
     /// The letters that this snapshot has taken in, to delete with it.
     pub(crate) applied: Vec<i64>,
     /// The letters that it has paid for.
@@ -29,7 +30,26 @@ pub(crate) struct Row {
     pub(crate) sequence: u64,
     /// The parts that must still be read back before this is stored.
     #[serde(skip)]
-    pub(crate) unchecked: Vec<(&'static str, ReadBack)>,
+    pub(crate) unchecked: Vec<Arc<PartCheck>>,
+}
+
+/// The reading back of one part of a snapshot. Whichever thread asks first does the work.
+pub(crate) struct PartCheck {
+    name: &'static str,
+    read_back: ReadBack,
+    profile: Bytes,
+    verdict: OnceLock<bool>,
+}
+
+impl PartCheck {
+    pub(crate) fn new(name: &'static str, read_back: ReadBack, profile: Bytes) -> Self {
+        Self { name, read_back, profile, verdict: OnceLock::new() }
+    }
+
+    pub(crate) fn passes(&self) -> bool {
+        let read_back = || part_bytes(&self.profile, self.name).is_some_and(|bytes| self.read_back.passes(bytes));
+        *self.verdict.get_or_init(read_back)
+    }
 }
 
 impl Row {
@@ -37,7 +57,7 @@ impl Row {
         Self {
             player,
             token,
-            data,
+            data: data.into(),
             applied: Vec::new(),
             sent: Vec::new(),
             partner: 0,
@@ -52,8 +72,7 @@ impl Row {
     }
 
     pub(crate) fn reads_back(&self) -> bool {
-        let passes = |(name, check): &(&str, ReadBack)| part_bytes(&self.data, name).is_some_and(|it| check.passes(it));
-        self.unchecked.iter().all(passes)
+        self.unchecked.iter().all(|check| check.passes())
     }
 }
 
@@ -198,7 +217,7 @@ impl Batch {
             // The newer snapshot also holds the older one's other parts, which may not have been checked.
             if let Some(&place) = self.places.get(&row.player) {
                 let mut older = std::mem::take(&mut self.rows[place].unchecked);
-                older.retain(|(name, _)| row.unchecked.iter().all(|(newer, _)| newer != name));
+                older.retain(|check| row.unchecked.iter().all(|newer| newer.name != check.name));
                 row.unchecked.append(&mut older);
             }
             places.push(self.put(row));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use playkernel::{Limit, PlayerId, SessionId};
 
 use crate::DataError;
-use crate::batch::{Batch, Links, Piece, Row};
+use crate::batch::{Batch, Links, PartCheck, Piece, Row};
 use crate::format::Envelope;
 use crate::turns::TurnGroups;
 
@@ -22,6 +22,8 @@ pub(crate) struct Pending {
     pub(crate) changed: VecDeque<(SessionId, Duration)>,
     pub(crate) turns: TurnGroups,
     pub(crate) batch: Batch,
+    /// The checks of the open batch that no thread has been given.
+    pub(crate) unstarted_checks: Vec<Arc<PartCheck>>,
     /// Counts snapshots and letters.
     pub(crate) sequence: u64,
     /// Players whose rows the database has refused, and since when. They are retried apart from the rest.
@@ -48,6 +50,7 @@ impl Pending {
             changed: VecDeque::new(),
             turns: TurnGroups::new(|| 0),
             batch: Batch::default(),
+            unstarted_checks: Vec::new(),
             sequence: 0,
             held_back: BTreeMap::new(),
             held_back_mail: BTreeSet::new(),
@@ -61,6 +64,7 @@ impl Pending {
     pub(crate) fn add_row(&mut self, mut row: Row) -> usize {
         self.sequence += 1;
         row.sequence = self.sequence;
+        self.unstarted_checks.extend(row.unchecked.iter().cloned());
         self.batch.put(row)
     }
 
@@ -87,6 +91,7 @@ impl Pending {
 
     /// Takes about `budget` bytes to send. Small rows go first, and take turns with those that pass the budget alone.
     pub(crate) fn take_batch(&mut self, queue: Queue, budget: usize) -> Batch {
+        self.unstarted_checks.clear();
         let taken = if !self.has_held_back() && self.batch.size() <= budget {
             self.sent_oversized = false;
             std::mem::take(&mut self.batch)

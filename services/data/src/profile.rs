@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use playkernel::{PlayerId, SessionId, Sessions};
 
-use crate::batch::Row;
+use crate::batch::{PartCheck, Row};
 use crate::codec::ReadBack;
 use crate::format::{Parts, Stored, pack, unpack};
 use crate::part::{AnyPart, Kind};
@@ -159,7 +159,7 @@ impl Profile {
             slot.state = State::Checked;
             if let Some(read_back) = part.unchecked {
                 slot.state = State::Unchecked;
-                row.unchecked.push((slot.kind.name, read_back));
+                row.unchecked.push(PartCheck::new(slot.kind.name, read_back, row.data.clone()).into());
             }
             match self.contents.stored.get_mut(slot.kind.name) {
                 Some(old) => *old = part.stored,

@@ -20,6 +20,7 @@ const OVERDUE: Duration = Duration::from_millis(800);
 const SHARE_OF_STEP: f64 = 0.06;
 const SHARE_WHEN_OVERDUE: f64 = 0.5;
 const SHORTEST_STEP: Duration = Duration::from_millis(4);
+const CHECKS_PER_TASK: usize = 256;
 /// At worst a change waits for one save and one fetch, and then for its own save.
 const TRIPS: u32 = 3;
 
@@ -66,8 +67,30 @@ fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(Duration) -> bool) -> Re
             evict_on_error(cx, saved)
         };
         outcome = outcome.and(staged);
+        if pending.borrow().unstarted_checks.len() >= CHECKS_PER_TASK {
+            start_checks(cx);
+        }
     }
     outcome
+}
+
+/// Reads a crowd's parts back on one other thread while the rest are encoded, so that the save finds most done.
+fn start_checks(cx: &mut Cx<DataDriver>) {
+    let checks = std::mem::take(&mut cx.pending.borrow_mut().unstarted_checks);
+    if cx.is_in_memory() {
+        return;
+    }
+    let checker = cx.checker.clone();
+    let work = async move {
+        let _turn = checker.lock().await;
+        playkernel::blocking(move || {
+            for check in checks {
+                check.passes();
+            }
+        })
+        .await;
+    };
+    cx.spawn(work, |_, ()| {});
 }
 
 /// Stages whoever shared a turn with a player in the open batch, so that no batch holds half of a turn.

@@ -43,6 +43,8 @@ pub struct DataDriver {
     pub(super) releases: HashMap<PlayerId, i64>,
 
     pub(super) pending: Rc<RefCell<Pending>>,
+    /// Held by the task that is reading parts back, so that those take one core at most.
+    pub(super) checker: Arc<tokio::sync::Mutex<()>>,
     pub(super) sealed: Option<Sealed>,
     pub(super) last_batch: i64,
     pub(super) waiters: Vec<Waiter>,
@@ -150,6 +152,7 @@ impl DataDriver {
             held: HashMap::new(),
             releases: HashMap::new(),
             pending: Rc::new(RefCell::new(Pending::new())),
+            checker: Arc::default(),
             sealed: None,
             last_batch: 0,
             waiters: Vec::new(),

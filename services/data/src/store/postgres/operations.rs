@@ -281,7 +281,7 @@ fn save_statements(server: ServerId, batch: &Batch) -> Vec<Statement<'_>> {
     let mut statements = Vec::new();
     for chunk in chunks(&batch.rows, |row| row.size()) {
         let (players, tokens, data): (Vec<_>, Vec<_>, Vec<_>) =
-            chunk.iter().map(|row| (row.player.as_str(), row.token, row.data.as_slice())).collect();
+            chunk.iter().map(|row| (row.player.as_str(), row.token, &row.data[..])).collect();
         statements.push(Statement::new(save).bind(server).bind(players).bind(tokens).bind(data));
     }
     statements

@@ -217,7 +217,7 @@ fn write(connection: &Connection, server: ServerId, batch: &Batch) -> StoreResul
     let mut save = connection.prepare_cached(save)?;
     let mut fenced = Fenced::new();
     for row in &batch.rows {
-        if save.execute(params![row.data, row.player.as_str(), server, row.token])? == 0 {
+        if save.execute(params![&row.data[..], row.player.as_str(), server, row.token])? == 0 {
             fenced.insert(row.player.clone());
         }
     }
