@@ -269,7 +269,7 @@ impl Batch {
 }
 
 /// A row or a letter of a batch, by its place.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) enum Piece {
     Row(usize),
     Letter(usize),

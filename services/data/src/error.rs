@@ -86,7 +86,7 @@ pub enum LoadError {
     /// A part does not fit its type, or a migration failed.
     #[error("`{part}` cannot be read: {cause}; add or mend a migration")]
     Unreadable {
-        /// The part.
+        /// The part or letter.
         part: &'static str,
         /// What failed.
         cause: String,

@@ -7,11 +7,9 @@
 //! use playkernel::prelude::*;
 //! use playkernel_data::prelude::*;
 //!
-//! #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+//! #[derive(Clone, Default, serde::Serialize, serde::Deserialize, Part)]
+//! #[part("visits")]
 //! struct Visits(u32);
-//! impl Part for Visits {
-//!     const NAME: &'static str = "visits";
-//! }
 //!
 //! struct Doorman;
 //! impl Service for Doorman {
@@ -64,6 +62,7 @@ pub use facts::{ProfileLoaded, Restored, Unavailable};
 pub use format::{MAX_LETTER_BYTES, MAX_PROFILE_BYTES};
 pub use migrate::Migrate;
 pub use part::{Letter, Migration, Part};
+pub use playkernel_derive::{Letter, Part};
 pub use rmpv::Value;
 pub use settings::DataSettings;
 pub use store::MemoryStore;

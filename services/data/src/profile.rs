@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use playkernel::{PlayerId, SessionId, Sessions};
+use serde::Serialize;
 
 use crate::batch::{PartCheck, Row};
 use crate::codec::ReadBack;
@@ -30,9 +31,11 @@ pub(crate) struct Slot {
 }
 
 /// The decoded parts. They are made off the kernel's thread.
+#[derive(Serialize)]
 pub(crate) struct Contents {
     /// Every part as last encoded, those that this server does not know included.
     stored: Parts,
+    #[serde(skip)]
     pub(crate) slots: Vec<Slot>,
 }
 

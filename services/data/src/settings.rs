@@ -4,16 +4,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use playkernel::Section;
-use playkernel::settings::{Environment, Secret, SettingsError, seconds};
+use playkernel::settings::{Secret, seconds};
 use serde::Deserialize;
 
 /// Where profiles are kept, and how long things may take.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Section)]
+#[section("data")]
 #[serde(default)]
 pub struct DataSettings {
     /// The SQLite file. The default is `profiles.sqlite`, in the working folder.
+    #[env]
     pub file: PathBuf,
     /// A PostgreSQL URL, to use in place of the file. `PLAYKERNEL_DATA_URL` overrides it.
+    #[env]
     pub url: Secret,
     /// A PEM file of authorities to trust for PostgreSQL's certificate, in place of the system's.
     pub ca_file: Option<PathBuf>,
@@ -41,14 +44,5 @@ impl Default for DataSettings {
             outage_limit: Duration::from_secs(60),
             shutdown_patience: Duration::from_secs(10),
         }
-    }
-}
-
-impl Section for DataSettings {
-    const NAME: &'static str = "data";
-
-    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
-        environment.set("url", &mut self.url)?;
-        environment.set("file", &mut self.file)
     }
 }

@@ -82,7 +82,9 @@ pub trait Saves<S> {
 
 impl<S: 'static> Saves<S> for Cx<'_, S> {
     fn declare<P: Part>(&mut self) -> Result<(), DataError> {
-        self.with(|data: &mut Cx<DataDriver>| data.add_part::<P>())?
+        self.with(|data: &mut Cx<DataDriver>| data.add_part::<P>())??;
+        self.sessions().reserve::<P>("it is a saved part, so reach it with `part` or `part_mut`");
+        Ok(())
     }
 
     #[track_caller]

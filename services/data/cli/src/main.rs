@@ -63,12 +63,17 @@ fn main() -> ServiceResult {
             format!("{} does not exist; name the database with --file or --url", settings.file.display()).into()
         );
     }
-    let (admin, mut out) = (Admin::open(&settings)?, BufWriter::new(stdout().lock()));
+    let admin = Admin::open(&settings)?;
+    let mut out = BufWriter::new(stdout().lock());
     let stored = |player: &str| -> ServiceResult<Record> {
         Ok(admin.read(player)?.ok_or(format!("nothing is stored for {player:?}"))?)
     };
     match command {
-        Command::List => admin.players().try_for_each(|player| ServiceResult::Ok(writeln!(out, "{}", player?)?))?,
+        Command::List => {
+            for player in admin.players() {
+                writeln!(out, "{}", player?)?;
+            }
+        }
         Command::Show { player } => writeln!(out, "{:#}", show::readable(&stored(&player)?)?)?,
         Command::Export { player } => writeln!(out, "{}", export::write(&player, stored(&player)?)?)?,
         Command::Import { export, replace } => {

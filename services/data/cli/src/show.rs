@@ -5,7 +5,8 @@ use playkernel_data::admin::Record;
 use serde_json::{Map, Value as Json, json};
 
 pub fn readable(record: &Record) -> Result<Json, String> {
-    let (mut parts, mut letters) = (Map::new(), Vec::new());
+    let mut parts = Map::new();
+    let mut letters = Vec::new();
     for (name, (version, bytes)) in &record.parts {
         parts.insert(name.clone(), json!({ "version": version, "value": to_json(decode(name, bytes)?) }));
     }

@@ -3,14 +3,13 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
-use playkernel::ext::catch;
+use playkernel::ext::{Inlet, catch};
 use playkernel::prelude::*;
 
+use super::reply::{Arrival, Decoded, Reply};
 use super::schedule::RETRY;
-use super::state::{DataDriver, Held};
+use super::state::{self, DataDriver, Held};
 use super::{mail, sessions};
-use crate::LoadError;
-use crate::format::Envelope;
 use crate::part::Kind;
 use crate::profile::{Contents, Profile};
 use crate::round::Fetched;
@@ -27,16 +26,6 @@ const BYTES_PER_DECODER: usize = 256 << 10;
 const MAX_DECODERS: usize = 32;
 /// How long past a dead server's lease a load keeps trying.
 const PATIENCE: Duration = Duration::from_secs(15);
-
-/// A whole profile, with the letters that were waiting for it.
-struct Arrival<T> {
-    player: PlayerId,
-    token: i64,
-    contents: T,
-    letters: Vec<(i64, Envelope)>,
-}
-
-type Decoded = Arrival<Result<Contents, LoadError>>;
 
 impl DataDriver {
     pub(super) fn has_loads_due(&self, now: Duration) -> bool {
@@ -150,6 +139,7 @@ pub(super) fn receive(cx: &mut Cx<DataDriver>, fetched: &mut Fetched, now: Durat
         }
         cx.report("letters", format!("the letters of {player:?} cannot be read, and wait for a later load: {cause}"));
     }
+    mail::deliver_soon(cx);
     decode_all(cx, arrivals);
 }
 
@@ -172,79 +162,62 @@ fn fail(cx: &mut Cx<DataDriver>, player: &PlayerId, cause: &str) {
 }
 
 fn decode_all(cx: &mut Cx<DataDriver>, arrivals: Vec<Arrival<Vec<u8>>>) {
-    if cx.is_in_memory() {
-        let decoded = decode(arrivals, &cx.parts);
-        return admit_all(cx, decoded);
-    }
+    let Some(inlet) = cx.inlet.clone() else {
+        for arrival in arrivals {
+            let decoded = decode(arrival, &cx.parts);
+            admit(cx, decoded);
+        }
+        return;
+    };
     let mut chunk = Vec::new();
     let mut bytes = 0;
     for arrival in arrivals {
         bytes += arrival.contents.len();
         if bytes > BYTES_PER_DECODER && !chunk.is_empty() {
-            decode_elsewhere(cx, std::mem::take(&mut chunk));
+            decode_elsewhere(cx, inlet.clone(), std::mem::take(&mut chunk));
             bytes = arrival.contents.len();
         }
         chunk.push(arrival);
     }
-    if chunk.is_empty() {
-        cx.defer(mail::deliver_first);
-    } else {
-        decode_elsewhere(cx, chunk);
+    if !chunk.is_empty() {
+        decode_elsewhere(cx, inlet, chunk);
     }
 }
 
-fn decode_elsewhere(cx: &mut Cx<DataDriver>, arrivals: Vec<Arrival<Vec<u8>>>) {
+fn decode_elsewhere(cx: &mut Cx<DataDriver>, inlet: Inlet<Reply>, arrivals: Vec<Arrival<Vec<u8>>>) {
     let players: Vec<_> = arrivals.iter().map(|arrival| arrival.player.clone()).collect();
     let kinds = cx.parts.clone();
-    let task = cx.spawn_blocking(
-        move || decode(arrivals, &kinds),
-        |cx, decoded| {
-            cx.loads.decoders -= 1;
-            admit_all(cx, decoded);
-        },
-    );
-    if task != Connection::default() {
+    let work = move || {
+        let decoded = arrivals.into_iter().map(|arrival| Reply::Decoded(decode(arrival, &kinds)));
+        _ = inlet.send_all(&mut decoded.chain([Reply::DecoderDone]).collect());
+    };
+    if cx.spawn_blocking(work, |_, ()| {}) != Connection::default() {
         cx.loads.decoders += 1;
         return;
     }
     // The kernel is at its limit on tasks.
-    let later = cx.clock(cx.now()) + RETRY;
+    let later = state::now(cx) + RETRY;
     for player in players {
         cx.loads.retry_at(player, later);
     }
 }
 
-fn decode(arrivals: Vec<Arrival<Vec<u8>>>, kinds: &[Kind]) -> Vec<Decoded> {
-    let mut decoded = Vec::with_capacity(arrivals.len());
-    for Arrival { player, token, contents, letters } in arrivals {
-        let contents = catch(|| Contents::open(&contents, kinds)).map_err(LoadError::Damaged).flatten();
-        decoded.push(Arrival { player, token, contents, letters });
-    }
-    decoded
+fn decode(arrival: Arrival<Vec<u8>>, kinds: &[Kind]) -> Decoded {
+    let Arrival { player, token, contents, letters } = arrival;
+    let contents = catch(|| Contents::open(&contents, kinds).map_err(|error| error.to_string())).flatten();
+    Arrival { player, token, contents, letters }
 }
 
-fn admit_all(cx: &mut Cx<DataDriver>, arrivals: Vec<Decoded>) {
-    for arrival in arrivals {
-        if let Err(error) = admit(cx, arrival) {
-            cx.report("load", error);
-        }
-    }
-    // After the posted `ProfileLoaded`s, so that services have set a player up before any letter comes.
-    cx.defer(mail::deliver_first);
-}
-
-fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) -> ServiceResult {
+/// Gives a decoded profile to its session, if that is still there.
+pub(super) fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) {
     let Arrival { player, token, contents, letters } = arrival;
     let Some(session) = cx.loads.by_player.get(&player).and_then(|load| load.session) else {
         cx.abandon_load(&player);
-        return Ok(());
+        return;
     };
     let contents = match contents {
         Ok(contents) => contents,
-        Err(error) => {
-            fail(cx, &player, &error.to_string());
-            return Ok(());
-        }
+        Err(cause) => return fail(cx, &player, &cause),
     };
     cx.loads.by_player.remove(&player);
     cx.metrics.loaded.add(1);
@@ -261,7 +234,10 @@ fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) -> ServiceResult {
         cx.receive_letter(id, letter);
     }
     let profile = Profile { player, token, contents, is_queued: false, pending: cx.pending.clone() };
-    sessions::hand_over(cx, session, profile)
+    if let Err(error) = sessions::hand_over(cx, session, profile) {
+        cx.report("load", error);
+    }
+    mail::deliver_soon(cx);
 }
 
 /// Ends the sessions whose profiles take too long to come.

@@ -21,7 +21,7 @@ struct Opened {
 
 pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let settings = DataSettings::clone(&cx.settings);
-    if cx.is_in_memory() {
+    if cx.is_in_memory {
         let database = at_once(cx.store.open())?;
         at_once(cx.store.renew(cx.server, settings.lease))?;
         let neighbours = Neighbours { folder: settings.unsaved_folder, database };
@@ -40,9 +40,8 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
 }
 
 fn opened(cx: &mut Cx<DataDriver>, opened: Opened) {
-    let now = cx.clock(cx.now());
     let renewal_interval = cx.settings.lease / 8;
-    cx.schedule.trust_in_expiry.wait(now, renewal_interval);
+    cx.schedule.trust_in_expiry.wait(Duration::ZERO, renewal_interval);
     cx.neighbours = Some(opened.neighbours);
     cx.lock = opened.lock;
     cx.metrics.database_up.set(1.0);

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
-use super::state::{DataDriver, Delivery};
+use super::state::{DataDriver, Delivery, Mail};
 use crate::format::{Envelope, letter_kind};
 use crate::part::{check_name, version};
 use crate::profile::Profile;
@@ -16,8 +17,8 @@ use crate::{DataError, Letter};
 const PER_ROUND: usize = 2000;
 const PER_PLAYER: usize = 500;
 const PER_TICK: usize = 500;
-/// So many are applied as they arrive, unless their profiles come to more than so many bytes. The rest are a job.
-const AT_ONCE: usize = 16;
+/// In each tick, so many are applied as they arrive, unless their profiles come to more than so many bytes. The rest are a job.
+const AT_ONCE: usize = 32;
 const AT_ONCE_BYTES: usize = 256 << 10;
 /// A player with this many failed letters gets no more until a later load.
 const MAX_SEEN: usize = 10_000;
@@ -94,20 +95,34 @@ impl DataDriver {
     }
 }
 
-/// Applies the first few letters that wait.
-pub(super) fn deliver_first(cx: &mut Cx<DataDriver>) {
-    let mut bytes = 0;
-    for _ in 0..AT_ONCE {
-        let Some(size) = deliver_one(cx) else { return };
-        bytes += size;
-        if bytes > AT_ONCE_BYTES {
-            return;
-        }
+/// Applies the first few letters that wait, each in a turn of its own, once `ProfileLoaded` has been heard.
+pub(super) fn deliver_soon(cx: &mut Cx<DataDriver>) {
+    // A test may start many sessions without a tick.
+    if cx.is_in_memory {
+        cx.mail.renew_allowance();
     }
+    deliver_within_allowance(cx);
 }
 
-/// Leaves the letters that wait to a job, which has the tick's budget.
-pub(super) fn deliver_later(cx: &mut Cx<DataDriver>) {
+fn deliver_within_allowance(cx: &mut Cx<DataDriver>) {
+    if cx.mail.next.is_empty() {
+        return;
+    }
+    cx.queue_turn(|cx| {
+        if cx.mail.applied_at_once < AT_ONCE
+            && cx.mail.bytes_at_once < AT_ONCE_BYTES
+            && let Some(size) = deliver_one(cx)
+        {
+            cx.mail.applied_at_once += 1;
+            cx.mail.bytes_at_once += size;
+            deliver_within_allowance(cx);
+        }
+    });
+}
+
+/// Leaves the letters that still wait to a job, which has the tick's budget.
+pub(super) fn begin_tick(cx: &mut Cx<DataDriver>) {
+    cx.mail.renew_allowance();
     let is_queued = Rc::strong_count(&cx.mail.job) > 1;
     if is_queued || (cx.mail.next.is_empty() && !cx.mail.has_more) {
         return;
@@ -115,12 +130,26 @@ pub(super) fn deliver_later(cx: &mut Cx<DataDriver>) {
     let job = cx.mail.job.clone();
     cx.job(Urgency::Normal, move |cx| {
         drop(job);
-        for _ in 0..PER_TICK {
-            if deliver_one(cx).is_none() || !cx.has_time() {
-                return;
-            }
+        deliver_while_there_is_time(cx, PER_TICK);
+    });
+}
+
+fn deliver_while_there_is_time(cx: &mut Cx<DataDriver>, at_most: usize) {
+    if deliver_one(cx).is_none() || at_most == 1 {
+        return;
+    }
+    cx.queue_turn(move |cx| {
+        if cx.has_time() {
+            deliver_while_there_is_time(cx, at_most - 1);
         }
     });
+}
+
+impl Mail {
+    fn renew_allowance(&mut self) {
+        self.applied_at_once = 0;
+        self.bytes_at_once = 0;
+    }
 }
 
 /// Gives the size of the profile that it went to, or `None` if no letter waits.

@@ -2,7 +2,7 @@
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | `state`, with `loads`, `metrics` and `schedule` | What the driver knows |
+//! | `state`, with `loads`, `metrics`, `reply` and `schedule` | What the driver knows |
 //! | `mail` | Letters, from the database to their handlers |
 //! | `sessions` | A profile's stay on this server, from the join to the release |
 //! | `arrivals` | From a profile's bytes to its session |
@@ -18,6 +18,7 @@ mod loads;
 mod mail;
 mod metrics;
 mod outage;
+mod reply;
 mod rounds;
 mod saving;
 mod schedule;

@@ -7,10 +7,10 @@ use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
 use super::outage::{self, Vital};
+use super::reply::Reply;
 use super::schedule::RETRY;
-use super::state::{DataDriver, at_once};
+use super::state::{self, DataDriver, at_once};
 use super::{arrivals, saving, sessions};
-use crate::StoreError;
 use crate::round::{self, Fetch, Fetched, Saved};
 use crate::store::{Asker, LoadQuery, Request};
 
@@ -30,7 +30,7 @@ pub(super) fn begin(cx: &mut Cx<DataDriver>) {
     if cx.schedule.running.is_some() || cx.schedule.is_halted {
         return;
     }
-    let now = cx.clock(cx.now());
+    let now = state::now(cx);
     let is_fetch_due = cx.is_fetch_due(now);
     let is_fetch_owed = is_fetch_due && cx.schedule.was_last_round_a_save;
     if !is_fetch_owed && cx.schedule.save.has_come(now) {
@@ -64,60 +64,66 @@ fn begin_save(cx: &mut Cx<DataDriver>, now: Duration) {
     let server = cx.server;
     let trip = async move {
         if is_in_doubt {
-            round::resolve(&store, server, batch.number).await
+            Reply::Saved(round::resolve(&store, server, batch.number).await)
         } else {
-            round::save(&store, server, batch).await
+            Reply::Saved(round::save(&store, server, batch).await)
         }
     };
     cx.schedule.was_last_round_a_save = true;
-    run(cx, now, trip, |cx, outcome, now| {
-        let saved = outcome.unwrap_or_else(|cause| Saved::Failed(StoreError::Unreachable(cause)));
-        saving::finish(cx, saved, now);
-    });
+    run(cx, now, trip);
 }
 
 fn begin_fetch(cx: &mut Cx<DataDriver>, now: Duration) {
     let fetch = cx.plan_fetch(now);
     let store = cx.store.clone();
     cx.schedule.was_last_round_a_save = false;
-    run(cx, now, async move { fetch.run(&store).await }, |cx, outcome, now| {
-        let fetched = outcome.unwrap_or_else(|cause| Fetched { outage: Some(cause), ..Fetched::default() });
-        finish_fetch(cx, fetched, now);
-    });
+    run(cx, now, async move { Reply::Fetched(fetch.run(&store).await.into()) });
 }
 
-/// `finish` is always called, with the trip's output or the reason why there is none.
-fn run<T: Send + 'static>(
-    cx: &mut Cx<DataDriver>,
-    now: Duration,
-    trip: impl Future<Output = T> + Send + 'static,
-    finish: fn(&mut Cx<DataDriver>, Result<T, String>, Duration),
-) {
+/// Each round ends in exactly one reply.
+fn run(cx: &mut Cx<DataDriver>, now: Duration, trip: impl Future<Output = Reply> + Send + 'static) {
     cx.schedule.began = now;
-    if cx.is_in_memory() {
-        finish(cx, Ok(at_once(trip)), now);
-        return begin_soon(cx);
-    }
-    // Its own task, so that even a panic comes back as a failed round.
+    let Some(inlet) = cx.inlet.clone() else { return receive(cx, at_once(trip)) };
     let guarded = async move {
+        // Its own task, so that even a panic comes back as a reply.
         let mut task = tokio::task::JoinSet::new();
         task.spawn(trip);
-        task.join_next().await.expect("the set holds one task")
+        let outcome = task.join_next().await.expect("the set holds one task");
+        // The inlet closes only at the shutdown, which sends the batch again.
+        _ = inlet.send(outcome.unwrap_or_else(|panic| Reply::Aborted(panic.to_string())));
     };
-    let task = cx.spawn(guarded, move |cx, outcome| {
-        cx.schedule.running = None;
-        if outcome.is_err() {
-            cx.store = cx.store.reconnected();
-        }
-        let now = cx.clock(cx.now());
-        finish(cx, outcome.map_err(|panic| panic.to_string()), now);
-        begin_soon(cx);
-    });
+    let task = cx.spawn(guarded, |_, ()| {});
     if task == Connection::default() {
-        finish(cx, Err("the kernel is at its limit on tasks; raise `max_tasks`".into()), now);
+        receive(cx, Reply::Aborted("the kernel is at its limit on tasks; raise `max_tasks`".into()));
     } else {
         cx.schedule.running = Some(task);
     }
+}
+
+pub(super) fn receive(cx: &mut Cx<DataDriver>, reply: Reply) {
+    let now = state::now(cx);
+    match reply {
+        Reply::Decoded(arrival) => return arrivals::admit(cx, arrival),
+        Reply::DecoderDone => cx.loads.decoders -= 1,
+        Reply::Saved(saved) => {
+            cx.schedule.running = None;
+            saving::finish(cx, saved, now);
+        }
+        Reply::Fetched(fetched) => {
+            cx.schedule.running = None;
+            finish_fetch(cx, *fetched, now);
+        }
+        Reply::Aborted(cause) => {
+            cx.schedule.running = None;
+            cx.store = cx.store.reconnected();
+            if cx.schedule.was_last_round_a_save {
+                saving::finish(cx, Saved::Failed { cause, is_unanswered: true }, now);
+            } else {
+                finish_fetch(cx, Fetched { outage: Some(cause), ..Fetched::default() }, now);
+            }
+        }
+    }
+    begin_soon(cx);
 }
 
 impl DataDriver {
@@ -133,7 +139,7 @@ impl DataDriver {
 
     fn plan_fetch(&mut self, now: Duration) -> Fetch {
         let lease = self.settings.lease;
-        let looks_for_the_dead = !self.is_in_memory()
+        let looks_for_the_dead = !self.is_in_memory
             && self.loads.has_waiting()
             && self.schedule.neighbour_check.take(now, BETWEEN_NEIGHBOUR_CHECKS);
         let loads = self.plan_loads(now);

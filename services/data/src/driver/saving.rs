@@ -10,13 +10,13 @@ use super::outage::{self, Vital};
 use super::schedule::RETRY;
 use super::state::{Confirmation, DataDriver, Failure, Sealed, Waiter};
 use super::{sessions, staging};
+use crate::DataError;
 use crate::batch::{Links, Piece};
 use crate::error::Players;
 use crate::pending::{MAX_WAITING, Queue};
 use crate::profile::{Check, Profile};
 use crate::round::Saved;
 use crate::store::Fenced;
-use crate::{DataError, StoreError};
 
 const BETWEEN_BATCHES: Duration = Duration::from_millis(100);
 /// What is held back is tried again after this, or after so many times as long as the last try took.
@@ -112,18 +112,17 @@ pub(super) fn finish(cx: &mut Cx<DataDriver>, saved: Saved, now: Duration) {
             cx.schedule.held_back_batch.wait(now, BETWEEN_HELD_BACK.max(took * HELD_BACK_PAUSE_FACTOR));
             cx.put_back(sealed);
         }
-        Saved::Failed(error) => {
+        Saved::Failed { cause, is_unanswered } => {
             cx.metrics.database_errors.add(1);
-            let is_unanswered = matches!(error, StoreError::Unreachable(_));
             if is_unanswered {
                 cx.schedule.writes.start_small();
             }
             let was_too_slow = is_unanswered && took > SLOW_FAILURE && cx.pending.borrow().sent_oversized;
-            sealed.failure.get_or_insert(Failure { cause: error.to_string(), was_too_slow });
+            sealed.failure.get_or_insert(Failure { cause: cause.clone(), was_too_slow });
             cx.sealed = Some(sealed);
             cx.schedule.save.wait(now, RETRY);
             cx.schedule.renewal.hurry();
-            outage::failed(cx, Vital::Saves, error.to_string());
+            outage::failed(cx, Vital::Saves, cause);
         }
         Saved::NotStored => {
             if let Some(Failure { cause, was_too_slow: true }) = &sealed.failure {

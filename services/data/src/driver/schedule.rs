@@ -9,6 +9,8 @@ use crate::round::Throughput;
 /// The most that one trip reads, and the most that one writes, on a quick link.
 const MAX_READ_BYTES: usize = 4 << 20;
 const MAX_WRITE_BYTES: usize = 8 << 20;
+/// A longer gap between ticks is a pause of the host, and counts against neither the database nor a player.
+const LONGEST_STEP: Duration = Duration::from_secs(1);
 /// How soon a step that has failed is tried again.
 pub(super) const RETRY: Duration = Duration::from_millis(250);
 
@@ -40,6 +42,8 @@ impl Due {
 }
 
 pub(super) struct Schedule {
+    now: Duration,
+    last_real_time: Option<Duration>,
     /// The round under way, and when it began.
     pub(super) running: Option<Connection>,
     pub(super) began: Duration,
@@ -73,6 +77,8 @@ pub(super) struct Schedule {
 impl Schedule {
     pub(super) fn new() -> Self {
         Self {
+            now: Duration::ZERO,
+            last_real_time: None,
             running: None,
             began: Duration::ZERO,
             was_last_round_a_save: false,
@@ -94,5 +100,15 @@ impl Schedule {
             are_releases_failing: false,
             needs_audit: false,
         }
+    }
+
+    /// Moves the driver's clock, and gives its time.
+    pub(super) fn advance(&mut self, real_time: Duration) -> Duration {
+        let step = real_time.saturating_sub(self.last_real_time.replace(real_time).unwrap_or(real_time));
+        if step > LONGEST_STEP {
+            self.renewal.hurry();
+        }
+        self.now += step.min(LONGEST_STEP);
+        self.now
     }
 }

@@ -9,8 +9,8 @@ use playkernel::prelude::*;
 
 use super::metrics::Metrics;
 use super::schedule::RETRY;
-use super::state::{Confirmation, DataDriver};
-use super::{arrivals, boot, mail, outage, rounds, saving, sessions, shutdown, staging};
+use super::state::{self, Confirmation, DataDriver};
+use super::{arrivals, boot, mail, outage, reply, rounds, saving, sessions, shutdown, staging};
 use crate::turns::TurnGroups;
 use crate::{DataError, DataSettings, ProfileLoaded};
 
@@ -30,6 +30,9 @@ impl Service for DataDriver {
         cx.pending.borrow_mut().turns = turns;
         let backlog_limit = cx.limit("data_backlog", "send fewer letters and confirmations, or mend the database");
         cx.pending.borrow_mut().backlog_limit = backlog_limit;
+        if !cx.is_in_memory {
+            cx.inlet = Some(cx.inlet("database", reply::CAPACITY, rounds::receive));
+        }
         boot::open(cx)
     }
 
@@ -41,8 +44,8 @@ impl Service for DataDriver {
         });
         cx.on(|data, _, _: &Closing| data.lost_while_closing = Some(BTreeSet::new()));
         cx.guard(outage::may_join);
-        // Last, so that this tick's changes are seen.
-        cx.at(i32::MIN).each_tick(tick);
+        cx.on_input(|cx, _| mail::begin_tick(cx));
+        cx.on_output(end_tick);
         Ok(())
     }
 
@@ -59,15 +62,14 @@ impl Service for DataDriver {
     }
 }
 
-fn tick(cx: &mut Cx<DataDriver>, tick: &Tick) {
+fn end_tick(cx: &mut Cx<DataDriver>, tick: &Tick) {
     staging::stage_due(cx, tick.delta);
-    let now = cx.clock(cx.now());
+    let now = state::now(cx);
     if cx.schedule.deadline_check.take(now, RETRY) {
         outage::watch(cx, now);
         arrivals::end_late_loads(cx, now);
         update_gauges(cx);
     }
-    mail::deliver_later(cx);
     rounds::begin(cx);
 }
 

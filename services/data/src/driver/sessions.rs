@@ -2,7 +2,7 @@
 
 use playkernel::prelude::*;
 
-use super::state::DataDriver;
+use super::state::{self, DataDriver};
 use crate::profile::{Check, Profile};
 use crate::store::{Asker, Request};
 use crate::{DataError, ProfileLoaded};
@@ -22,7 +22,7 @@ pub(super) fn join(cx: &mut Cx<DataDriver>, session: SessionId, player: &PlayerI
     // A profile that is still ours is loaded under the same token, so a later release would take it from this session.
     let held_token = cx.held.remove(player).map(|held| held.token);
     let token = cx.releases.remove(player).or(held_token);
-    let now = cx.clock(cx.now());
+    let now = state::now(cx);
     cx.loads.begin(player, session, token, now);
     Ok(())
 }

@@ -23,7 +23,7 @@ pub(super) fn stop(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let Some(database) = cx.neighbours.as_ref().map(|neighbours| neighbours.database) else { return Ok(()) };
     rounds::halt(cx);
     let mut unsaved = Unsaved::new(database, cx.server, last_batches(cx));
-    if cx.is_in_memory() {
+    if cx.is_in_memory {
         all_stored(at_once(unsaved.store(&cx.store))?)?;
     } else {
         store_in_a_task(cx, unsaved);

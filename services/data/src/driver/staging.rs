@@ -1,11 +1,12 @@
 //! From a change to a batch. Profiles are encoded here, on the kernel's thread, a few in each tick.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
 use super::sessions;
-use super::state::DataDriver;
+use super::state::{self, DataDriver};
 use crate::DataError;
 use crate::profile::{Check, Profile};
 
@@ -26,7 +27,7 @@ const TRIPS: u32 = 3;
 
 /// Encodes the profiles that have waited long enough, for a bounded time.
 pub(super) fn stage_due(cx: &mut Cx<DataDriver>, step: Duration) {
-    let now = cx.clock(cx.now());
+    let now = state::now(cx);
     cx.pending.borrow_mut().now = now;
     let overgrown = std::mem::take(&mut cx.pending.borrow_mut().turns.overgrown);
     for player in overgrown {
@@ -38,25 +39,25 @@ pub(super) fn stage_due(cx: &mut Cx<DataDriver>, step: Duration) {
     }
     let overdue = OVERDUE.saturating_sub(cx.schedule.writes.latency().max(cx.schedule.reads.latency()) * TRIPS);
     let gather = GATHER.min(overdue).saturating_sub(HEAD_START * crowd as u32).max(SHORTEST_GATHER);
-    let began = if cx.is_in_memory() { None } else { Some(Instant::now()) };
+    let began = cx.stopwatch();
     let step = step.max(SHORTEST_STEP);
-    _ = stage_while(cx, |since| {
+    _ = stage_while(cx, |cx, since| {
         let waited = now.saturating_sub(since);
         let share = if waited >= overdue { SHARE_WHEN_OVERDUE } else { SHARE_OF_STEP };
-        waited >= gather && began.is_none_or(|began| began.elapsed().div_duration_f64(step) < share)
+        waited >= gather && (cx.is_in_memory || (cx.stopwatch() - began).div_duration_f64(step) < share)
     });
 }
 
 /// Encodes every changed profile. Each failure ends its session and is reported, and the first is returned.
 pub(super) fn stage_all(cx: &mut Cx<DataDriver>) -> Result<(), DataError> {
-    stage_while(cx, |_| true)
+    stage_while(cx, |_, _| true)
 }
 
-fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(Duration) -> bool) -> Result<(), DataError> {
+fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(&Cx<DataDriver>, Duration) -> bool) -> Result<(), DataError> {
     let pending = cx.pending.clone();
-    let next = || pending.borrow_mut().changed.pop_front_if(|&mut (_, since)| is_due(since));
+    let next = |cx: &Cx<DataDriver>| pending.borrow_mut().changed.pop_front_if(|&mut (_, since)| is_due(cx, since));
     let mut outcome = Ok(());
-    while let Some((session, _)) = next() {
+    while let Some((session, _)) = next(cx) {
         let Ok(profile) = Profile::of_mut(cx.sessions(), session) else { continue };
         profile.is_queued = false;
         let staged = if pending.borrow().turns.contains(&profile.player) {
@@ -77,7 +78,7 @@ fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(Duration) -> bool) -> Re
 /// Reads a crowd's parts back on one other thread while the rest are encoded, so that the save finds most done.
 fn start_checks(cx: &mut Cx<DataDriver>) {
     let checks = std::mem::take(&mut cx.pending.borrow_mut().unstarted_checks);
-    if cx.is_in_memory() {
+    if cx.is_in_memory {
         return;
     }
     let checker = cx.checker.clone();

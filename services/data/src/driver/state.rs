@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use playkernel::{PlayerId, SessionId, Signal};
+use playkernel::ext::{Infrastructure, Inlet};
+use playkernel::{Cx, PlayerId, SessionId, Signal};
 
 use super::loads::Loads;
 use super::metrics::Metrics;
+use super::reply::Reply;
 use super::schedule::Schedule;
 use crate::batch::Batch;
 use crate::format::Envelope;
@@ -32,8 +34,10 @@ pub struct DataDriver {
     pub(super) neighbours: Option<Neighbours>,
     /// Tells the neighbours that this server is alive.
     pub(super) lock: Option<Locked>,
-    /// In memory there is none: time is the game's, and each round is over at once.
-    pub(super) real_start: Option<Instant>,
+    /// In memory, time is the game's, and each round is over at once.
+    pub(super) is_in_memory: bool,
+    /// There from `init` on, unless the store is in memory.
+    pub(super) inlet: Option<Inlet<Reply>>,
     pub(super) parts: Vec<Kind>,
     pub(super) mail: Mail,
 
@@ -121,13 +125,19 @@ pub(super) struct Mail {
     pub(super) next: BTreeSet<(i64, PlayerId)>,
     /// Whether the last fetch was cut short by a limit.
     pub(super) has_more: bool,
+    /// What has been applied in this tick as it arrived.
+    pub(super) applied_at_once: usize,
+    pub(super) bytes_at_once: usize,
     /// The job that applies letters holds a clone.
     pub(super) job: Rc<()>,
 }
 
 impl Default for DataDriver {
     fn default() -> Self {
-        Self { real_start: Some(Instant::now()), ..Self::in_memory() }
+        // Its store is replaced in `init`, when the settings are known.
+        let mut driver = Self::in_memory();
+        driver.is_in_memory = false;
+        driver
     }
 }
 
@@ -145,7 +155,8 @@ impl DataDriver {
             store: store.clone().into(),
             neighbours: None,
             lock: None,
-            real_start: None,
+            is_in_memory: true,
+            inlet: None,
             parts: Vec::new(),
             mail: Mail::default(),
             loads: Loads::default(),
@@ -161,15 +172,6 @@ impl DataDriver {
             metrics: Metrics::default(),
             lost_while_closing: None,
         }
-    }
-
-    pub(super) fn is_in_memory(&self) -> bool {
-        self.real_start.is_none()
-    }
-
-    /// Leases and saves follow real time, even while the host holds game time still.
-    pub(super) fn clock(&self, game_time: Duration) -> Duration {
-        self.real_start.map_or(game_time, |start| start.elapsed())
     }
 
     pub(super) fn has_unstored_row(&self, player: &PlayerId) -> bool {
@@ -204,6 +206,15 @@ impl DataDriver {
         pending.batch.letters.push(envelope);
         Ok(())
     }
+}
+
+/// The driver's time. Leases and saves follow real time, even while the host holds game time still.
+pub(super) fn now(cx: &mut Cx<DataDriver>) -> Duration {
+    if cx.is_in_memory {
+        return cx.now();
+    }
+    let real_time = cx.real_time();
+    cx.schedule.advance(real_time)
 }
 
 /// The output of work on the store in memory, which never waits.

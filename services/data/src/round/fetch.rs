@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::PlayerId;
+use serde::Serialize;
 
 use crate::StoreError;
 use crate::format::Envelope;
@@ -31,7 +32,7 @@ pub(crate) struct Fetch {
     pub(crate) mail_for: Vec<PlayerId>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub(crate) struct Fetched {
     /// If it was renewed, whether the lease was still live.
     pub(crate) renewed: Option<bool>,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use playkernel::PlayerId;
+use serde::Serialize;
 
 use crate::StoreError;
 use crate::batch::{Batch, Piece};
@@ -11,6 +12,7 @@ use crate::isolate::find_culprits;
 use crate::store::{Fenced, ServerId, Store};
 
 /// What became of a batch. Only after `Stored` and `Failed` can any of it be in the database.
+#[derive(Serialize)]
 pub(crate) enum Saved {
     Stored,
     /// Some of these players' parts do not read back.
@@ -23,9 +25,18 @@ pub(crate) enum Saved {
         cause: String,
     },
     /// The outcome is not known.
-    Failed(StoreError),
+    Failed {
+        cause: String,
+        is_unanswered: bool,
+    },
     /// The attempt that failed turns out to have stored nothing.
     NotStored,
+}
+
+impl Saved {
+    fn failed(error: &StoreError) -> Self {
+        Self::Failed { cause: error.to_string(), is_unanswered: matches!(error, StoreError::Unreachable(_)) }
+    }
 }
 
 pub(crate) async fn save(store: &Store, server: ServerId, batch: Arc<Batch>) -> Saved {
@@ -38,11 +49,11 @@ pub(crate) async fn save(store: &Store, server: ServerId, batch: Arc<Batch>) -> 
         Ok(fenced) if fenced.is_empty() => Saved::Stored,
         Ok(fenced) => Saved::Fenced(fenced),
         Err(StoreError::Refused(cause)) => match find_culprits(store, server, &batch).await {
-            Ok(culprits) if culprits.is_empty() => Saved::Failed(StoreError::Refused(cause)),
+            Ok(culprits) if culprits.is_empty() => Saved::failed(&StoreError::Refused(cause)),
             Ok(culprits) => Saved::Refused { culprits, cause },
-            Err(error) => Saved::Failed(error),
+            Err(error) => Saved::failed(&error),
         },
-        Err(error) => Saved::Failed(error),
+        Err(error) => Saved::failed(&error),
     }
 }
 
@@ -51,7 +62,7 @@ pub(crate) async fn resolve(store: &Store, server: ServerId, number: i64) -> Sav
     match store.last_batch(server).await {
         Ok(last) if last >= number => Saved::Stored,
         Ok(_) => Saved::NotStored,
-        Err(error) => Saved::Failed(error),
+        Err(error) => Saved::failed(&error),
     }
 }
 

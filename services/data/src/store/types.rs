@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use playkernel::PlayerId;
+use serde::Serialize;
 
 use crate::StoreError;
 
@@ -25,7 +26,7 @@ pub(crate) type Tenure = (PlayerId, i64);
 pub(crate) type Fenced = BTreeSet<PlayerId>;
 
 /// Who asks for a profile.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 pub(crate) enum Asker {
     Server,
     Operator,
@@ -41,6 +42,7 @@ impl Asker {
     }
 }
 
+#[derive(Serialize)]
 pub(crate) struct Request {
     pub(crate) tenure: Tenure,
     pub(crate) asker: Asker,
@@ -77,14 +79,20 @@ pub(crate) struct Wanted {
     pub(crate) offset: usize,
 }
 
+#[derive(Serialize)]
 pub(crate) enum Claim {
     /// `bytes` begin at the offset, and may stop short of `size`.
-    Taken { token: i64, size: usize, bytes: Vec<u8> },
+    Taken {
+        token: i64,
+        size: usize,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
     /// Another server has it, or is just taking it.
     Busy(Option<Lease>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 pub(crate) struct Lease {
     pub(crate) server: ServerId,
     /// In seconds since 1970, on the database's clock.

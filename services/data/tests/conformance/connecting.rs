@@ -69,8 +69,11 @@ fn a_boot_that_cannot_connect_says_so_without_the_password(world: &World) -> Ser
 
 fn servers_that_boot_together_make_the_tables_once(world: &World) -> ServiceResult {
     std::thread::scope(|threads| {
-        let boots: Vec<_> = (0..4).map(|_| threads.spawn(|| Admin::open(&world.settings).map(drop))).collect();
-        boots.into_iter().try_for_each(|boot| boot.join().unwrap())
+        let boots: Vec<_> = (0..4).map(|_| threads.spawn(|| Admin::open(&world.settings))).collect();
+        for boot in boots {
+            boot.join().unwrap()?;
+        }
+        ServiceResult::Ok(())
     })?;
     ensure_eq!(server_of(world).sql(&world.database, "SELECT count(*) FROM playkernel_meta"), "1");
     Ok(())

@@ -12,7 +12,7 @@ crate::cases![format_1_opens_whole, what_format_1_stored_and_could_not_load_open
 fn format_1_opens_whole(world: &World) -> ServiceResult {
     match world.backend {
         Backend::Sqlite => {
-            std::fs::write(&world.settings.file, include_bytes!("../fixtures/format-1/profiles.sqlite"))?
+            std::fs::write(&world.settings.file, include_bytes!("../fixtures/format-1/profiles.sqlite"))?;
         }
         _ => world.sql(include_str!("../fixtures/format-1/postgres.sql"))?,
     }
@@ -28,14 +28,12 @@ fn format_1_opens_whole(world: &World) -> ServiceResult {
 
 type Tiles = BTreeMap<(i32, i32), u8>;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Part)]
+#[part("map")]
 struct Map {
     tiles: Tiles,
     by_point: BTreeMap<Point, String>,
     by_wide: BTreeMap<u128, bool>,
-}
-impl Part for Map {
-    const NAME: &'static str = "map";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,11 +56,9 @@ impl Part for HillyMap {
     }];
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, Part)]
+#[part("bag")]
 struct Bag(Vec<Item>);
-impl Part for Bag {
-    const NAME: &'static str = "bag";
-}
 
 /// It was stored without `default`, which is the mend that the error names.
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,11 +68,9 @@ struct Item {
     gems: Vec<u8>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Letter)]
+#[letter("survey")]
 struct Survey(Tiles);
-impl Letter for Survey {
-    const NAME: &'static str = "survey";
-}
 
 /// Format 1's first release wrote these, and then refused them: its maps have keys that are not text or numbers.
 fn what_format_1_stored_and_could_not_load_opens(world: &World) -> ServiceResult {

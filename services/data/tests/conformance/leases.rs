@@ -28,7 +28,8 @@ fn a_dead_servers_player_gets_in_with_every_confirmed_write(world: &World) -> Se
 }
 
 fn a_stalled_server_that_wakes_cannot_write_and_ends_the_session(world: &World) -> ServiceResult {
-    let (mut stalled, mut other) = (world.boot_frail()?, world.boot()?);
+    let mut stalled = world.boot_frail()?;
+    let mut other = world.boot()?;
     let [stale] = stalled.join_rich(["red"])?;
     let red = other.join("red")?;
     other.set_gold(red, 200)?;
@@ -44,7 +45,8 @@ fn a_stalled_server_that_wakes_cannot_write_and_ends_the_session(world: &World) 
 }
 
 fn a_stalled_server_ends_the_session_even_with_nothing_to_write(world: &World) -> ServiceResult {
-    let (mut stalled, mut other) = (world.boot_frail()?, world.boot()?);
+    let mut stalled = world.boot_frail()?;
+    let mut other = world.boot()?;
     let [_, bystander] = stalled.join_rich(["red", "blue"])?;
     let red = other.join("red")?;
     stalled.until(|server| server.kernel.sessions().len() == 1);
@@ -54,7 +56,8 @@ fn a_stalled_server_ends_the_session_even_with_nothing_to_write(world: &World) -
 
 fn a_trade_with_a_profile_that_was_taken_is_undone_for_all_who_rest_on_it(world: &World) -> ServiceResult {
     let players = ["taken", "partner", "partners partner", "apart", "apart too"];
-    let (mut stalled, mut other) = (world.boot_frail()?, world.boot()?);
+    let mut stalled = world.boot_frail()?;
+    let mut other = world.boot()?;
     let [taken, partner, second_hand, apart, apart_too] = stalled.join_rich(players)?;
     other.join("taken")?;
 

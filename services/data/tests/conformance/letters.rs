@@ -34,7 +34,8 @@ fn a_gift_to_an_offline_player_is_applied_exactly_once(world: &World) -> Service
 }
 
 fn a_gift_reaches_a_player_who_is_online_on_another_server(world: &World) -> ServiceResult {
-    let (mut first, mut second) = (world.boot()?, world.boot()?);
+    let mut first = world.boot()?;
+    let mut second = world.boot()?;
     let blue = second.join("blue")?;
     for total in [5, 10] {
         first.act(|cx| cx.send_letter("blue", &Gift(5)))?;
@@ -78,9 +79,13 @@ fn a_flood_of_letters_that_fail_holds_up_nobody_elses(world: &World) -> ServiceR
     let [blue, red] = [server.join("blue")?, server.join("red")?];
     // Blue's own still come after 9,999 failures, but not after 10,000.
     for (failures, tried, gold) in [(9_999, 9_999, [5, 5]), (1, 10_002, [5, 10])] {
-        server.act(|cx| (0..failures).try_for_each(|_| cx.send_letter("blue", &Gift(0))))?;
+        for _ in 0..failures {
+            server.act(|cx| cx.send_letter("blue", &Gift(0)))?;
+        }
         until([&mut server], |[server]| server.game().news.len() >= tried);
-        server.act(|cx| ["blue", "red"].into_iter().try_for_each(|player| cx.send_letter(player, &Gift(5))))?;
+        for player in ["blue", "red"] {
+            server.act(|cx| cx.send_letter(player, &Gift(5)))?;
+        }
         until([&mut server], |[server]| server.gold(red).unwrap() == gold[1]);
         ensure_eq!(server.gold(blue)?, gold[0]);
     }
@@ -88,11 +93,9 @@ fn a_flood_of_letters_that_fail_holds_up_nobody_elses(world: &World) -> ServiceR
 }
 
 fn letters_have_limits_and_one_handler(world: &World) -> ServiceResult {
-    #[derive(Serialize, Deserialize)]
+    #[derive(Serialize, Deserialize, Letter)]
+    #[letter("note")]
     struct Note(String);
-    impl Letter for Note {
-        const NAME: &'static str = "note";
-    }
     let mut server = world.boot()?;
     server.act(|cx| {
         ensure!(matches!(cx.send_letter("", &Gift(1)), Err(DataError::BadAddress(_))));
@@ -101,7 +104,9 @@ fn letters_have_limits_and_one_handler(world: &World) -> ServiceResult {
             Err(DataError::TooLarge { .. })
         ));
         cx.send_letter("red", &Note("x".repeat(MAX_LETTER_BYTES - 3)))?;
-        (1..100_000).try_for_each(|_| cx.send_letter("red", &Gift(1)))?;
+        for _ in 1..100_000 {
+            cx.send_letter("red", &Gift(1))?;
+        }
         ensure_eq!(cx.send_letter("red", &Gift(1)), Err(DataError::Backlog(100_000)));
         ensure!(matches!(cx.on_letter(|_, _, _, _: Mail<Gift>| Ok(())), Err(DataError::Declaration { .. })));
         ServiceResult::Ok(())
@@ -171,11 +176,9 @@ fn a_letter_from_an_older_version_is_migrated_and_one_from_a_newer_waits(world: 
 }
 
 fn a_letter_that_would_not_read_back_is_not_sent(world: &World) -> ServiceResult {
-    #[derive(Serialize, Deserialize)]
+    #[derive(Serialize, Deserialize, Letter)]
+    #[letter("reply")]
     struct Reply(Option<()>);
-    impl Letter for Reply {
-        const NAME: &'static str = "reply";
-    }
     world.boot()?.act(|cx| {
         ensure!(matches!(cx.send_letter("red", &Reply(Some(()))), Err(DataError::Irreversible { .. })));
         Ok(cx.send_letter("red", &Reply(None))?)

@@ -16,6 +16,7 @@ crate::cases![
     a_profile_may_fill_its_limit_but_not_pass_it,
     a_part_must_be_declared_in_time_and_under_a_name_of_its_own,
     a_players_id_stays_text,
+    a_part_cannot_be_mistaken_for_scratch_data,
     a_change_that_would_not_load_is_refused_and_the_last_stored_state_stands,
     such_a_change_fails_a_transaction_or_a_confirmation_and_ends_no_session,
     such_a_change_is_not_stored_by_the_shutdown,
@@ -42,8 +43,10 @@ fn a_change_is_stored_with_nobody_asking(world: &World) -> ServiceResult {
     if let Backend::Memory = world.backend {
         // Here time is the game's, so the promise of one second can be checked exactly.
         let changed = server.kernel.now();
-        (1..=60).for_each(|tick| server.kernel.tick(changed + Duration::from_secs(1) * tick / 60));
-        server.kernel.sessions().data_mut(red).map(std::mem::take)?;
+        for tick in 1..=60 {
+            server.kernel.tick(changed + Duration::from_secs(1) * tick / 60);
+        }
+        std::mem::take(server.kernel.sessions().data_mut(red)?);
         server.kernel.shutdown()?;
         ensure_eq!(world.gold("red")?, 7);
     } else {
@@ -65,8 +68,10 @@ fn there_is_no_profile_before_it_has_loaded(world: &World) -> ServiceResult {
 fn the_last_snapshot_follows_every_session_end_listener_and_a_new_login_takes_it_over(world: &World) -> ServiceResult {
     let mut server = world.boot()?;
     server.act(|cx| {
-        cx.at(i32::MIN)
-            .on(|_, io, end: &SessionEnd| Ok(io.sessions.part_mut::<Wallet>(end.session).map(|it| it.gold += 1)?))
+        cx.at(i32::MIN).on(|_, io, end: &SessionEnd| {
+            io.sessions.part_mut::<Wallet>(end.session)?.gold += 1;
+            Ok(())
+        })
     });
     server.join("red")?;
     for gold in 1..=3 {
@@ -79,9 +84,14 @@ fn the_last_snapshot_follows_every_session_end_listener_and_a_new_login_takes_it
 }
 
 fn leaving_while_loading_leaves_no_ghost_or_lock(world: &World) -> ServiceResult {
-    let (mut first, mut second) = (world.boot()?, world.boot()?);
+    let mut first = world.boot()?;
+    let mut second = world.boot()?;
     for player in ["gone", "back"] {
-        first.act(|cx| cx.start_session(player).map(|session| cx.end_session(session)))?;
+        first.act(|cx| {
+            let session = cx.start_session(player)?;
+            cx.end_session(session);
+            ServiceResult::Ok(())
+        })?;
     }
     first.join("back")?;
     first.confirm(None)?;
@@ -92,7 +102,8 @@ fn leaving_while_loading_leaves_no_ghost_or_lock(world: &World) -> ServiceResult
 
 fn a_live_server_hands_a_player_over_with_the_last_change(world: &World) -> ServiceResult {
     let lease = DataSettings { lease: Duration::from_secs(3600), ..world.settings.clone() };
-    let (mut first, mut second) = (world.boot_with(lease.clone(), bank)?, world.boot_with(lease, bank)?);
+    let mut first = world.boot_with(lease.clone(), bank)?;
+    let mut second = world.boot_with(lease, bank)?;
     let old = first.join("red")?;
     first.set_gold(old, 9)?;
     let new = second.kernel.start_session("red")?;
@@ -181,13 +192,11 @@ fn migrations_run_once_in_order_and_an_older_server_refuses_newer_data(world: &W
 fn a_failed_migration_or_a_type_that_would_drop_a_field_ends_the_session_and_changes_nothing(
     world: &World,
 ) -> ServiceResult {
-    #[derive(Clone, Default, Serialize, Deserialize)]
+    #[derive(Clone, Default, Serialize, Deserialize, Part)]
+    #[part("wallet")]
     #[serde(default)]
     struct Renamed {
         coins: u64,
-    }
-    impl Part for Renamed {
-        const NAME: &'static str = "wallet";
     }
     world.boot()?.join_rich(["red"])?;
     ensure!(refusal::<Purse<3>>(world).contains("the migration from version 3 failed: unfinished"));
@@ -200,10 +209,10 @@ fn a_profile_may_fill_its_limit_but_not_pass_it(world: &World) -> ServiceResult 
     let (mut server, red) = with_diary(world)?;
     server.kernel.sessions().part_mut::<Diary>(red)?.0 = "x".repeat(MAX_PROFILE_BYTES - 19);
     server.confirm(red)?;
-    let grown = server
-        .kernel
-        .sessions()
-        .transact(|transaction| Ok(transaction.part::<Diary>(red).map(|diary| diary.0.push('x'))?));
+    let grown = server.kernel.sessions().transact(|transaction| {
+        transaction.part::<Diary>(red)?.0.push('x');
+        Ok(())
+    });
     ensure!(grown.is_err_and(|error| error.to_string().contains("the limit is 4194304")));
     server.kernel.sessions().part_mut::<Diary>(red)?.0.push('x');
     server.until(|server| !server.game().ends.is_empty());
@@ -216,13 +225,11 @@ fn a_profile_may_fill_its_limit_but_not_pass_it(world: &World) -> ServiceResult 
 }
 
 fn a_part_must_be_declared_in_time_and_under_a_name_of_its_own(world: &World) -> ServiceResult {
-    #[derive(Clone, Default, Serialize, Deserialize)]
+    #[derive(Clone, Default, Serialize, Deserialize, Part)]
+    #[part("lopsided")]
     struct Lopsided {
         #[serde(skip_serializing)]
         _level: u8,
-    }
-    impl Part for Lopsided {
-        const NAME: &'static str = "lopsided";
     }
     let mut server = world.boot()?;
     let cause = |result: Result<(), DataError>| result.err().map(|error| error.to_string()).unwrap_or_default();
@@ -248,12 +255,10 @@ fn a_players_id_stays_text(world: &World) -> ServiceResult {
 }
 
 /// `Some(None)` would load as `None`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Part)]
+#[part("vote")]
 struct Vote {
     choice: Option<Option<u8>>,
-}
-impl Part for Vote {
-    const NAME: &'static str = "vote";
 }
 
 /// `red` and `blue` have 100 gold each, and `red` has voted 1.
@@ -309,5 +314,13 @@ fn such_a_change_is_not_stored_by_the_shutdown(world: &World) -> ServiceResult {
     server.set_gold(blue, 7)?;
     ensure!(server.kernel.shutdown().is_err_and(|error| error.to_string().contains(r#"{"red"}"#)));
     ensure_eq!((open_as::<Vote>(world)?.choice, world.gold("blue")?), (Some(Some(1)), 7));
+    Ok(())
+}
+
+fn a_part_cannot_be_mistaken_for_scratch_data(world: &World) -> ServiceResult {
+    let mut server = world.boot()?;
+    let red = server.join("red")?;
+    ensure!(server.kernel.sessions().get::<Wallet>(red).is_err_and(|error| error.to_string().contains("`part_mut`")));
+    ensure!(server.kernel.sessions().get::<Diary>(red).is_ok());
     Ok(())
 }

@@ -13,25 +13,19 @@ pub use playkernel_data::{DataError, DataSettings, MemoryStore, admin::Admin};
 pub use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Part)]
+#[part("wallet")]
 pub struct Wallet {
     pub gold: u64,
 }
-impl Part for Wallet {
-    const NAME: &'static str = "wallet";
-}
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, Part)]
+#[part("diary")]
 pub struct Diary(pub String);
-impl Part for Diary {
-    const NAME: &'static str = "diary";
-}
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Letter)]
+#[letter("gift")]
 pub struct Gift(pub u64);
-impl Letter for Gift {
-    const NAME: &'static str = "gift";
-}
 
 #[derive(Clone)]
 pub enum Backend {
@@ -53,7 +47,8 @@ pub struct World {
 impl World {
     pub fn new(backend: Backend) -> Self {
         let folder = TempDir::new().unwrap();
-        let (file, unsaved_folder) = (folder.path().join("profiles"), folder.path().join("unsaved"));
+        let file = folder.path().join("profiles");
+        let unsaved_folder = folder.path().join("unsaved");
         let (database, url) = match &backend {
             #[cfg(feature = "test-postgres")]
             Backend::Postgres(server) => {
@@ -310,7 +305,9 @@ impl Server {
     /// Joins players with 100 gold each, stored.
     pub fn join_rich<const N: usize>(&mut self, players: [&str; N]) -> ServiceResult<[SessionId; N]> {
         let sessions = players.map(|player| self.join(player).unwrap());
-        sessions.iter().try_for_each(|&session| self.set_gold(session, 100))?;
+        for session in sessions {
+            self.set_gold(session, 100)?;
+        }
         self.confirm(None)?;
         Ok(sessions)
     }

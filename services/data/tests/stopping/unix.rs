@@ -15,13 +15,11 @@ use tempfile::TempDir;
 
 const IS_SERVER: &str = "STOPPING_TEST_SERVER";
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Part)]
+#[part("visits")]
 struct Visits {
     begun: u32,
     ended: u32,
-}
-impl Part for Visits {
-    const NAME: &'static str = "visits";
 }
 
 /// Lets one player in, and says so once that is stored. The last change is made as the session ends.

@@ -198,7 +198,7 @@ impl Run {
             Mishap::Shutdown => self.shut_down_cut_off(index)?,
             Mishap::DamagedRows => self.database.damage(self.random.u8(..10))?,
             Mishap::FailingStatement => {
-                self.database.fail(self.random.usize(..STATEMENTS.len()), self.random.u8(..10))?
+                self.database.fail(self.random.usize(..STATEMENTS.len()), self.random.u8(..10))?;
             }
             Mishap::Repair => self.database.repair()?,
             Mishap::Cut | Mishap::Silence => {

@@ -28,11 +28,9 @@ impl Part for Wallet {
     const NAME: &'static str = "wallet";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Letter)]
+#[letter("gift")]
 struct Gift(i64);
-impl Letter for Gift {
-    const NAME: &'static str = "gift";
-}
 
 struct Market(Rng);
 
