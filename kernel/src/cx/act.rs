@@ -1,12 +1,14 @@
 //! Publishing and asking, and a service's reach into sessions and scopes.
 
+use playkernel_milestones::Audience;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 
+use crate::host::Turn;
 use crate::service::as_service;
 use crate::{
     Cx, Data, Denied, EndReason, FaultKind, Hook, JoinError, Milestone, Origin, Outcome, Payload, PlayerId,
-    ReceiveError, ScopeError, ScopeId, Scopes, ServiceError, SessionId, Sessions, Signal, Topic,
+    ReceiveError, ScopeError, ScopeId, Scopes, ServiceError, ServiceResult, SessionId, Sessions, Signal, Topic,
 };
 
 impl<S: 'static> Cx<'_, S> {
@@ -38,17 +40,40 @@ impl<S: 'static> Cx<'_, S> {
         self.io().out.post(fact);
     }
 
+    /// Queues a fact for the end of the turn: for this server's listeners, and then for each net bridge.
+    pub fn post_remote<T: Topic>(&mut self, fact: T) {
+        self.io().out.post_remote(fact);
+    }
+
     /// Runs `work` later in this turn, once the facts and session changes now waiting have been heard.
     ///
     /// It counts as a post.
     #[track_caller]
     pub fn defer<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
-        let (author, mut outbox) = (self.author(), self.turn.outbox());
+        let work = self.isolated("defer", |cx| work(cx).into_result());
+        let mut outbox = self.turn.outbox();
         if outbox.spend("defer") {
-            outbox.defer(move |turn| {
-                let caller = author.caller(turn.host());
-                turn.isolate(&caller, "defer", |turn| as_service(turn, |cx| work(cx).into_result()));
-            });
+            outbox.defer(work);
+        }
+    }
+
+    /// Wraps `work` for later: it runs as this service, at its own fault, and only while its bindings last.
+    #[track_caller]
+    pub(crate) fn isolated<F: FnOnce(&mut Cx<'_, S>) -> ServiceResult>(
+        &mut self,
+        label: &'static str,
+        work: F,
+    ) -> impl FnOnce(&mut Turn<'_>) + use<S, F> {
+        self.refuse_priority("deferred work");
+        let author = self.author();
+        let bindings = self.bindings;
+        move |turn| {
+            let caller = author.caller(turn.host());
+            if bindings.are_live(turn.hub()) {
+                turn.isolate(&caller, label, |turn| as_service(turn, work));
+            } else {
+                turn.hub().discard(work, Some(&caller), label);
+            }
         }
     }
 
@@ -65,7 +90,14 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Records a milestone and publishes it. Returns false for a repeat, or if its session is not live.
     pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
-        playkernel_milestones::reach(&mut self.turn, milestone)
+        playkernel_milestones::reach(&mut self.turn, milestone, Audience::Local)
+    }
+
+    /// Records a milestone, publishes it here, and then hands it to each net bridge.
+    ///
+    /// Returns false for a repeat, or if its session is not live.
+    pub fn reach_remote<M: Milestone>(&mut self, milestone: M) -> bool {
+        playkernel_milestones::reach(&mut self.turn, milestone, Audience::Remote)
     }
 
     /// Runs the listeners of a Signal now. To emit one of your own, clone it first: clones are the same Signal.
