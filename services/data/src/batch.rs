@@ -10,6 +10,7 @@ use bytes::Bytes;
 use playkernel::PlayerId;
 use serde::{Deserialize, Serialize};
 
+use crate::StoreError;
 use crate::codec::ReadBack;
 use crate::format::{Envelope, part_bytes};
 
@@ -87,6 +88,9 @@ pub(crate) enum Links {
 pub(crate) struct Batch {
     /// Counts up on each server. The database keeps the last, so a retry is never applied twice.
     pub(crate) number: i64,
+    /// The last batch known to be stored before it. A database that lacks that one has gone back, and this is refused.
+    #[serde(default)]
+    pub(crate) follows: i64,
     pub(crate) rows: Vec<Row>,
     /// Letters that no profile pays for.
     pub(crate) letters: Vec<Envelope>,
@@ -100,6 +104,11 @@ pub(crate) struct Batch {
 impl Batch {
     pub(crate) fn is_empty(&self) -> bool {
         self.rows.is_empty() && self.letters.is_empty()
+    }
+
+    /// Compares it with the number of the server's last batch in the database.
+    pub(crate) fn is_stored(&self, last: i64) -> Result<bool, StoreError> {
+        if last < self.follows { Err(StoreError::WentBack) } else { Ok(last >= self.number) }
     }
 
     pub(crate) fn holds(&self, player: &PlayerId) -> bool {
@@ -188,7 +197,7 @@ impl Batch {
     /// Moves some rows, which must be whole trades, and some letters to a new batch.
     pub(crate) fn split_off(&mut self, rows: &[bool], mut takes_letter: impl FnMut(&Envelope) -> bool) -> Self {
         let groups = self.groups(Links::Trades);
-        let whole = std::mem::replace(self, Self { number: self.number, ..Self::default() });
+        let whole = std::mem::replace(self, Self { number: self.number, follows: self.follows, ..Self::default() });
         let mut taken = Self::default();
         let mut first_of_group = vec![None; groups.len()];
         for (place, row) in whole.rows.into_iter().enumerate() {

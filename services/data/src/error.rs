@@ -30,7 +30,7 @@ pub enum DataError {
         cause: String,
     },
     /// A value could not be turned into bytes.
-    #[error("`{name}` cannot be encoded: {cause}; mend its `Serialize`")]
+    #[error("`{name}` cannot be encoded: {cause}; change its type or its serde attributes")]
     Unencodable {
         /// The part or letter.
         name: &'static str,
@@ -65,7 +65,7 @@ pub enum DataError {
     #[error("the database is refusing what is saved for {0:?}; try again once that is stored")]
     HeldBack(PlayerId),
     /// Another server took the profile, or one that it had traded with, before this was stored.
-    #[error("another server took over before this was stored, so it was undone")]
+    #[error("another server took over before this was stored, or the database lost the profile, so it was undone")]
     LeaseLost,
 }
 
@@ -128,8 +128,11 @@ pub enum StoreError {
         /// This release's.
         known: i64,
     },
+    /// The database lacks saves that it had confirmed.
+    #[error("the database has gone back to an earlier state, as after a restore or a failover")]
+    WentBack,
     /// The database has no lease for this server.
-    #[error("the database does not know this server; it will register again")]
+    #[error("the database does not know this server, so it is older than it, or has not heard from it for 30 days")]
     Unregistered,
 }
 
@@ -140,6 +143,9 @@ impl From<rusqlite::Error> for StoreError {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Unreachable(format!("SQLite: {error}")),
             Some(ErrorCode::DatabaseCorrupt) => refused("; restore a backup, or run `.recover` in the sqlite3 shell"),
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
+                Self::Sqlite(format!("{error}; this user must be able to write the file, and its folder too"))
+            }
             Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig | ErrorCode::TypeMismatch) => refused(""),
             // A row that is damaged within a sound page holds the wrong sort of value.
             None if matches!(
@@ -155,6 +161,13 @@ impl From<rusqlite::Error> for StoreError {
             _ => Self::Sqlite(error.to_string()),
         }
     }
+}
+
+pub(crate) fn taken_over(players: &BTreeSet<PlayerId>) -> String {
+    let players = Players(players);
+    format!(
+        "another server took over before the last changes of {players} were stored, or a row was erased or replaced"
+    )
 }
 
 /// Players for a message: the first few, and a count of the rest.

@@ -51,7 +51,7 @@ pub enum MigrationError {
 /// };
 /// ```
 pub trait Migrate {
-    /// Whether this is a struct with that field, or an enum's variant of that name that holds data.
+    /// Whether this is a struct with that field, or an enum's variant of that name. For a tagged enum, ask the tag.
     fn has(&self, field: &str) -> bool;
 
     /// A field of a struct, or the data of an enum's variant, to change.
@@ -60,10 +60,10 @@ pub trait Migrate {
     /// Gives a struct a new field.
     fn add(&mut self, field: &str, value: impl Serialize) -> ServiceResult;
 
-    /// Takes a field out of a struct, and gives its value.
-    fn remove(&mut self, field: &str) -> ServiceResult<Value>;
+    /// Drops a field of a struct.
+    fn remove(&mut self, field: &str) -> ServiceResult;
 
-    /// Gives a field of a struct a new name.
+    /// Gives a field of a struct, or a key of a map, a new name.
     fn rename(&mut self, from: &str, to: &str) -> ServiceResult;
 
     /// Gives an enum's variant a new name, and leaves other variants alone. For a tagged enum, call it on the tag.
@@ -81,7 +81,7 @@ pub trait Migrate {
 
 impl Migrate for Value {
     fn has(&self, field: &str) -> bool {
-        self.as_map().is_some_and(|entries| position(entries, field).is_ok())
+        self.as_str() == Some(field) || self.as_map().is_some_and(|entries| position(entries, field).is_ok())
     }
 
     fn field(&mut self, field: &str) -> ServiceResult<&mut Value> {
@@ -98,10 +98,11 @@ impl Migrate for Value {
         Ok(())
     }
 
-    fn remove(&mut self, field: &str) -> ServiceResult<Value> {
+    fn remove(&mut self, field: &str) -> ServiceResult {
         let entries = entries(self)?;
         let index = position(entries, field)?;
-        Ok(entries.remove(index).1)
+        entries.remove(index);
+        Ok(())
     }
 
     fn rename(&mut self, from: &str, to: &str) -> ServiceResult {
@@ -119,7 +120,9 @@ impl Migrate for Value {
             Value::Nil => return Ok(()),
             Value::String(_) => self,
             Value::Map(entries) if entries.len() == 1 => &mut entries[0].0,
-            other => return Err(wrong_shape("an enum, or a tagged enum's tag", other).into()),
+            other => {
+                return Err(wrong_shape("an enum, or a tagged enum's tag (for a map's key, use `rename`)", other).into());
+            }
         };
         if name.as_str() == Some(from) {
             *name = to.into();

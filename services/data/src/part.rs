@@ -97,7 +97,7 @@ pub(crate) fn open<T: Serialize + DeserializeOwned>(
     } else {
         migrate(migrations, stored, bytes).and_then(|bytes| codec::load(&bytes, Rounding::Allowed))
     };
-    opened.map_err(|cause| LoadError::Unreadable { part: name, cause: format!("{cause}{}", codec::mend_for(&cause)) })
+    opened.map_err(|cause| LoadError::Unreadable { part: name, cause })
 }
 
 fn migrate(migrations: &[Migration], stored: u32, bytes: &[u8]) -> Result<Vec<u8>, String> {

@@ -103,7 +103,7 @@ impl Pending {
     }
 
     /// Everything, in batches numbered from `first` on, with what is held back last.
-    pub(crate) fn take_all(&mut self, first: i64, budget: usize) -> Vec<Arc<Batch>> {
+    pub(crate) fn take_all(&mut self, first: i64, mut follows: i64, budget: usize) -> Vec<Arc<Batch>> {
         let mut batches = Vec::new();
         for queue in [Queue::Ordinary, Queue::HeldBack] {
             loop {
@@ -112,6 +112,8 @@ impl Pending {
                     break;
                 }
                 batch.number = first + batches.len() as i64;
+                batch.follows = follows;
+                follows = batch.number;
                 batches.push(Arc::new(batch));
             }
         }

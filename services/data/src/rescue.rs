@@ -5,26 +5,22 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, BufReader, BufWriter};
+use std::io::{self, BufReader, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use playkernel::{PlayerId, ServiceResult, blocking};
 use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
 use crate::batch::{Batch, Links};
-use crate::error::Players;
+use crate::error::{Players, taken_over};
 use crate::files::sync_folder_of;
 use crate::format::FORMAT;
 use crate::isolate::find_culprits;
 use crate::neighbours::{Locked, Neighbours, UNSAVED};
 use crate::pending::Pending;
-use crate::store::{Fenced, SERVER_RETENTION, ServerId, Store};
-
-/// Past this age, a file's server may have been forgotten with the file still unstored.
-const TRUSTED_AGE: Duration = Duration::from_secs(SERVER_RETENTION.as_secs() / 2);
+use crate::store::{Fenced, ServerId, Store};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Unsaved {
@@ -37,11 +33,26 @@ pub(crate) struct Unsaved {
     /// The players whose changes had to be given up.
     #[serde(skip)]
     fenced: Fenced,
+    /// Why, if that is because the database is not the one that they were made on.
+    #[serde(skip)]
+    mismatch: Option<String>,
+    /// The copy of the file that keeps them.
+    #[serde(skip)]
+    aside: Option<PathBuf>,
 }
 
 impl Unsaved {
     pub(crate) fn new(database: i64, server: ServerId, batches: Vec<Arc<Batch>>) -> Self {
-        Self { format: FORMAT, database, server, batches, file: None, fenced: Fenced::new() }
+        Self {
+            format: FORMAT,
+            database,
+            server,
+            batches,
+            file: None,
+            fenced: Fenced::new(),
+            mismatch: None,
+            aside: None,
+        }
     }
 
     /// Those whose profiles or incoming letters are not stored yet.
@@ -52,10 +63,10 @@ impl Unsaved {
     }
 
     pub(crate) fn write(&mut self, path: PathBuf) -> io::Result<()> {
-        let file = Locked::create(path, |file| {
-            let mut writer = BufWriter::new(file);
-            rmp_serde::encode::write_named(&mut writer, self).map_err(io::Error::other)?;
-            writer.into_inner()?.sync_all()
+        let bytes = rmp_serde::to_vec_named(self).map_err(io::Error::other)?;
+        let file = Locked::create(path, |mut file| {
+            file.write_all(&bytes)?;
+            file.sync_all()
         })?;
         sync_folder_of(&self.file.insert(file).path)
     }
@@ -69,18 +80,15 @@ impl Unsaved {
             self.put_culprits_last(store).await?;
             refusal = self.commit_all(store).await?;
         }
-        let mut complaints = Vec::from_iter(self.fenced_complaint());
         match refusal {
+            // The file goes first, so that a file with no server in the database is never one that was stored.
             None => {
-                store.resign(self.server).await?;
                 self.delete_file()?;
+                store.resign(self.server).await?;
             }
-            Some(cause) => {
-                store.revoke(self.server, None).await?;
-                complaints.push(self.refused_complaint(&cause));
-            }
+            Some(_) => store.revoke(self.server, None).await?,
         }
-        Ok(complaints)
+        Ok(self.given_up_complaint().into_iter().chain(refusal.map(|cause| self.refused_complaint(&cause))).collect())
     }
 
     /// Stops at a batch that the database refuses, and gives the cause.
@@ -88,6 +96,13 @@ impl Unsaved {
         while let Some(batch) = self.batches.first().cloned() {
             let mut lost = match store.commit(self.server, batch.clone()).await {
                 Err(StoreError::Refused(cause)) => return Ok(Some(cause)),
+                Err(cause @ (StoreError::WentBack | StoreError::Unregistered)) => {
+                    self.set_aside()?;
+                    self.mismatch = Some(cause.to_string());
+                    self.fenced.append(&mut self.players());
+                    self.batches.clear();
+                    break;
+                }
                 outcome => outcome?,
             };
             if lost.is_empty() {
@@ -121,7 +136,7 @@ impl Unsaved {
         let mut pending = Pending::new();
         pending.hold_back(&all, &culprits);
         pending.put_back(all);
-        let rearranged = pending.take_all(self.batches[0].number, usize::MAX);
+        let rearranged = pending.take_all(self.batches[0].number, self.batches[0].follows, usize::MAX);
         let before = std::mem::replace(&mut self.batches, rearranged);
 
         // The file must agree with the database about what each number holds.
@@ -135,29 +150,35 @@ impl Unsaved {
     }
 
     /// Keeps a copy of the file for people to look at, before anything in it is given up.
-    fn set_aside(&self) -> io::Result<()> {
-        if let Some(file) = &self.file
-            && !aside(file).exists()
-        {
+    fn set_aside(&mut self) -> io::Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let path = file.path.with_extension("refused");
+        if !path.exists() {
             let mut original = &file.file;
-            io::Seek::rewind(&mut original)?;
-            Locked::create(aside(file), |mut copy| io::copy(&mut original, &mut copy).and_then(|_| copy.sync_all()))?;
+            original.rewind()?;
+            Locked::create(path.clone(), |mut copy| {
+                io::copy(&mut original, &mut copy)?;
+                copy.sync_all()
+            })?;
         }
+        self.aside = Some(path);
         Ok(())
     }
 
-    pub(crate) fn delete_file(&mut self) -> io::Result<()> {
+    fn delete_file(&mut self) -> io::Result<()> {
         self.file.take().map_or(Ok(()), Locked::delete)
     }
 
-    pub(crate) fn fenced_complaint(&self) -> Option<String> {
+    pub(crate) fn given_up_complaint(&self) -> Option<String> {
         if self.fenced.is_empty() {
             return None;
         }
-        let complaint =
-            format!("another server took over before the last changes of {} were stored", Players(&self.fenced));
-        Some(match &self.file {
-            Some(file) => format!("{complaint}; they are set aside in {}", aside(file).display()),
+        let complaint = match &self.mismatch {
+            Some(cause) => format!("the last changes of {} were not stored: {cause}", Players(&self.fenced)),
+            None => taken_over(&self.fenced),
+        };
+        Some(match &self.aside {
+            Some(path) => format!("{complaint}; they are set aside in {}", path.display()),
             None => complaint,
         })
     }
@@ -169,27 +190,6 @@ impl Unsaved {
             None => complaint,
         }
     }
-
-    /// For a file whose server the database no longer knows.
-    fn settle_unregistered(&mut self) -> io::Result<Option<String>> {
-        let Some(file) = &self.file else { return Ok(None) };
-        let mut complaint = None;
-        // A lease is given up only after its last batch, so a young file was stored, and only not deleted.
-        if file.file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > TRUSTED_AGE) {
-            self.set_aside()?;
-            complaint = Some(format!(
-                "the last changes of {} are too old to be stored; they are set aside in {}",
-                Players(&self.players()),
-                aside(file).display(),
-            ));
-        }
-        self.delete_file()?;
-        Ok(complaint)
-    }
-}
-
-fn aside(file: &Locked) -> PathBuf {
-    file.path.with_extension("refused")
 }
 
 /// Stores what earlier shutdowns left. Gives what could not be stored, to report.
@@ -201,12 +201,7 @@ pub(crate) async fn recover(store: &Store, neighbours: &Neighbours) -> ServiceRe
             complaints.push(format!("{} belongs to another database, and was left alone", path.display()));
             continue;
         }
-        match unsaved.store(store).await {
-            Err(error) if matches!(error.inner().downcast_ref(), Some(StoreError::Unregistered)) => {
-                complaints.extend(unsaved.settle_unregistered()?);
-            }
-            outcome => complaints.extend(outcome?),
-        }
+        complaints.extend(unsaved.store(store).await?);
     }
     Ok(complaints)
 }

@@ -23,7 +23,7 @@ pub struct DataSettings {
     /// Where a shutdown leaves what it could not store. The default is `unsaved-profiles`.
     pub unsaved_folder: PathBuf,
     /// How long a silent server keeps its players. The default is 20 seconds, and the least is 1.
-    #[serde(deserialize_with = "seconds")]
+    #[serde(deserialize_with = "lease")]
     pub lease: Duration,
     /// How long play goes on with the database down. The default is 60 seconds.
     #[serde(deserialize_with = "seconds")]
@@ -45,4 +45,15 @@ impl Default for DataSettings {
             shutdown_patience: Duration::from_secs(10),
         }
     }
+}
+
+pub(crate) fn check_lease(lease: Duration) -> Result<Duration, &'static str> {
+    if lease < Duration::from_secs(1) {
+        return Err("`lease` is under a second, so healthy servers would lose players");
+    }
+    Ok(lease)
+}
+
+fn lease<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    check_lease(seconds(deserializer)?).map_err(serde::de::Error::custom)
 }

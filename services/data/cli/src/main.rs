@@ -10,16 +10,16 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use playkernel::ServiceResult;
 use playkernel_data::DataSettings;
-use playkernel_data::admin::{Admin, Record};
+use playkernel_data::admin::{Admin, AdminError, Record};
 
 /// Lists, shows, exports, imports, erases and backs up saved profiles.
 #[derive(Parser)]
 struct Arguments {
-    /// The SQLite file [default: profiles.sqlite]
-    #[arg(long, global = true, env = "PLAYKERNEL_DATA_FILE", conflicts_with = "url")]
+    /// The SQLite file [default: $PLAYKERNEL_DATA_FILE, or profiles.sqlite]
+    #[arg(long, global = true, conflicts_with = "url")]
     file: Option<PathBuf>,
-    /// A PostgreSQL URL, in place of a file
-    #[arg(long, global = true, env = "PLAYKERNEL_DATA_URL", hide_env_values = true)]
+    /// A PostgreSQL URL, in place of a file [default: $PLAYKERNEL_DATA_URL]
+    #[arg(long, global = true)]
     url: Option<String>,
     /// A PEM file of authorities to trust for PostgreSQL's certificate
     #[arg(long, global = true)]
@@ -50,7 +50,17 @@ enum Command {
 }
 
 fn main() -> ServiceResult {
-    let Arguments { file, url, ca_file, command } = Arguments::parse();
+    let outcome = run(Arguments::parse());
+    playkernel::log::flush();
+    outcome
+}
+
+fn run(arguments: Arguments) -> ServiceResult {
+    let Arguments { mut file, mut url, ca_file, command } = arguments;
+    if file.is_none() && url.is_none() {
+        file = std::env::var_os("PLAYKERNEL_DATA_FILE").map(PathBuf::from);
+        url = std::env::var("PLAYKERNEL_DATA_URL").ok();
+    }
     let defaults = DataSettings::default();
     let settings = DataSettings {
         file: file.unwrap_or(defaults.file),
@@ -78,7 +88,12 @@ fn main() -> ServiceResult {
         Command::Export { player } => writeln!(out, "{}", export::write(&player, stored(&player)?)?)?,
         Command::Import { export, replace } => {
             let (player, record) = export::read(&export)?;
-            admin.write(player, record, replace)?;
+            match admin.write(player, record, replace) {
+                Err(AdminError::Exists(player)) => {
+                    return Err(format!("{player:?} already has a profile; add --replace to overwrite it").into());
+                }
+                written => written?,
+            }
         }
         Command::Erase { player } => {
             // A damaged profile can be erased too. A mistyped name must not pass for an erased one.

@@ -8,6 +8,7 @@ mod fingerprint;
 mod leaves;
 
 use playkernel::ext::catch;
+use rmp_serde::decode::ReadRefReader;
 use rmpv::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -71,7 +72,7 @@ pub(crate) fn save<T: Serialize + DeserializeOwned>(
 
 /// Decodes a value. Anything that its next save would drop is an error.
 pub(crate) fn load<T: Serialize + DeserializeOwned>(bytes: &[u8], rounding: Rounding) -> Result<T, String> {
-    let value: T = decode(bytes)?;
+    let value: T = decode(bytes).map_err(|cause| locate::<T>(bytes, cause))?;
     let saved_again = encode(&value, bytes.len())?;
     if saved_again != bytes {
         dropped::check(to_tree(bytes)?, &to_tree(&saved_again)?, rounding, read_fingerprint::<T>)?;
@@ -86,9 +87,21 @@ pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, room: usize) -> Result<Ve
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    catch(|| T::deserialize(&mut reader(bytes)))?.map_err(|error| error.to_string())
+}
+
+/// Decodes again after a failure, slowly, to say where it was.
+fn locate<T: DeserializeOwned>(bytes: &[u8], cause: String) -> String {
+    match catch(|| serde_path_to_error::deserialize::<_, T>(&mut reader(bytes))) {
+        Ok(Err(error)) if error.path().iter().len() > 0 => format!("{cause}{} at `{}`", mend_for(&cause), error.path()),
+        _ => format!("{cause}{}", mend_for(&cause)),
+    }
+}
+
+fn reader(bytes: &[u8]) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>> {
     let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
     reader.set_max_depth(MAX_DEPTH);
-    catch(|| T::deserialize(&mut reader))?.map_err(|error| error.to_string())
+    reader
 }
 
 pub(crate) fn to_tree(mut bytes: &[u8]) -> Result<Value, String> {
@@ -114,7 +127,7 @@ fn read_fingerprint<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<u64
 fn describe_change<T: Serialize + DeserializeOwned>(value: &T, bytes: &[u8]) -> String {
     let copy: T = match decode(bytes) {
         Ok(copy) => copy,
-        Err(cause) => return format!("loading it would fail: {cause}{}", mend_for(&cause)),
+        Err(cause) => return format!("loading it would fail: {}", locate::<T>(bytes, cause)),
     };
     let kept: foldhash::HashSet<_> = fields(&copy).into_iter().collect();
     match fields(value).into_iter().find(|field| !kept.contains(field)) {
@@ -124,9 +137,9 @@ fn describe_change<T: Serialize + DeserializeOwned>(value: &T, bytes: &[u8]) -> 
 }
 
 /// Advice for serde's commonest complaint.
-pub(crate) fn mend_for(cause: &str) -> &'static str {
+fn mend_for(cause: &str) -> &'static str {
     if cause.starts_with("missing field") {
-        " (a field with `skip_serializing_if` needs `#[serde(default)]` too)"
+        " (if it has `skip_serializing_if`, it needs `#[serde(default)]` too)"
     } else {
         ""
     }

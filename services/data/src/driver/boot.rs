@@ -79,7 +79,7 @@ async fn keep_trying(
 async fn attempt(store: &Store, server: ServerId, settings: &DataSettings) -> ServiceResult<Opened> {
     let database = store.open().await?;
     store.check_fitness().await?;
-    // Before anything can be sent, since recovery takes a missing lease to mean that all was stored.
+    // Before anything can be sent, since a file whose server is not known cannot be recovered.
     store.renew(server, settings.lease).await?;
     let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
     let complaints = recover(store, &neighbours).await?;

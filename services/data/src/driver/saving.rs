@@ -10,13 +10,13 @@ use super::outage::{self, Vital};
 use super::schedule::RETRY;
 use super::state::{Confirmation, DataDriver, Failure, Sealed, Waiter};
 use super::{sessions, staging};
-use crate::DataError;
 use crate::batch::{Links, Piece};
-use crate::error::Players;
+use crate::error::{Players, taken_over};
 use crate::pending::{MAX_WAITING, Queue};
 use crate::profile::{Check, Profile};
 use crate::round::Saved;
 use crate::store::Fenced;
+use crate::{DataError, StoreError};
 
 const BETWEEN_BATCHES: Duration = Duration::from_millis(100);
 /// What is held back is tried again after this, or after so many times as long as the last try took.
@@ -24,6 +24,7 @@ const BETWEEN_HELD_BACK: Duration = Duration::from_secs(1);
 const HELD_BACK_PAUSE_FACTOR: u32 = 4;
 /// A failure that took this long was a timeout.
 const SLOW_FAILURE: Duration = Duration::from_secs(1);
+const WENT_BACK: &str = "the profile has been restored to an earlier state";
 const TAKEN_OVER: &str = "another server took over before the last changes were stored";
 
 pub(super) fn add_waiter(
@@ -83,6 +84,7 @@ pub(super) fn seal(cx: &mut Cx<DataDriver>, queue: Queue, now: Duration) {
     }
     cx.last_batch += 1;
     batch.number = cx.last_batch;
+    batch.follows = cx.last_stored_batch;
     let sequence = cx.pending.borrow().sequence;
     cx.sealed = Some(Sealed { batch: Arc::new(batch), queue, sequence, failure: None });
 }
@@ -105,6 +107,10 @@ pub(super) fn finish(cx: &mut Cx<DataDriver>, saved: Saved, now: Duration) {
         Saved::Fenced(lost) => {
             cx.put_back(sealed);
             fenced(cx, lost);
+        }
+        Saved::WentBack => {
+            cx.put_back(sealed);
+            went_back(cx);
         }
         Saved::Refused { culprits, cause } => {
             cx.metrics.database_errors.add(1);
@@ -149,6 +155,7 @@ impl DataDriver {
 
 fn stored(cx: &mut Cx<DataDriver>, sealed: Sealed) {
     let batch = &sealed.batch;
+    cx.last_stored_batch = batch.number;
     cx.pending.borrow_mut().note_stored(batch);
     cx.metrics.saved.add(batch.rows.len() as u64);
     for row in &batch.rows {
@@ -202,7 +209,17 @@ fn fenced(cx: &mut Cx<DataDriver>, mut lost: Fenced) {
     staging::complete_turns(cx);
     discard(cx, &mut lost, Links::TradesAndTurns, TAKEN_OVER, &DataError::LeaseLost);
     cx.metrics.save_failures.add(lost.len() as u64);
-    cx.report("save", format!("another server took over before the last changes of {} were stored", Players(&lost)));
+    cx.report("save", taken_over(&lost));
+}
+
+/// Every profile here may rest on a trade that the database no longer has, so all go back to what it does have.
+fn went_back(cx: &mut Cx<DataDriver>) {
+    cx.last_stored_batch = 0;
+    let mut lost: BTreeSet<_> = cx.held.keys().cloned().collect();
+    lost.extend(cx.pending.borrow().batch.rows.iter().map(|row| row.player.clone()));
+    discard(cx, &mut lost, Links::Trades, WENT_BACK, &DataError::LeaseLost);
+    cx.metrics.save_failures.add(lost.len() as u64);
+    cx.report("save", format!("{}, so {} go back with it", StoreError::WentBack, Players(&lost)));
 }
 
 fn discard(cx: &mut Cx<DataDriver>, lost: &mut BTreeSet<PlayerId>, links: Links, reason: &str, error: &DataError) {

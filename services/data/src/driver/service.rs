@@ -1,7 +1,6 @@
 //! How the kernel and other services reach the driver.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use playkernel::Closing;
 use playkernel::ext::Infrastructure;
@@ -11,6 +10,7 @@ use super::metrics::Metrics;
 use super::schedule::RETRY;
 use super::state::{self, Confirmation, DataDriver};
 use super::{arrivals, boot, mail, outage, reply, rounds, saving, sessions, shutdown, staging};
+use crate::settings::check_lease;
 use crate::turns::TurnGroups;
 use crate::{DataError, DataSettings, ProfileLoaded};
 
@@ -21,10 +21,7 @@ impl Service for DataDriver {
 
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         cx.settings = cx.settings::<DataSettings>()?;
-        ensure!(
-            cx.settings.lease >= Duration::from_secs(1),
-            "`lease` is under a second, so healthy servers would lose players"
-        );
+        check_lease(cx.settings.lease)?;
         cx.metrics = Metrics::new(cx);
         let turns = TurnGroups::new(cx.turn_counter());
         cx.pending.borrow_mut().turns = turns;

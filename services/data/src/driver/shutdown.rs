@@ -49,7 +49,8 @@ fn last_batches(cx: &mut Cx<DataDriver>) -> Vec<Arc<Batch>> {
     let mut batches = Vec::from_iter(cx.sealed.take().map(|sealed| sealed.batch));
     batches.retain(|batch| !batch.is_empty());
     let budget = cx.schedule.writes.budget().max(MIN_BATCH_BYTES);
-    batches.extend(cx.pending.borrow_mut().take_all(cx.last_batch + 1, budget));
+    let follows = batches.last().map_or(cx.last_stored_batch, |batch| batch.number);
+    batches.extend(cx.pending.borrow_mut().take_all(cx.last_batch + 1, follows, budget));
     batches
 }
 
@@ -67,8 +68,11 @@ fn store_in_a_task(cx: &mut Cx<DataDriver>, mut unsaved: Unsaved) {
                 delete(lock.take());
             }
             Err(error) => {
-                what =
-                    format!("storing {}, which could not be kept in {} ({error})", Players(&players), path.display());
+                what = format!(
+                    "storing the last changes of {}, which are lost, since {} could not be written ({error})",
+                    Players(&players),
+                    path.display()
+                );
             }
         }
     }
@@ -82,7 +86,7 @@ async fn keep_trying(
     settings: DataSettings,
     lock: Option<Locked>,
 ) -> ServiceResult {
-    let mut last_error = "the database did not answer".to_owned();
+    let mut last_error = "the database did not answer within `shutdown_patience`".to_owned();
     let attempts = async {
         loop {
             match attempt(&mut unsaved, &store, &settings).await {
@@ -98,11 +102,7 @@ async fn keep_trying(
             all_stored(complaints)
         }
         // With every batch stored, a lease that could not be ended just runs out.
-        Err(_) if unsaved.batches.is_empty() => {
-            let complaint = unsaved.fenced_complaint();
-            unsaved.delete_file()?;
-            all_stored(Vec::from_iter(complaint))
-        }
+        Err(_) if unsaved.batches.is_empty() => all_stored(Vec::from_iter(unsaved.given_up_complaint())),
         Err(_) => Err(last_error.into()),
     }
 }

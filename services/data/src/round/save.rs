@@ -24,6 +24,8 @@ pub(crate) enum Saved {
         culprits: Vec<Piece>,
         cause: String,
     },
+    /// The database lacks earlier batches, on which this one rests.
+    WentBack,
     /// The outcome is not known.
     Failed {
         cause: String,
@@ -48,6 +50,7 @@ pub(crate) async fn save(store: &Store, server: ServerId, batch: Arc<Batch>) -> 
     match store.commit(server, batch.clone()).await {
         Ok(fenced) if fenced.is_empty() => Saved::Stored,
         Ok(fenced) => Saved::Fenced(fenced),
+        Err(StoreError::WentBack) => Saved::WentBack,
         Err(StoreError::Refused(cause)) => match find_culprits(store, server, &batch).await {
             Ok(culprits) if culprits.is_empty() => Saved::failed(&StoreError::Refused(cause)),
             Ok(culprits) => Saved::Refused { culprits, cause },

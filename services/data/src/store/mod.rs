@@ -112,9 +112,25 @@ impl Store {
 
     /// Readies the database, and gives its id.
     pub(crate) async fn open(&self) -> StoreResult<i64> {
-        match self.install(new_id()).await? {
-            (FORMAT, id) => Ok(id),
-            (found, _) => Err(StoreError::Format { found, known: FORMAT }),
+        let proposed = new_id();
+        let (format, id) = self.install(proposed).await?;
+        if format != FORMAT {
+            return Err(StoreError::Format { found: format, known: FORMAT });
+        }
+        // A mistyped path or a forgotten URL looks just like a first boot.
+        if id == proposed
+            && let Some(place) = self.place()
+        {
+            playkernel::log::info(format_args!("made a new, empty profile database in {place}"));
+        }
+        Ok(id)
+    }
+
+    fn place(&self) -> Option<String> {
+        match self {
+            Self::Sqlite(store) => store.path().map(|path| path.display().to_string()),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Some("PostgreSQL".to_owned()),
         }
     }
 

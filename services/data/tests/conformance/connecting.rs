@@ -151,6 +151,8 @@ fn a_pooler_in_transaction_mode_works_and_one_in_statement_mode_is_refused(world
     }
     ensure!(servers.iter().all(|server| server.game().faults.is_empty() && server.game().news.is_empty()));
 
+    ensure!(refusal(world, &Postgres::url(pooler.port, "typo")).contains("check the database in `url`"));
+
     let pooler = Pooler::start(port, &world.database, "statement");
     let error = refusal(world, &Postgres::url(pooler.port, &world.database));
     ensure!(error.contains("transaction or session mode"), "{error}");

@@ -11,6 +11,8 @@ crate::cases![
     play_goes_on_while_saves_fail_and_they_catch_up_afterwards,
     an_outage_past_its_limit_ends_the_sessions_and_loses_nothing,
     a_database_from_a_newer_release_stops_the_boot,
+    a_database_that_goes_back_takes_its_live_players_with_it,
+    a_shutdowns_file_is_not_laid_over_an_older_database,
     a_database_whose_tables_were_changed_stops_the_boot,
     a_lease_written_by_a_fast_clock_holds_a_player_for_one_lease_at_most,
     a_dead_servers_rows_go_once_nothing_can_need_them,
@@ -201,4 +203,36 @@ fn a_stalled_server_learns_whom_it_lost_even_once_the_requests_are_gone(world: &
     other.until(|_| world.number("SELECT count(*) FROM playkernel_requests").unwrap() == 0);
     stalled.until(|server| server.game().ends == ["red: Replaced"]);
     Ok(stalled.confirm(blue)?)
+}
+
+/// `red` has paid `blue` 100, and the database has been put back to before that. `blue` has since earned 1.
+fn restored_under_a_trade(world: &World) -> ServiceResult<Server> {
+    let mut server = world.boot()?;
+    let [red, blue] = server.join_rich(["red", "blue"])?;
+    world.sql("CREATE TABLE old_profiles AS SELECT * FROM playkernel_profiles")?;
+    world.sql("CREATE TABLE old_servers AS SELECT * FROM playkernel_servers")?;
+    server.pay(red, blue, 100)?;
+    server.confirm(None)?;
+    world.sql(
+        "UPDATE playkernel_profiles SET data = old.data FROM old_profiles old WHERE old.player = playkernel_profiles.player;
+        UPDATE playkernel_servers SET batch = (SELECT batch FROM old_servers)",
+    )?;
+    server.set_gold(blue, 201)?;
+    Ok(server)
+}
+
+fn a_database_that_goes_back_takes_its_live_players_with_it(world: &World) -> ServiceResult {
+    let mut server = restored_under_a_trade(world)?;
+    server.until(|server| server.game().ends.len() == 2);
+    ensure!(server.has_fault("gone back"));
+    let [red, blue] = [server.join("red")?, server.join("blue")?];
+    ensure_eq!((server.gold(red)?, server.gold(blue)?), (100, 100));
+    Ok(server.confirm(red)?)
+}
+
+fn a_shutdowns_file_is_not_laid_over_an_older_database(world: &World) -> ServiceResult {
+    let mut server = restored_under_a_trade(world)?;
+    ensure!(server.kernel.shutdown().is_err_and(|error| error.to_string().contains(".refused")));
+    ensure_eq!((world.gold("red")?, world.gold("blue")?), (100, 100));
+    Ok(())
 }

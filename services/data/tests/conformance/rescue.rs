@@ -39,7 +39,7 @@ fn what_a_shutdown_cannot_store_is_recovered_once_at_the_next_boot(world: &World
     let bytes = std::fs::read(&file)?;
     ensure_eq!(all_gold(world), [0, 50, 250, 8]);
     ensure!(!file.exists());
-    // As if the boot had died between storing the file and deleting it.
+    // As if an operator had put a copy of it back.
     std::fs::write(&file, bytes)?;
     ensure_eq!(all_gold(world), [0, 50, 250, 8]);
     Ok(())
@@ -84,11 +84,9 @@ fn a_letter_from_a_server_that_never_reached_the_database_again_is_recovered(wor
 
 fn a_file_whose_server_has_been_forgotten_is_set_aside_and_not_deleted(world: &World) -> ServiceResult {
     let file = stranded(world)?;
-    let long_ago = std::time::SystemTime::now() - Duration::from_secs(31 * 24 * 60 * 60);
-    std::fs::File::options().write(true).open(&file)?.set_modified(long_ago)?;
     world.sql("DELETE FROM playkernel_servers")?;
     let bytes = std::fs::read(&file)?;
-    ensure!(world.boot()?.has_fault("too old"));
+    ensure!(world.boot()?.has_fault("does not know this server"));
     ensure!(!file.exists() && std::fs::read(file.with_extension("refused"))? == bytes);
     Ok(())
 }

@@ -70,6 +70,7 @@ fn a_value_that_the_new_type_cannot_hold_is_refused() {
     is_refused::<Vec<Kind>>(["Sword", "Axe"], "`0.1` holds a value that its type does not keep");
     is_refused::<BTreeMap<Kind, u8>>(json!({"Sword": 1, "Axe": 2}), "`0.Axe`");
     is_refused::<BTreeSet<String>>(["a", "b", "a"], "more items than its type keeps");
+    is_refused::<Sword>(json!({"jewel": -1}), "at `[0].jewel`");
     is_refused::<f32>(0.1_f64, "does not keep");
     is_refused::<f32>(16_777_219, "does not keep");
     is_refused::<Forgetful>(json!({"level": 3}), "`0.level`");

@@ -30,7 +30,8 @@ impl Part for Hero {
             hero.field("silver")?.convert(|gold: u64| gold * 100)
         },
         |hero| {
-            let walk = hero.remove("walk")?.as_f64().ok_or("it is not a number")?;
+            let walk = hero.field("walk")?.as_f64().ok_or("it is not a number")?;
+            hero.remove("walk")?;
             hero.add("speed", walk / 10.0)?;
             hero.field("skills")?.for_each(|skill| skill.convert(|level: u8| (level, 0)))?;
             hero.field("bag")?.for_each(|item| {
@@ -84,4 +85,12 @@ fn no_helper_overwrites_or_drops_what_is_there() {
         assert!(outcome.unwrap_err().to_string().contains(cause), "{cause}");
     }
     assert_eq!(hero, before);
+}
+
+#[test]
+fn has_knows_a_variant_with_or_without_data() {
+    let sword = Value::Map(vec![("Sword".into(), 3.into())]);
+    assert!(sword.has("Sword") && !sword.has("Torch"));
+    let torch = Value::from("Torch");
+    assert!(torch.has("Torch") && !torch.has("Sword"));
 }

@@ -100,7 +100,7 @@ fn what_would_change_is_refused_with_its_field_or_its_mend() {
         gems: Vec<u8>,
         owner: Option<Option<u8>>,
     }
-    is_refused(Item { gems: vec![], owner: None }, "missing field `gems` (a field with `skip_serializing_if` needs");
+    is_refused(Item { gems: vec![], owner: None }, "missing field `gems` (if it has `skip_serializing_if`, it needs");
     is_refused(Item { gems: vec![1], owner: Some(None) }, "its field `owner` would change");
 }
 

@@ -7,7 +7,7 @@ use playkernel::PlayerId;
 use tokio_postgres::Row;
 
 use super::connection::{Connection, Statement};
-use super::errors::for_everyone;
+use super::errors::{for_everyone, unreachable};
 use crate::StoreError;
 use crate::batch::Batch;
 use crate::format::{EMPTY_PROFILE, Envelope};
@@ -196,7 +196,7 @@ pub async fn letters(
 /// How the statements of a batch went.
 enum Written {
     Whole,
-    /// Its number is not above the last, or the server is not known.
+    /// Its number does not follow the last, or the server is not known.
     NotNext,
     /// Some of its rows are not ours.
     Partly,
@@ -204,8 +204,10 @@ enum Written {
 
 pub async fn commit(connection: &Connection, server: ServerId, batch: Arc<Batch>) -> StoreResult<Fenced> {
     // The lock also waits out an earlier attempt that is still running on a lost connection.
-    let advance = Statement::new("UPDATE playkernel_servers SET batch = $2 WHERE id = $1 AND batch < $2");
-    let written = write(connection, server, &batch, advance.bind(server).bind(batch.number), None).await;
+    let advance =
+        Statement::new("UPDATE playkernel_servers SET batch = $2 WHERE id = $1 AND batch < $2 AND batch >= $3");
+    let advance = advance.bind(server).bind(batch.number).bind(batch.follows);
+    let written = write(connection, server, &batch, advance, None).await;
     // The commit has a round trip of its own, so a delayed attempt can never be stored after we have given it up.
     let ending = if let Ok(Written::Whole) = written { "COMMIT" } else { "ROLLBACK" };
     let ended = connection.run_all(vec![Statement::script(ending)]).await;
@@ -213,7 +215,8 @@ pub async fn commit(connection: &Connection, server: ServerId, batch: Arc<Batch>
     ended.map_err(for_everyone)?;
     match written {
         Written::Whole => Ok(Fenced::new()),
-        Written::NotNext => last_batch(connection, server).await.and(Ok(Fenced::new())),
+        Written::NotNext if batch.is_stored(last_batch(connection, server).await?)? => Ok(Fenced::new()),
+        Written::NotNext => Err(unreachable("the server's row changed during a save")),
         Written::Partly => {
             let tenures = batch.rows.iter().map(|row| (row.player.clone(), row.token)).collect();
             let fenced: Fenced =

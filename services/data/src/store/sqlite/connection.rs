@@ -37,6 +37,10 @@ impl Sqlite {
         Self { file: Some(path.into()), ..Self::default() }
     }
 
+    pub(crate) fn path(&self) -> Option<PathBuf> {
+        std::path::absolute(self.file.as_ref()?).ok()
+    }
+
     pub(crate) fn is_in_memory(&self) -> bool {
         self.file.is_none()
     }
@@ -77,11 +81,12 @@ impl Open {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(named(&error)),
             created => drop::<io::Result<File>>(created),
         }
-        let connection = Connection::open_with_flags(&path, OpenFlags::default()).map_err(|error| named(&error))?;
-        configure(&connection).map_err(|error| match StoreError::from(error) {
+        let explained = |error| match StoreError::from(error) {
             StoreError::Sqlite(cause) => named(&cause),
             other => other,
-        })?;
+        };
+        let connection = Connection::open_with_flags(&path, OpenFlags::default()).map_err(explained)?;
+        configure(&connection).map_err(explained)?;
         // The other files lie beside the real one, and not beside a link to it.
         let real = path.canonicalize().map_err(|error| named(&error))?;
         for private in [&real, &with_suffix(&real, "-wal"), &with_suffix(&real, "-shm")] {
@@ -101,7 +106,7 @@ impl Open {
     fn check_files(&self) -> StoreResult<()> {
         for (path, opened) in &self.files {
             if identity(path).ok() != Some(*opened) {
-                let mend = "move it back, or restore a backup and restart the server";
+                let mend = "move it back, or stop the server, restore a backup and start it again";
                 let problem = format!("{} has been deleted, moved or replaced", path.display());
                 return Err(StoreError::Unreachable(format!("SQLite: {problem}; {mend}")));
             }

@@ -194,7 +194,7 @@ fn waiting_letters(connection: &Connection, query: &LetterQuery, player: &Player
 
 pub fn commit(connection: &mut Connection, server: ServerId, batch: Arc<Batch>) -> StoreResult<Fenced> {
     let transaction = connection.transaction_with_behavior(Immediate)?;
-    if stored_number(&transaction, server)? >= batch.number {
+    if batch.is_stored(stored_number(&transaction, server)?)? {
         return Ok(Fenced::new());
     }
     let fenced = write(&transaction, server, &batch)?;
