@@ -11,7 +11,7 @@ use crate::StoreError;
 const LOCKED: &str = "another session has it locked; end that transaction";
 
 /// Parts of a message, each with its mend.
-const MENDS: [(&str, &str); 11] = [
+const MENDS: [(&str, &str); 12] = [
     ("UnknownIssuer", "if a private authority signed it, name that one's PEM file in `ca_file`, or as `sslrootcert=`"),
     ("CaUsedAsEndEntity", "for a self-signed certificate, use `sslmode=verify-ca` with `sslrootcert=` naming it"),
     ("not valid for name", "use a host name that it lists, or `sslmode=verify-ca` with `sslrootcert=`"),
@@ -22,6 +22,7 @@ const MENDS: [(&str, &str); 11] = [
     ("authentication failed", "check the user and the password in `url`"),
     ("no such user", "check the user in `url`, and the pooler's list of them"),
     ("no such database", "check the database in `url`, and the pooler's list of them"),
+    ("bouncer config error", "check the database in `url`, and the pooler's own log"),
     ("statement pooling mode", "put the pooler in transaction or session mode"),
 ];
 
