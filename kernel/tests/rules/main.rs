@@ -1,12 +1,17 @@
 //! The rules of the kernel, each as a claim, through the API that users call.
 
 mod bus;
+mod calendar;
+mod dice;
 mod faults;
 mod handle;
 mod hooks;
+mod inlets;
 mod jobs;
 mod lifecycle;
+mod marks;
 mod milestones;
+mod mistakes;
 mod model;
 mod monitor;
 mod remote;

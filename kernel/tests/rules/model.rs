@@ -261,8 +261,6 @@ proptest! {
     fn the_kernel_agrees_with_the_model(turns in prop::collection::vec(prop::collection::vec(op(2), 1..4), 1..25), watched: bool) {
         let builder = Kernel::builder().service(Real::default());
         let (mut kernel, mut model) = (if watched { builder.observer(|_| {}) } else { builder }.boot().unwrap(), Model::default());
-        // By name, a fact's scope is known only once its type has been used as a topic.
-        kernel.publish(&Goal(None));
         for turn in turns {
             let ops = || turn.iter().filter(|op| !matches!(op, Op::Panic));
             kernel.with(|cx: &mut Cx<Real>| {

@@ -43,6 +43,7 @@ fn the_observer_sees_each_publish_handler_and_verdict() -> ServiceResult {
                 Sight::HandlerStarted(_) => "(".into(),
                 Sight::HandlerFinished(_) => ")".into(),
                 Sight::Verdict { denied, .. } => format!("{:?}", denied.map(Denied::reason)),
+                Sight::Refused { denied, .. } => format!("passed on {}", denied.reason()),
                 Sight::Posted { topic, .. } => format!("post {topic}"),
                 Sight::WorkStarted { .. } => "[".into(),
                 Sight::WorkFinished => "]".into(),
@@ -54,7 +55,7 @@ fn the_observer_sees_each_publish_handler_and_verdict() -> ServiceResult {
     kernel.publish(&Hit(1));
     act(&mut kernel, |cx| cx.stop_observing());
     kernel.publish(&Hit(1));
-    let expected = r#"] Settled Publish Combat.Hit None ( post Shop.Sale Ask Shop.MayBuy Some("Log") ( ) Some("no") ) Publish Shop.Sale None Settled ["#;
+    let expected = r#"] Settled Publish Combat.Hit None ( post Shop.Sale Ask Shop.MayBuy Some("Log") ( ) Some("no") passed on no ) Publish Shop.Sale None Settled ["#;
     assert_eq!(seen.borrow().join(" "), expected);
     Ok(())
 }
