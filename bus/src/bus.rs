@@ -21,7 +21,7 @@ impl<H: 'static> Bus<H> {
         &self.host
     }
 
-    /// The same, to change.
+    /// The state that listeners share, to change.
     #[inline]
     pub fn host_mut(&mut self) -> &mut H {
         &mut self.host
@@ -62,7 +62,9 @@ impl<H: 'static> Bus<H> {
         self.hub.destroyed = true;
         self.hub.set_limits(self.hub.limits);
         let connections: Vec<_> = self.hub.registry.wires().map(|wire| wire.connection).collect();
-        connections.into_iter().for_each(|connection| _ = self.hub.disconnect(connection));
+        for connection in connections {
+            self.hub.disconnect(connection);
+        }
         self.settle();
     }
 
@@ -114,6 +116,7 @@ impl<H: 'static> Bus<H> {
         self.hub.backlog.turns_queued = 0;
     }
 
+    /// Does one piece of waiting work. Returns false if there was none.
     #[inline(always)]
     fn settle_one(&mut self) -> bool {
         let hub = &mut self.hub;
@@ -122,12 +125,17 @@ impl<H: 'static> Bus<H> {
             run(self.root());
             return true;
         }
+        // One test for three queues, since this ends every turn that posted.
         let rest = hub.backlog.deferred.len() | hub.registry.removed.len() | hub.faults.unpublished.len();
-        rest != 0 && self.settle_rest()
+        if rest == 0 {
+            return false;
+        }
+        self.settle_rest();
+        true
     }
 
     #[cold]
-    fn settle_rest(&mut self) -> bool {
+    fn settle_rest(&mut self) {
         self.hub.show(|| Sight::Settled);
         if let Some(run) = self.hub.backlog.deferred.pop_front() {
             run(self.root());
@@ -139,6 +147,5 @@ impl<H: 'static> Bus<H> {
             self.root().publish(&fault);
             self.hub.faults.publishing = false;
         }
-        true
     }
 }

@@ -41,20 +41,26 @@ impl ServiceError {
 
 impl<E: Into<AnyError> + 'static> From<E> for ServiceError {
     fn from(error: E) -> Self {
+        // Only through `Any` can generic code move a value out as the type that it turns out to be.
         let mut slot = Some(error);
-        let denied = (&mut slot as &mut dyn Any).downcast_mut::<Option<Denied>>().and_then(Option::take);
-        Self(match (denied, slot) {
-            (Some(denied), _) => Cause::Denied(denied),
-            (None, error) => Cause::Failed(error.expect("only a refusal is taken from the slot").into()),
-        })
+        if let Some(refusal) = (&mut slot as &mut dyn Any).downcast_mut::<Option<Denied>>()
+            && let Some(denied) = refusal.take()
+        {
+            return Self(Cause::Denied(denied));
+        }
+        Self(Cause::Failed(slot.expect("only a refusal is taken from the slot").into()))
     }
 }
 
 impl fmt::Display for ServiceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.inner())?;
-        std::iter::successors(self.inner().source(), |error| (*error).source())
-            .try_for_each(|source| write!(f, ": {source}"))
+        let mut next = self.inner().source();
+        while let Some(source) = next {
+            write!(f, ": {source}")?;
+            next = source.source();
+        }
+        Ok(())
     }
 }
 

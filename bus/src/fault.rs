@@ -65,7 +65,8 @@ impl Fault {
     /// One fault of `by`.
     pub fn new(kind: FaultKind, by: Option<&Caller>, topic: &str, mut message: String) -> Self {
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-        let (service, location) = (by.and_then(Caller::service), by.map(Caller::location));
+        let service = by.and_then(Caller::service);
+        let location = by.map(Caller::location);
         Self { kind, service, topic: name::shortened(topic).to_owned(), location, message, count: 1 }
     }
 }
@@ -80,7 +81,10 @@ impl fmt::Display for Fault {
             write!(f, " at {location}")?;
         }
         write!(f, ": {}", self.message)?;
-        if self.count > 1 { write!(f, " ({} times)", self.count) } else { Ok(()) }
+        if self.count > 1 {
+            write!(f, " ({} times)", self.count)?;
+        }
+        Ok(())
     }
 }
 
@@ -135,16 +139,29 @@ impl<H: 'static> Hub<H> {
         let known = site.reported.iter().any(|(topic, message)| *topic == fault.topic && *message == fault.message);
         if !known && site.reported.len() < MESSAGES_PER_SITE {
             site.reported.push((fault.topic.clone(), fault.message.clone()));
-            return self.report(fault);
+            self.report(fault);
+            return;
         }
-        fault.count += site.held_back.take().map_or(0, |earlier| earlier.count);
-        if site.total == 10_u64.pow(site.total.ilog10()) { self.report(fault) } else { site.held_back = Some(fault) }
+        if let Some(earlier) = site.held_back.take() {
+            fault.count += earlier.count;
+        }
+        let is_power_of_ten = site.total == 10_u64.pow(site.total.ilog10());
+        if is_power_of_ten {
+            self.report(fault);
+        } else {
+            site.held_back = Some(fault);
+        }
     }
 
     /// Reports the repeats that were held back.
     pub fn summarise_faults(&mut self) {
-        let repeats: Vec<_> = self.faults.sites.values_mut().filter_map(|site| site.held_back.take()).collect();
-        repeats.into_iter().for_each(|fault| self.report(fault));
+        let mut repeats = Vec::new();
+        for site in self.faults.sites.values_mut() {
+            repeats.extend(site.held_back.take());
+        }
+        for fault in repeats {
+            self.report(fault);
+        }
     }
 
     /// How many faults there have been, repeats included.

@@ -32,7 +32,7 @@ impl Default for Limits {
 /// The wiring of a [`Bus`](crate::Bus). Nothing here runs a listener, so it can be borrowed beside the host.
 pub struct Hub<H> {
     /// From this depth on, dispatch takes its slow path. One comparison covers the cap, the observer and `destroyed`.
-    pub(crate) careful_depth: u16,
+    pub(crate) slow_path_depth: u16,
     /// Whether the end of the turn has anything to do.
     pub(crate) unsettled: bool,
     pub(crate) destroyed: bool,
@@ -55,7 +55,7 @@ impl<H: 'static> Hub<H> {
     pub(crate) fn new() -> Self {
         let limits = Limits::default();
         Self {
-            careful_depth: limits.nesting.into(),
+            slow_path_depth: limits.nesting.into(),
             unsettled: false,
             destroyed: false,
             turns: Rc::default(),
@@ -76,7 +76,7 @@ impl<H: 'static> Hub<H> {
     /// Changes the caps.
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
-        self.careful_depth = if self.observer.is_some() || self.destroyed { 0 } else { limits.nesting.into() };
+        self.slow_path_depth = if self.observer.is_some() || self.destroyed { 0 } else { limits.nesting.into() };
     }
 
     /// Gives a function that tells the number of the running turn, for code that is not lent the turn itself.
@@ -91,7 +91,7 @@ impl<H: 'static> Hub<H> {
         self.extensions.get_mut()
     }
 
-    /// The same, made on first use.
+    /// State of a layer built on the bus, such as Hooks. It starts as its default.
     pub fn extension_or_default<X: Default + 'static>(&mut self) -> &mut X {
         self.extensions.entry().or_default()
     }

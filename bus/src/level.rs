@@ -30,7 +30,7 @@ impl<'a, H: 'static> Turn<'a, H> {
         'a: 'l,
     {
         let depth = self.frame.depth;
-        if depth.bus() >= self.bus.hub.careful_depth && !self.reborrow().may_enter(activity, topic, payload) {
+        if depth.bus() >= self.bus.hub.slow_path_depth && !self.reborrow().may_enter(activity, topic, payload) {
             return None;
         }
         Some(Level::above(self.frame, depth.deeper(), topic))
@@ -80,7 +80,9 @@ impl<'a, H: 'static> Turn<'a, H> {
             return false;
         }
         let typed = payload.and_then(|payload| self.bus.hub.routes.session_of(topic, payload));
-        let (by, is_named, session) = (self.frame.caller, payload.is_some() && typed.is_none(), typed.flatten());
+        let by = self.frame.caller;
+        let is_named = payload.is_some() && typed.is_none();
+        let session = typed.flatten();
         self.bus.hub.show(|| Sight::Began { activity, topic, payload, by, is_named, session });
         true
     }
@@ -99,7 +101,10 @@ fn guarded<H: 'static, R>(
     frame: &Frame<'_>,
     body: impl FnOnce(Turn<'_, H>) -> R,
 ) -> Result<R, Skipped> {
-    catch(|| body(Turn { bus, frame })).map_err(|panic| bus.hub.panicked(frame, panic))
+    match catch(|| body(Turn { bus, frame })) {
+        Ok(result) => Ok(result),
+        Err(panic) => Err(bus.hub.panicked(frame, panic)),
+    }
 }
 
 impl<H: 'static> Bus<H> {
@@ -124,15 +129,19 @@ impl<H: 'static> Bus<H> {
 impl<H: 'static> Hub<H> {
     #[cold]
     fn admit(&mut self, wire: &Wire, frame: &Frame<'_>) -> Result<(), Skipped> {
-        let lasts =
-            || matches!(wire.role, Role::Listener | Role::Family) && self.registry.lasting.contains(&frame.topic);
         if wire.caller.has(GONE) {
             return Err(Skipped::Gone);
-        } else if wire.caller.has(RETIRED) && !lasts() {
-            return Err(Skipped::Retired);
-        } else if wire.caller.has(MUTED) {
+        }
+        if wire.caller.has(RETIRED) {
+            let is_listener = matches!(wire.role, Role::Listener | Role::Family);
+            if !is_listener || !self.registry.lasting.contains(&frame.topic) {
+                return Err(Skipped::Retired);
+            }
+        }
+        if wire.caller.has(MUTED) {
             return Err(Skipped::Muted);
-        } else if wire.caller.has(ONCE) {
+        }
+        if wire.caller.has(ONCE) {
             self.disconnect(wire.connection);
         }
         self.show(|| Sight::HandlerStarted(wire));

@@ -61,6 +61,7 @@ pub use name::NameError;
 pub use observer::{Activity, InletItem, Meter, Sight};
 pub use outbox::Outbox;
 pub use owner::{Owner, OwnerMap, ParseIdError, ScopeId};
+pub use registry::Subject;
 pub use remote::{Origin, ReceiveError};
 pub use roster::{Listener, Plan, Roster, in_order};
 #[doc(hidden)]

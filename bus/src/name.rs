@@ -51,7 +51,10 @@ pub fn shortened(name: &str) -> &str {
 
 /// Checks the name of one topic.
 pub fn check(name: &str) -> Result<(), NameError> {
-    flaw(name).map_or(Ok(()), |flaw| Err(NameError::new(name, flaw)))
+    match flaw(name) {
+        Some(flaw) => Err(NameError::new(name, flaw)),
+        None => Ok(()),
+    }
 }
 
 /// Checks a name in a constant, where a bad one is a compile error.
@@ -90,7 +93,8 @@ pub struct Patterns(foldhash::HashSet<String>);
 impl Patterns {
     /// Adds a name, a family such as `Combat.*`, or `*`.
     pub fn insert(&mut self, pattern: &str) -> Result<(), NameError> {
-        stem(pattern).map(|stem| _ = self.0.insert(stem.to_owned()))
+        self.0.insert(stem(pattern)?.to_owned());
+        Ok(())
     }
 
     /// Whether any of them covers `name`.
@@ -104,7 +108,8 @@ const fn flaw(name: &str) -> Option<Flaw> {
     if bytes.len() > MAX_BYTES {
         return Some(Flaw::TooLong);
     }
-    let (mut at, mut segment_start) = (0, 0);
+    let mut at = 0;
+    let mut segment_start = 0;
     while at < bytes.len() {
         match bytes[at] {
             b'.' if at == segment_start => return Some(Flaw::EmptySegment),
@@ -121,7 +126,8 @@ const fn flaw(name: &str) -> Option<Flaw> {
 
 /// Decodes the two- or three-byte character at `at`, since `chars` cannot run in a constant.
 const fn is_blank(bytes: &[u8], at: usize) -> bool {
-    let (lead, second) = (bytes[at] as u32, bytes[at + 1] as u32 & 0x3f);
+    let lead = bytes[at] as u32;
+    let second = bytes[at + 1] as u32 & 0x3f;
     let code = match lead {
         ..0xe0 => (lead & 0x1f) << 6 | second,
         _ => (lead & 0x0f) << 12 | second << 6 | bytes[at + 2] as u32 & 0x3f,

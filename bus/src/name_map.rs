@@ -85,7 +85,8 @@ pub(crate) fn same(a: &str, b: &str) -> bool {
     fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
     }
-    let (a, b) = (a.as_bytes(), b.as_bytes());
+    let a = a.as_bytes();
+    let b = b.as_bytes();
     a.len() == b.len()
         && match a.len() {
             8..=16 => ends_match::<8>(a, b),

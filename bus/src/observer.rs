@@ -201,7 +201,9 @@ impl<H: 'static> Hub<H> {
     }
 
     fn set_observer(&mut self, observer: Option<Observer>) {
-        self.registry.wires().for_each(|wire| wire.caller.mark(WATCHED, observer.is_some()));
+        for wire in self.registry.wires() {
+            wire.caller.mark(WATCHED, observer.is_some());
+        }
         let old = std::mem::replace(&mut self.observer, observer);
         self.set_limits(self.limits);
         self.discard(old, None, "");

@@ -110,7 +110,7 @@ impl<H: 'static> Outbox<'_, H> {
         self.hub.unsettled = true;
     }
 
-    /// The same, but ahead of other deferred work: for the next step of something already begun.
+    /// Queues `work` ahead of other deferred work: for the next step of something already begun.
     pub fn defer_first<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, work: F) {
         self.hub.backlog.queue().push_front(work);
         self.hub.backlog.deferred.push_front(run_next::<H, F>);
@@ -142,7 +142,11 @@ impl<H: 'static> Outbox<'_, H> {
     pub fn spend(&mut self, topic: &str) -> bool {
         self.hub.unsettled = true;
         self.hub.backlog.spent += 1;
-        self.hub.backlog.spent <= self.hub.limits.posts_per_turn || self.reborrow().refuse(topic)
+        if self.hub.backlog.spent > self.hub.limits.posts_per_turn {
+            self.reborrow().refuse(topic);
+            return false;
+        }
+        true
     }
 
     /// Raises a fault in the name of the running handler.
@@ -164,7 +168,7 @@ impl<H: 'static> Outbox<'_, H> {
     }
 
     #[cold]
-    fn refuse(mut self, topic: &str) -> bool {
+    fn refuse(mut self, topic: &str) {
         let limit = self.hub.limits.posts_per_turn;
         if self.hub.backlog.spent == limit + 1 {
             let mend = "look for facts that post each other without end, or raise `posts_per_turn`";
@@ -174,6 +178,5 @@ impl<H: 'static> Outbox<'_, H> {
                 format!("one turn posted {limit} facts, so more are refused; {mend}"),
             );
         }
-        false
     }
 }

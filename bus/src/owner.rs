@@ -132,7 +132,10 @@ impl<V> OwnerMap<V> {
         if self.slots.len() <= owner.slot() {
             self.slots.resize_with(owner.slot() + 1, || None);
         }
-        self.len += usize::from(self.slots[owner.slot()].replace((owner, value)).is_none());
+        let replaced = self.slots[owner.slot()].replace((owner, value));
+        if replaced.is_none() {
+            self.len += 1;
+        }
     }
 
     /// Takes out the value of `owner`.

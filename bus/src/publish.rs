@@ -69,12 +69,14 @@ impl<'a, H: 'static> Turn<'a, H> {
         let routes = &mut self.bus.hub.routes;
         routes.open::<T>();
         let node = routes.node_mut(T::NAME);
-        if !std::mem::replace(&mut node.reserved, true) {
-            let too_late = node.published_plainly;
-            routes.forget(T::NAME, Audience::All);
-            if too_late {
-                self.refuse_reserved(T::NAME);
-            }
+        if node.reserved {
+            return;
+        }
+        node.reserved = true;
+        let too_late = node.published_plainly;
+        routes.forget(T::NAME, Audience::All);
+        if too_late {
+            self.refuse_reserved(T::NAME);
         }
     }
 
@@ -170,7 +172,7 @@ impl<'a, H: 'static> Turn<'a, H> {
     #[inline]
     fn deliver_planned<P: Payload>(&mut self, name: &str, payload: &P, scope: Option<ScopeId>) -> bool {
         let hub = &mut self.bus.hub;
-        let shared = hub.routes.typed_plan::<P>(scope.map_or(Audience::All, |_| Audience::Bound(None)));
+        let shared = hub.routes.typed_plan::<P>(if scope.is_some() { Audience::Bound(None) } else { Audience::All });
         // An ended scope has no listeners, and a plan kept under its id would never be cleared.
         let live = scope.filter(|scope| hub.is_live(scope.owner()));
         let own = live.map(|scope| hub.routes.typed_plan::<P>(Audience::Bound(Some(scope))));

@@ -15,6 +15,19 @@ use crate::{Caller, Connection, Hub, Owner, Role, ScopeId, Terms, Wire};
 
 type Detach<H> = Box<dyn FnOnce(&mut Hub<H>, &Wire)>;
 
+/// What a listener listens to.
+pub struct Subject {
+    role: Role,
+    pattern: Cow<'static, str>,
+}
+
+impl Subject {
+    /// A topic, family, hook or other thing of the kind `role`, by the name that `wiring()` shows.
+    pub fn new(role: Role, pattern: impl Into<Cow<'static, str>>) -> Self {
+        Self { role, pattern: pattern.into() }
+    }
+}
+
 struct Record<H> {
     wire: Rc<Wire>,
     /// Keeps the closure alive past its removal, so that it is dropped in one guarded place.
@@ -88,7 +101,9 @@ impl<H: 'static> Hub<H> {
     pub fn end_owner(&mut self, owner: Owner) {
         if self.is_live(owner) {
             let connections: Vec<_> = self.registry.owned_by(owner).map(|wire| wire.connection).collect();
-            connections.into_iter().for_each(|connection| _ = self.disconnect(connection));
+            for connection in connections {
+                self.disconnect(connection);
+            }
             self.routes.forget_scope(ScopeId::new(owner));
             self.registry.owners.remove(owner.key);
         }
@@ -101,7 +116,9 @@ impl<H: 'static> Hub<H> {
         if self.is_live(owner) {
             self.registry.lasting = lasting;
             self.registry.owners[owner.key].retired = true;
-            self.registry.owned_by(owner).for_each(|wire| wire.caller.mark(RETIRED, true));
+            for wire in self.registry.owned_by(owner) {
+                wire.caller.mark(RETIRED, true);
+            }
         }
     }
 
@@ -112,12 +129,12 @@ impl<H: 'static> Hub<H> {
     pub fn register(
         &mut self,
         terms: Terms,
-        (role, pattern): (Role, Cow<'static, str>),
+        subject: Subject,
         body: Rc<dyn Any>,
         attach: impl FnOnce(&mut Self, Rc<Wire>),
         detach: impl FnOnce(&mut Self, &Wire) + 'static,
     ) -> Connection {
-        let wire = self.record(terms, role, pattern, body, Box::new(detach), Location::caller());
+        let wire = self.record(terms, subject, body, Box::new(detach), Location::caller());
         let connection = wire.connection;
         if !wire.caller.has(GONE) {
             attach(self, wire);
@@ -128,8 +145,7 @@ impl<H: 'static> Hub<H> {
     fn record(
         &mut self,
         terms: Terms,
-        role: Role,
-        pattern: Cow<'static, str>,
+        subject: Subject,
         body: Rc<dyn Any>,
         detach: Detach<H>,
         location: &'static Location<'static>,
@@ -144,11 +160,12 @@ impl<H: 'static> Hub<H> {
         let caller = Caller { service: name, location, age: registry.last_age, flags: Cell::new(0) };
         caller.mark(GONE, too_late);
         caller.mark(ONCE, terms.once);
-        caller.mark(MUTED, self.backlog.runaway.breeds_at(location));
+        caller.mark(MUTED, self.backlog.runaway.copies_itself_at(location));
         caller.mark(RETIRED, service.is_some_and(|service| service.retired));
         caller.mark(WATCHED, self.observer.is_some());
         caller.mark(METERED, self.meter.is_some());
 
+        let Subject { role, pattern } = subject;
         let mut wire = Wire { caller, role, pattern, terms, connection: Connection::default() };
         if too_late {
             let wire = Rc::new(wire);
@@ -165,10 +182,14 @@ impl<H: 'static> Hub<H> {
 
     /// Removes a listener or guard, from this moment. Returns false if it was already gone.
     pub fn disconnect(&mut self, connection: Connection) -> bool {
-        let record = self.wire(connection).and_then(|_| self.registry.records.remove(connection.key));
-        let Some(Record { wire, body, detach }) = record else { return false };
+        if connection.tag != self.registry.tag {
+            return false;
+        }
+        let Some(Record { wire, body, detach }) = self.registry.records.remove(connection.key) else { return false };
         wire.caller.mark(GONE, true);
-        wire.terms.owners().for_each(|owner| _ = self.registry.owned.remove(&(owner.key, Some(connection.key))));
+        for owner in wire.terms.owners() {
+            self.registry.owned.remove(&(owner.key, Some(connection.key)));
+        }
         detach(self, &wire);
         self.registry.removed.push_back((wire, body));
         self.unsettled = true;
@@ -189,13 +210,15 @@ impl<H: 'static> Hub<H> {
         wires
     }
 
-    /// The same, in no order, which is quicker.
+    /// Every listener and guard, in no order. This is quicker than [`wiring`](Self::wiring).
     pub fn wires(&self) -> impl Iterator<Item = &Rc<Wire>> {
         self.registry.wires()
     }
 
     /// Disconnects the listeners of Signals that have been dropped.
     pub fn sweep_orphans(&mut self) {
-        self.registry.orphans.take().into_iter().for_each(|orphan| _ = self.disconnect(orphan));
+        for orphan in self.registry.orphans.take() {
+            self.disconnect(orphan);
+        }
     }
 }

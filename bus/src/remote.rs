@@ -11,7 +11,7 @@ use crate::marks::{Destination, Naming};
 use crate::routes::NamedCall;
 use crate::turn::Depth;
 use crate::{Activity, Caller, Connection, Event, Fault, FaultKind, Hub, Outbox, Outcome, Payload, Role, Roster};
-use crate::{Terms, Topic, Turn, Wire, catch, in_order, name};
+use crate::{Subject, Terms, Topic, Turn, Wire, catch, in_order, name};
 
 type Decoder<H> = fn(&mut Turn<'_, H>, Origin, &mut dyn erased_serde::Deserializer<'_>) -> Result<(), String>;
 
@@ -68,7 +68,7 @@ impl<H: 'static> Hub<H> {
         let call = Rc::new(move |turn: Turn<'_, H>, event: &Event<'_>| turn.handle(|turn| bridge(turn, event)));
         self.register(
             terms,
-            (Role::Bridge, "*".into()),
+            Subject::new(Role::Bridge, "*"),
             call.clone(),
             |hub, wire| hub.remote.bridges.add(wire, call),
             |hub, wire| hub.remote.bridges.remove(wire),
@@ -140,7 +140,7 @@ impl<H: 'static> Turn<'_, H> {
             .map_err(|cause| ReceiveError::Undecodable { topic, cause })
     }
 
-    /// The same, for a bridge that knows the type. It need not be accepted.
+    /// Publishes a fact that a bridge has decoded, and hands it to the bridges of other services. It need not be accepted.
     #[inline]
     pub fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
         self.bring_in(origin, Event { topic: T::NAME, payload: &fact, scope: fact.scope() }, |turn| {
@@ -149,7 +149,7 @@ impl<H: 'static> Turn<'_, H> {
         self.hub().discard(fact, None, T::NAME);
     }
 
-    /// The same, for a decoded payload under a name that no type has.
+    /// Publishes a payload that a bridge has decoded, under a name that no type has.
     pub fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
         if self.bus.hub.routes.node(name).is_some_and(|node| !node.claims.is_empty()) {
             return Err(ReceiveError::NotAccepted { topic: name.to_owned() });
@@ -163,11 +163,16 @@ impl<H: 'static> Turn<'_, H> {
 
     #[inline]
     fn bring_in(&mut self, origin: Origin, event: Event<'_>, publish: impl FnOnce(&mut Self) -> bool) {
-        let (depth, receiver) = (self.frame.depth.deeper(), self.frame.caller.and_then(Caller::service));
+        let depth = self.frame.depth.deeper();
+        let receiver = self.frame.caller.and_then(Caller::service);
         let outer = self.hub().remote.incoming.replace((depth, origin));
         // Never back through the bridge that brought it, so that no fact can loop.
         let is_other = |bridge: &Wire| bridge.caller.service != receiver;
-        let outcome = catch(|| publish(self).then(|| self.hand_to_bridges(event, is_other)));
+        let outcome = catch(|| {
+            if publish(self) {
+                self.hand_to_bridges(event, is_other);
+            }
+        });
         self.hub().remote.incoming = outer;
         if let Err(panic) = outcome {
             self.outbox().fault(FaultKind::Panic, event.topic, panic);

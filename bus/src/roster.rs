@@ -67,8 +67,12 @@ impl<C> Plans<C> {
         match (audience, plan) {
             (Audience::All, plan) => self.all = plan,
             (Audience::Bound(None), plan) => self.global = plan,
-            (Audience::Bound(Some(scope)), Some(plan)) => drop(self.scoped.insert(scope, plan)),
-            (Audience::Bound(Some(scope)), None) => drop(self.scoped.remove(&scope)),
+            (Audience::Bound(Some(scope)), Some(plan)) => {
+                self.scoped.insert(scope, plan);
+            }
+            (Audience::Bound(Some(scope)), None) => {
+                self.scoped.remove(&scope);
+            }
         }
     }
 }
@@ -82,7 +86,8 @@ pub(crate) fn plan_of<C>(listeners: impl Iterator<Item = Listener<C>>) -> Plan<C
 /// Walks two plans as one.
 #[inline(always)]
 pub fn in_order<'a, C>(shared: &'a Plan<C>, own: Option<&'a Plan<C>>) -> impl Iterator<Item = &'a Listener<C>> {
-    let (mut a, mut b) = (&shared[..], own.map_or(&[][..], |own| own));
+    let mut a = &shared[..];
+    let mut b = own.map_or(&[][..], |own| own);
     std::iter::from_fn(move || match (a.first(), b.first()) {
         (Some(first), Some(second)) if first.wire.rank() < second.wire.rank() => a.split_off_first(),
         (_, Some(_)) => b.split_off_first(),
@@ -135,9 +140,12 @@ impl<C: Clone> Roster<C> {
     #[inline]
     pub fn plans_for(&mut self, scope: Option<ScopeId>) -> (Plan<C>, Option<Plan<C>>) {
         let Some(scope) = scope else { return (self.plan(), None) };
-        let own = Audience::Bound(Some(scope));
+        let audience = Audience::Bound(Some(scope));
+        let mut own = self.plans.get(audience);
         // An empty plan is not kept, since nothing would clear it when the scope ends.
-        let own = self.plans.get(own).or_else(|| (self.members(own).take(1).count() > 0).then(|| self.make_plan(own)));
+        if own.is_none() && self.members(audience).next().is_some() {
+            own = Some(self.make_plan(audience));
+        }
         (self.plan_for(Audience::Bound(None)), own)
     }
 
@@ -164,6 +172,8 @@ impl<C: Clone> Roster<C> {
     }
 
     fn forget_plans(&mut self, wire: &Wire) {
-        Audience::including(wire).into_iter().for_each(|audience| self.plans.set(audience, None));
+        for audience in Audience::including(wire) {
+            self.plans.set(audience, None);
+        }
     }
 }

@@ -113,7 +113,7 @@ pub(crate) struct Routes<H> {
     exact: NameMap<Node<H>>,
     families: NameMap<Node<H>>,
     /// The plans that exist, so that a family finds those it touches without visiting every topic.
-    warm: BTreeSet<(Audience, Rc<str>)>,
+    cached: BTreeSet<(Audience, Rc<str>)>,
     /// Lately published names that have no node.
     recent: Vec<Recent<H>>,
     nobody: Plan<NamedCall<H>>,
@@ -126,7 +126,7 @@ impl<H> Default for Routes<H> {
             by_type: AnyMap::new(),
             exact: NameMap::default(),
             families: NameMap::default(),
-            warm: BTreeSet::new(),
+            cached: BTreeSet::new(),
             recent: Vec::new(),
             nobody: Plan::default(),
             scoped_types: ScopedTypes::gather(),
@@ -238,7 +238,7 @@ impl<H: 'static> Routes<H> {
         };
         let plan = plan_of(route.typed.members(audience).cloned().chain(self.named_members(name, audience).map(adapt)));
         self.route_mut().plans.set(audience, Some(plan.clone()));
-        self.mark_warm(name, audience);
+        self.mark_cached(name, audience);
         plan
     }
 
@@ -314,27 +314,35 @@ impl<H: 'static> Routes<H> {
         if let Some((stem, node)) = table.get_mut(stem) {
             node.plan = None;
             node.cache = NameCache::default();
-            node.claims.iter().for_each(|claim| (claim.forget)(&mut self.by_type, audience));
-            self.warm.remove(&(audience, stem.clone()));
+            for claim in &node.claims {
+                (claim.forget)(&mut self.by_type, audience);
+            }
+            self.cached.remove(&(audience, stem.clone()));
         }
     }
 
     fn forget_family(&mut self, stem: &str, audience: Audience) {
-        if self.warm.last().is_none_or(|(last, _)| *last < audience) {
+        if self.cached.last().is_none_or(|(last, _)| *last < audience) {
             return;
         }
-        let within = |(warm, name): &&(Audience, Rc<str>)| *warm == audience && name.starts_with(stem);
-        let stale: Vec<_> = self.warm.range((audience, stem.into())..).take_while(within).cloned().collect();
-        stale.iter().for_each(|(_, name)| self.forget(name, audience));
+        let within = |(cached, name): &&(Audience, Rc<str>)| *cached == audience && name.starts_with(stem);
+        let stale: Vec<_> = self.cached.range((audience, stem.into())..).take_while(within).cloned().collect();
+        for (_, name) in stale {
+            self.forget(&name, audience);
+        }
     }
 
     /// Drops the plans that `wire` is in, or is about to join.
     fn touch(&mut self, stem: &str, wire: &Wire) {
         if name::is_family(stem) {
-            Audience::including(wire).into_iter().for_each(|audience| self.forget_family(stem, audience));
+            for audience in Audience::including(wire) {
+                self.forget_family(stem, audience);
+            }
             self.forget_recent(stem);
         } else {
-            Audience::including(wire).into_iter().for_each(|audience| self.forget(stem, audience));
+            for audience in Audience::including(wire) {
+                self.forget(stem, audience);
+            }
         }
     }
 
@@ -350,7 +358,7 @@ impl<H: 'static> Routes<H> {
         }
         let plan = plan_of(self.named_members(stem, Audience::All).cloned());
         self.node_mut(stem).plan = Some(plan.clone());
-        self.mark_warm(stem, Audience::All);
+        self.mark_cached(stem, Audience::All);
         plan
     }
 
@@ -363,9 +371,9 @@ impl<H: 'static> Routes<H> {
         stems.filter_map(|stem| self.node(stem)).flat_map(move |node| node.named.members(audience))
     }
 
-    fn mark_warm(&mut self, stem: &str, audience: Audience) {
+    fn mark_cached(&mut self, stem: &str, audience: Audience) {
         let stem = self.table_mut(stem).get_or_default(stem).0.clone();
-        self.warm.insert((audience, stem));
+        self.cached.insert((audience, stem));
     }
 
     fn table_mut(&mut self, stem: &str) -> &mut NameMap<Node<H>> {

@@ -15,12 +15,12 @@ pub(crate) struct Runaway {
     /// Listeners above this age were made in the current turn.
     settled_age: u64,
     /// Lines whose listeners recur by subscribing fresh copies of themselves.
-    breeding: Vec<&'static Location<'static>>,
+    self_copying: Vec<&'static Location<'static>>,
 }
 
 impl Runaway {
-    pub(crate) fn breeds_at(&self, location: &Location<'_>) -> bool {
-        self.breeding.contains(&location)
+    pub(crate) fn copies_itself_at(&self, location: &Location<'_>) -> bool {
+        self.self_copying.contains(&location)
     }
 
     fn is_new(&self, caller: &Caller) -> bool {
@@ -30,27 +30,23 @@ impl Runaway {
 
 impl<H: 'static> Hub<H> {
     pub(crate) fn stop_runaway(&mut self, deepest: &Frame<'_>, refused: &str) {
-        let frames = || std::iter::successors(Some(deepest), |frame| frame.parent);
-        let listeners = frames().filter_map(|frame| Some((frame.topic, frame.caller.filter(|it| it.age > 0)?)));
-        let (topics, stack): (Vec<_>, Vec<_>) = listeners.unzip();
+        // The running listeners, deepest first.
+        let mut topics = Vec::new();
+        let mut stack = Vec::new();
+        for frame in std::iter::successors(Some(deepest), |frame| frame.parent) {
+            if let Some(caller) = frame.caller
+                && caller.age > 0
+            {
+                topics.push(frame.topic);
+                stack.push(caller);
+            }
+        }
         let already_reported = stack.iter().any(|caller| caller.has(MUTED));
 
-        let mut culprit = None;
-        for (at, &caller) in stack.iter().enumerate() {
-            let below = &stack[at + 1..];
-            let runaway = &self.backlog.runaway;
-            let is_copy = |other: &&Caller| other.location == caller.location && runaway.is_new(other);
-            if !below.iter().any(|other| other.age == caller.age) {
-                if !runaway.is_new(caller) || !below.iter().any(is_copy) {
-                    continue;
-                }
-                self.mute_copies(caller.location);
-            }
-            caller.mark(MUTED, true);
-            culprit = culprit.or(Some(caller));
+        let culprit = self.mute_recurring(&stack).or(stack.first().copied());
+        if let Some(culprit) = culprit {
+            culprit.mark(MUTED, true);
         }
-        let culprit = culprit.or(stack.first().copied());
-        culprit.inspect(|culprit| culprit.mark(MUTED, true));
         self.backlog.runaway.any_muted = true;
         self.unsettled = true;
 
@@ -63,12 +59,35 @@ impl<H: 'static> Hub<H> {
         }
     }
 
+    /// Mutes each listener that is on the stack twice, itself or as a fresh copy. Gives the deepest of them.
+    fn mute_recurring<'a>(&mut self, stack: &[&'a Caller]) -> Option<&'a Caller> {
+        let mut deepest = None;
+        for (index, &caller) in stack.iter().enumerate() {
+            let outer = &stack[index + 1..];
+            let runaway = &self.backlog.runaway;
+            let recurs = outer.iter().any(|other| other.age == caller.age);
+            let is_copy = |other: &&Caller| other.location == caller.location && runaway.is_new(other);
+            let recurs_as_copy = !recurs && runaway.is_new(caller) && outer.iter().any(is_copy);
+            if recurs_as_copy {
+                self.mute_copies(caller.location);
+            }
+            if recurs || recurs_as_copy {
+                caller.mark(MUTED, true);
+                deepest = deepest.or(Some(caller));
+            }
+        }
+        deepest
+    }
+
     fn mute_copies(&mut self, location: &'static Location<'static>) {
         let runaway = &mut self.backlog.runaway;
-        if !runaway.breeds_at(location) {
-            runaway.breeding.push(location);
-            let callers = self.registry.wires().map(|wire| &wire.caller);
-            callers.filter(|it| it.location == location && runaway.is_new(it)).for_each(|it| it.mark(MUTED, true));
+        if !runaway.copies_itself_at(location) {
+            runaway.self_copying.push(location);
+            for wire in self.registry.wires() {
+                if wire.caller.location == location && runaway.is_new(&wire.caller) {
+                    wire.caller.mark(MUTED, true);
+                }
+            }
         }
     }
 
@@ -79,8 +98,10 @@ impl<H: 'static> Hub<H> {
         if runaway.any_muted {
             std::hint::cold_path();
             runaway.any_muted = false;
-            runaway.breeding.clear();
-            self.registry.wires().for_each(|wire| wire.caller.mark(MUTED, false));
+            runaway.self_copying.clear();
+            for wire in self.registry.wires() {
+                wire.caller.mark(MUTED, false);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::name_map::NameMap;
 use crate::roster::Audience;
-use crate::{Activity, Connection, Level, Outcome, Plan, Role, Roster, Sight, Terms, Turn};
+use crate::{Activity, Connection, Level, Outcome, Plan, Role, Roster, Sight, Subject, Terms, Turn};
 
 /// How many fires may nest. Affixes that trigger each other are normal play, so the next is dropped with no fault.
 const MAX_DEPTH: u16 = 8;
@@ -84,7 +84,7 @@ impl<H: 'static> Sig<'_, H> {
         let call = Rc::new(move |turn: Turn<'_, H>, fired: &SigContext<'_>| turn.handle(|turn| listener(turn, fired)));
         self.0.hub().register(
             terms,
-            (Role::Sig, name.to_owned().into()),
+            Subject::new(Role::Sig, name.to_owned()),
             call.clone(),
             |hub, wire| hub.sig.names.get_or_default(name).1.add(wire, call),
             |hub, wire| {
@@ -105,13 +105,20 @@ impl<H: 'static> Sig<'_, H> {
     #[inline(always)]
     pub fn fire<'c>(&mut self, context: impl Into<SigContext<'c>>) {
         let context = context.into();
-        let (hub, frame) = (&mut self.0.bus.hub, self.0.frame);
+        let hub = &mut self.0.bus.hub;
+        let frame = self.0.frame;
         if frame.depth.sig() >= MAX_DEPTH {
             hub.sig.dropped += 1;
             return;
         }
-        let (activity, topic, by) = (Activity::Fire, context.name, frame.caller);
-        hub.show(|| Sight::Began { activity, topic, payload: None, by, is_named: true, session: None });
+        hub.show(|| Sight::Began {
+            activity: Activity::Fire,
+            topic: context.name,
+            payload: None,
+            by: frame.caller,
+            is_named: true,
+            session: None,
+        });
         let Some(roster) = hub.sig.names.get(context.name) else { return };
         let plan = roster.ready_plan().unwrap_or_else(|| hub.sig.make_plan(context.name));
         self.0.call_each(Level::above(frame, frame.depth.deeper_sig(), context.name), plan.iter(), &context);

@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use crate::roster::Audience;
 use crate::routes::TypedCall;
-use crate::{Activity, Connection, Hub, Outcome, Role, Roster, Terms, Turn};
+use crate::{Activity, Connection, Hub, Outcome, Role, Roster, Subject, Terms, Turn};
 
 /// "This object's thing happened": only those who can reach the object can listen.
 ///
@@ -71,10 +71,14 @@ impl<H: 'static> Hub<H> {
         let weak = Rc::downgrade(&signal.0);
         self.register(
             terms,
-            (Role::Signal, signal.0.name.into()),
+            Subject::new(Role::Signal, signal.0.name),
             call.clone(),
             |_, wire| signal.0.roster.borrow_mut().add(wire, call),
-            move |_, wire| _ = weak.upgrade().inspect(|signal| signal.roster.borrow_mut().remove(wire)),
+            move |_, wire| {
+                if let Some(signal) = weak.upgrade() {
+                    signal.roster.borrow_mut().remove(wire);
+                }
+            },
         )
     }
 }

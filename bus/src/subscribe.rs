@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{Connection, Event, Hub, NameError, Outcome, Role, Terms, Topic, Turn, name};
+use crate::{Connection, Event, Hub, NameError, Outcome, Role, Subject, Terms, Topic, Turn, name};
 
 impl<H: 'static> Hub<H> {
     /// Listens to `T`.
@@ -15,7 +15,7 @@ impl<H: 'static> Hub<H> {
         let call = Rc::new(move |turn: Turn<'_, H>, fact: &T| turn.handle(|turn| listener(turn, fact)));
         self.register(
             terms,
-            (Role::Listener, T::NAME.into()),
+            Subject::new(Role::Listener, T::NAME),
             call.clone(),
             |hub, wire| hub.routes.add_typed::<T>(wire, call),
             |hub, wire| hub.routes.remove_typed::<T>(wire),
@@ -34,7 +34,7 @@ impl<H: 'static> Hub<H> {
         let call = Rc::new(move |turn: Turn<'_, H>, event: &Event<'_>| turn.handle(|turn| listener(turn, event)));
         Ok(self.register(
             terms,
-            (role, pattern.to_owned().into()),
+            Subject::new(role, pattern.to_owned()),
             call.clone(),
             |hub, wire| hub.routes.add_named(wire, call),
             |hub, wire| hub.routes.remove_named(wire),

@@ -53,7 +53,7 @@ impl<'a, H: 'static> Turn<'a, H> {
         &mut self.bus.host
     }
 
-    /// The same, to read.
+    /// The state that listeners share, to read.
     #[inline(always)]
     pub fn host_ref(&self) -> &H {
         &self.bus.host

@@ -5,13 +5,13 @@ use std::any::type_name;
 use playkernel_bus::{Activity, Denied, FaultKind, Listener, Refusal, Sight, Skipped, Turn, Wire, in_order};
 
 use crate::Hook;
-use crate::point::{Guard, Point, open};
+use crate::chain::{Chain, Guard, open};
 
 /// Runs the guards of `request` in order, and returns it, as they left it, only if all allowed it.
 #[inline(always)]
 pub fn ask<H: 'static, K: Hook>(turn: &mut Turn<'_, H>, request: K) -> Result<K, Denied> {
-    match turn.hub().extension::<Point<H, K>>() {
-        Some(Point { guards, rival: None }) if request.scope().is_none() => {
+    match turn.hub().extension::<Chain<H, K>>() {
+        Some(Chain { guards, clash: None }) if request.scope().is_none() => {
             let plan = guards.plan();
             run(turn, request, plan.iter())
         }
@@ -34,13 +34,13 @@ pub fn refuse<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K, denied: De
 
 #[inline(never)]
 fn open_and_ask<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K) -> Result<K, Denied> {
-    let point = open::<H, K>(turn.hub());
-    if let Some(rival) = point.rival {
-        let message = format!("`{}` and `{rival}` share one hook name; rename one", type_name::<K>());
+    let chain = open::<H, K>(turn.hub());
+    if let Some(clash) = chain.clash {
+        let message = format!("`{}` and `{clash}` share one hook name; rename one", type_name::<K>());
         turn.outbox().fault(FaultKind::WrongType, K::NAME, message.clone());
         return Err(refuse(turn, request, Denied::new(Refusal::NameClash, message)));
     }
-    let (shared, own) = point.guards.plans_for(request.scope());
+    let (shared, own) = chain.guards.plans_for(request.scope());
     run(&mut turn, request, in_order(&shared, own.as_ref()))
 }
 
@@ -51,16 +51,14 @@ fn run<'g, 't: 'g, H: 'static, K: Hook>(
     guards: impl Iterator<Item = &'g Listener<Guard<H, K>>>,
 ) -> Result<K, Denied> {
     let Some(mut level) = turn.enter(Activity::Ask, K::NAME, None) else {
-        return Err(refuse(
-            turn.reborrow(),
-            request,
-            Denied::new(Refusal::Runaway, "it was asked past the nesting cap"),
-        ));
+        let denied = Denied::new(Refusal::Runaway, "it was asked past the nesting cap");
+        return Err(refuse(turn.reborrow(), request, denied));
     };
     if request.shown().is_some() || request.session_key().is_some() {
         turn.hub().show(|| Sight::Request { request: request.shown(), session: request.session_key() });
     }
-    let (mut answered, mut refusal) = (false, None);
+    let mut answered = false;
+    let mut refusal = None;
     for guard in guards {
         match turn.call(&mut level, &guard.wire, |turn| (guard.call)(turn, &mut request, &mut refusal)) {
             Ok(true) => answered = true,

@@ -5,7 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod ask;
-mod point;
+mod chain;
 
 use std::borrow::Cow;
 use std::fmt::Debug;
@@ -13,7 +13,7 @@ use std::fmt::Debug;
 use playkernel_bus::{Denied, Owner, Refusal, ScopeId, ServiceResult};
 
 pub use ask::{ask, refuse};
-pub use point::guard;
+pub use chain::guard;
 
 /// A question. Guards may change it or refuse it.
 #[diagnostic::on_unimplemented(

@@ -13,7 +13,7 @@ use crate::drain::Drain;
 use crate::host::{Bus, Host, KernelLimits, Phase, Turn};
 use crate::order::boot_order;
 use crate::outside::Outside;
-use crate::service::{Slot, Step, try_step};
+use crate::service::{Deadline, Slot, Step, try_step};
 use crate::settings::{Declared, Environment, SettingsError};
 use crate::shutdown::{destroy, retire, stop_services};
 use crate::time::Schedule;
@@ -72,6 +72,10 @@ fn and_then(cleanup: Option<&ShutdownError>) -> String {
 
 impl KernelBuilder {
     /// Runs the specs, then every `init`, then every `start`. If one fails, what had begun is stopped again.
+    ///
+    /// # Errors
+    ///
+    /// The services or the settings are wrong, a spec does not hold, or an `init` or a `start` failed.
     pub fn boot(self) -> Result<Kernel, BootError> {
         let result = self.try_boot();
         if result.is_err() {
@@ -91,8 +95,7 @@ impl KernelBuilder {
         if !self.scratch {
             log::queue_panics();
             warn_if_panics_abort();
-            playkernel_specs::framework().iter().try_for_each(|(suite, specs)| playkernel_specs::run(suite, specs))?;
-            services.iter().try_for_each(|service| playkernel_specs::run(service.identity.name, &(service.specs)()))?;
+            run_specs(&services)?;
         }
         #[cfg(feature = "runtime")]
         let watches_signals = self.watches_signals && !self.scratch && self.virtual_time.is_none();
@@ -103,7 +106,7 @@ impl KernelBuilder {
         }
         match bus.turn(start_services) {
             Ok(()) => Ok(Kernel { bus }),
-            Err((index, step, cause)) => {
+            Err(FailedStep { index, step, cause }) => {
                 let service = bus.host().services[index].identity.name;
                 bus.host().outside.close();
                 bus.host().outside.inbox.abandon();
@@ -134,7 +137,7 @@ impl KernelBuilder {
             key: QCellOwner::new(),
             phase: Phase::Booting,
             services: Vec::new(),
-            seats: AnyMap::new(),
+            instances: AnyMap::new(),
             sessions: Sessions::new(config.max_sessions),
             scopes: Scopes::default(),
             seed,
@@ -154,15 +157,15 @@ impl KernelBuilder {
         if let Some(observer) = self.observer {
             bus.hub().observe(observer);
         }
-        for Registration { identity, needs, location, make_seat, .. } in services {
+        for Registration { identity, needs, location, make_instance, .. } in services {
             let owner = bus.hub().new_owner(Some(identity.name));
-            let seat = make_seat(bus.host_mut(), owner);
+            let instance = make_instance(bus.host_mut(), owner);
             bus.host_mut().services.push(Slot {
                 identity,
                 needs: needs.services,
                 owner,
                 registered_at: location,
-                seat,
+                instance,
                 running: false,
             });
         }
@@ -170,20 +173,41 @@ impl KernelBuilder {
     }
 }
 
-fn start_services(turn: &mut Turn<'_>) -> Result<(), (usize, &'static str, Box<ServiceError>)> {
+fn run_specs(services: &[Registration]) -> Result<(), SpecFailure> {
+    for (suite, specs) in playkernel_specs::framework() {
+        playkernel_specs::run(suite, &specs)?;
+    }
+    for service in services {
+        playkernel_specs::run(service.identity.name, &(service.specs)())?;
+    }
+    Ok(())
+}
+
+struct FailedStep {
+    /// The service's place in the boot order.
+    index: usize,
+    step: &'static str,
+    cause: Box<ServiceError>,
+}
+
+fn start_services(turn: &mut Turn<'_>) -> Result<(), FailedStep> {
     turn.reserve::<SessionStart>();
-    let deadline = (Instant::now(), turn.host().config.boot_deadline);
+    let deadline = Deadline { start: Instant::now(), limit: turn.host().config.boot_deadline };
     let count = turn.host().services.len();
     for index in 0..count {
         if let Err(cause) = try_step(turn, index, Step::Init, deadline) {
             if !turn.host().services[index].running {
                 retire(turn, index);
             }
-            return Err((index, "init", cause.into()));
+            return Err(FailedStep { index, step: "init", cause: cause.into() });
         }
     }
     for index in 0..count {
-        try_step(turn, index, Step::Start, deadline).map_err(|cause| (index, "start", cause.into()))?;
+        try_step(turn, index, Step::Start, deadline).map_err(|cause| FailedStep {
+            index,
+            step: "start",
+            cause: cause.into(),
+        })?;
     }
     turn.host().enter_phase(Phase::Running);
     for index in 0..count {

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use playkernel_bus::Owner;
 
 use crate::host::Host;
-use crate::service::{Identity, Lifecycle, Seat};
+use crate::service::{Identity, Instance, Lifecycle};
 use crate::settings::Sources;
 use crate::time::VirtualTime;
 use crate::{Needs, Service, Sight, Spec};
 
-type MakeSeat = Box<dyn FnOnce(&mut Host, Owner) -> Rc<dyn Lifecycle>>;
+type MakeInstance = Box<dyn FnOnce(&mut Host, Owner) -> Rc<dyn Lifecycle>>;
 pub(crate) type Observer = Box<dyn FnMut(&Sight<'_>)>;
 
 pub(crate) struct Registration {
@@ -21,7 +21,7 @@ pub(crate) struct Registration {
     pub(crate) needs: Needs,
     pub(crate) specs: fn() -> Vec<Spec>,
     pub(crate) location: &'static Location<'static>,
-    pub(crate) make_seat: MakeSeat,
+    pub(crate) make_instance: MakeInstance,
 }
 
 /// A kernel that has not booted, from [`Kernel::builder`](crate::Kernel::builder).
@@ -94,15 +94,15 @@ impl Registration {
             needs,
             specs: S::specs,
             location: Location::caller(),
-            make_seat: Box::new(|host, owner| {
-                let seat = Rc::new(Seat {
+            make_instance: Box::new(|host, owner| {
+                let instance = Rc::new(Instance {
                     state: host.key.cell(service),
                     owner,
                     index: host.services.len() as u32,
                     name: S::name(),
                 });
-                host.seats.insert(seat.clone());
-                seat
+                host.instances.insert(instance.clone());
+                instance
             }),
         }
     }

@@ -82,5 +82,8 @@ impl Config {
 
 fn percentage<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u8, D::Error> {
     let percent = u8::deserialize(deserializer)?;
-    (1..=100).contains(&percent).then_some(percent).ok_or_else(|| serde::de::Error::custom("expected 1 to 100"))
+    if !(1..=100).contains(&percent) {
+        return Err(serde::de::Error::custom("expected 1 to 100"));
+    }
+    Ok(percent)
 }

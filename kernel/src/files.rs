@@ -47,7 +47,7 @@ pub fn load_ron<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, FileEr
     parse_ron(&path, &read_text(&path)?)
 }
 
-/// The same, for text that is already in hand. `path` is only for errors.
+/// Parses RON text that is already in hand, by the rules of [`load_ron`]. `path` is only for errors.
 pub fn parse_ron<T: DeserializeOwned>(path: impl AsRef<Path>, text: &str) -> Result<T, FileError> {
     options().from_str(text).map_err(|error| invalid(path.as_ref(), &error))
 }
@@ -63,7 +63,8 @@ pub(crate) fn invalid(path: &Path, error: &ron::error::SpannedError) -> FileErro
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark. Every line ends in `\n`, also inside strings.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String, FileError> {
-    let (path, mut bytes) = (path.as_ref().to_owned(), Vec::new());
+    let path = path.as_ref().to_owned();
+    let mut bytes = Vec::new();
     if let Err(cause) = File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
         return Err(FileError::Unreadable { path, cause });
     }

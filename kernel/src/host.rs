@@ -35,8 +35,8 @@ pub struct Host {
     pub(crate) phase: Phase,
     /// In boot order.
     pub(crate) services: Vec<Slot>,
-    /// Each service's seat, by its type.
-    pub(crate) seats: AnyMap,
+    /// Each service's instance, by its type.
+    pub(crate) instances: AnyMap,
     pub(crate) sessions: Sessions,
     pub(crate) scopes: Scopes,
     pub(crate) seed: u64,

@@ -41,12 +41,16 @@ impl Kernel {
         self.bus.turn(|turn| turn.publish_remote(fact));
     }
 
-    /// The same, under a name made at run time.
+    /// Publishes here under a name made at run time, then hands the fact to each net bridge.
     pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
         self.bus.turn(|turn| turn.publish_remote_named(name, payload));
     }
 
     /// Runs the guards of `request`, and returns it, as they left it, only if all allowed it.
+    ///
+    /// # Errors
+    ///
+    /// A guard refused, or could not answer.
     #[inline(always)]
     pub fn ask<K: Hook>(&mut self, request: K) -> Result<K, Denied> {
         self.bus.turn(
@@ -83,10 +87,10 @@ impl Kernel {
     #[inline]
     pub fn with<S: Service, R>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R) -> Option<R> {
         let location = Location::caller();
-        let Some(seat) = self.bus.host().seat::<S>().cloned() else { return self.missing(S::name(), location) };
-        let caller = Caller::new(Some(seat.name), location);
+        let Some(instance) = self.bus.host().instance::<S>().cloned() else { return self.missing(S::name(), location) };
+        let caller = Caller::new(Some(instance.name), location);
         let result = self.bus.turn(|turn| {
-            turn.acting_as(&caller, "", |turn| catch_unwind(AssertUnwindSafe(|| work(&mut Cx::new(turn, &seat)))))
+            turn.acting_as(&caller, "", |turn| catch_unwind(AssertUnwindSafe(|| work(&mut Cx::new(turn, &instance)))))
         });
         Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
     }
@@ -102,10 +106,14 @@ impl Kernel {
     /// The state of a service.
     pub fn service<S: Service>(&self) -> Option<&S> {
         let host = self.bus.host();
-        Some(host.key.ro(&host.seat()?.state))
+        Some(host.key.ro(&host.instance()?.state))
     }
 
     /// Asks [`MayJoin`](crate::MayJoin), and starts a session. A second login ends the first.
+    ///
+    /// # Errors
+    ///
+    /// A guard refused, the id is not valid, or the server is full or not running.
     pub fn start_session(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, JoinError> {
         self.bus.turn(|turn| crate::sessions::start(turn, player.into()))
     }
@@ -115,12 +123,18 @@ impl Kernel {
         self.end_session_with(session, EndReason::Left)
     }
 
-    /// The same, for another reason.
+    /// Ends a session for `reason`. Returns false if it was already over.
     pub fn end_session_with(&mut self, session: SessionId, reason: EndReason) -> bool {
         self.bus.turn(|turn| Io::new(turn).end_session_with(session, reason))
     }
 
     /// A live session's `T`, which starts as its default.
+    ///
+    /// This is [`Sessions::get`] as an `Option`.
+    ///
+    /// # Panics
+    ///
+    /// `T` is [reserved](Sessions::reserve), as a saved part is.
     pub fn session_data<T: Default + 'static>(&mut self, session: SessionId) -> Option<&mut T> {
         self.sessions().data_mut(session).ok().map(Data::get)
     }

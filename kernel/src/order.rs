@@ -10,7 +10,9 @@ pub(crate) fn boot_order(mut services: Vec<Registration>) -> Result<Vec<Registra
     let needs = resolve(&services)?;
     let mut needed_by = vec![Vec::new(); services.len()];
     for (service, needs) in needs.iter().enumerate() {
-        needs.iter().for_each(|&need| needed_by[need].push(service));
+        for &need in needs {
+            needed_by[need].push(service);
+        }
     }
 
     let mut waiting: Vec<_> = needs.iter().map(Vec::len).collect();
@@ -26,7 +28,10 @@ pub(crate) fn boot_order(mut services: Vec<Registration>) -> Result<Vec<Registra
             }
         }
     }
-    cycle(&unplaced, &needs).map_or(Ok(order), |cycle| Err(BootError::Cycle { cycle }))
+    match cycle(&unplaced, &needs) {
+        Some(cycle) => Err(BootError::Cycle { cycle }),
+        None => Ok(order),
+    }
 }
 
 /// Each service's needs, as places in the list.

@@ -69,8 +69,11 @@ impl Scopes {
 
     /// Takes a member out. Returns false if it was not one.
     pub fn leave(&mut self, scope: ScopeId, session: SessionId) -> bool {
-        self.memberships.get_mut(session.owner()).map(|scopes| scopes.remove(&scope));
-        self.live.get_mut(scope.owner()).is_some_and(|scope| scope.members.remove(&session))
+        if let Some(scopes) = self.memberships.get_mut(session.owner()) {
+            scopes.remove(&scope);
+        }
+        let Some(scope) = self.live.get_mut(scope.owner()) else { return false };
+        scope.members.remove(&session)
     }
 
     /// The members of a scope.
@@ -134,8 +137,9 @@ impl Io<'_> {
             return Err(ScopeError::TurnOverflow);
         }
         let owner = self.out.outbox.hub().new_owner(None);
-        let (data, members, on_end) = (Data::default(), BTreeSet::new(), Signal::new(ON_END));
-        self.scopes.live.insert(owner, Scope { data, members, on_end, ending: false });
+        let scope =
+            Scope { data: Data::default(), members: BTreeSet::new(), on_end: Signal::new(ON_END), ending: false };
+        self.scopes.live.insert(owner, scope);
         Ok(ScopeId::new(owner))
     }
 
@@ -155,7 +159,9 @@ impl Io<'_> {
 fn remove(turn: &mut Turn<'_>, scope: ScopeId) {
     crate::host::end_owner(turn, scope.owner());
     let Some(Scope { data, members, on_end, .. }) = turn.host().scopes.live.remove(scope.owner()) else { return };
-    members.into_iter().for_each(|member| _ = turn.host().scopes.leave(scope, member));
+    for member in members {
+        turn.host().scopes.leave(scope, member);
+    }
     data.discard(turn, ON_END);
     drop(on_end);
     turn.hub().sweep_orphans();

@@ -90,7 +90,7 @@ impl Identity {
 }
 
 /// A service's state, shared by its handlers.
-pub(crate) struct Seat<S> {
+pub(crate) struct Instance<S> {
     pub(crate) state: QCell<S>,
     pub(crate) owner: Owner,
     /// Its place in [`Host::services`].
@@ -110,7 +110,7 @@ pub(crate) trait Lifecycle {
     fn run(self: Rc<Self>, turn: Turn<'_>, step: Step) -> ServiceResult;
 }
 
-impl<S: Service> Lifecycle for Seat<S> {
+impl<S: Service> Lifecycle for Instance<S> {
     fn run(self: Rc<Self>, turn: Turn<'_>, step: Step) -> ServiceResult {
         let cx = &mut Cx::new(turn, &self);
         match step {
@@ -128,7 +128,7 @@ pub(crate) struct Slot {
     pub(crate) needs: Vec<Identity>,
     pub(crate) owner: Owner,
     pub(crate) registered_at: &'static Location<'static>,
-    pub(crate) seat: Rc<dyn Lifecycle>,
+    pub(crate) instance: Rc<dyn Lifecycle>,
     /// From a successful `init` to the end of `stop`.
     pub(crate) running: bool,
 }
@@ -141,8 +141,8 @@ impl Slot {
 
 impl Host {
     #[inline]
-    pub(crate) fn seat<S: 'static>(&self) -> Option<&Rc<Seat<S>>> {
-        self.seats.get()
+    pub(crate) fn instance<S: 'static>(&self) -> Option<&Rc<Instance<S>>> {
+        self.instances.get()
     }
 }
 
@@ -172,19 +172,36 @@ impl Author {
 #[inline(always)]
 pub(crate) fn as_service<S: 'static>(turn: &mut Turn<'_>, work: impl FnOnce(&mut Cx<'_, S>) -> ServiceResult) {
     turn.reborrow().handle(|turn| {
-        let seat =
-            turn.host().seat::<S>().cloned().ok_or_else(|| format!("`{}` is not registered", type_name::<S>()))?;
-        work(&mut Cx::new(turn.reborrow(), &seat))
+        let instance =
+            turn.host().instance::<S>().cloned().ok_or_else(|| format!("`{}` is not registered", type_name::<S>()))?;
+        work(&mut Cx::new(turn.reborrow(), &instance))
     });
+}
+
+/// How long the kernel waits for tasks, in real time.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "runtime"), expect(dead_code, reason = "there are no tasks to wait for"))]
+pub(crate) struct Deadline {
+    pub(crate) start: Instant,
+    pub(crate) limit: Duration,
+}
+
+#[cfg(feature = "runtime")]
+impl Deadline {
+    /// The time that is left, or `None` once it has passed.
+    pub(crate) fn remaining(self) -> Option<Duration> {
+        self.limit.checked_sub(self.start.elapsed())
+    }
 }
 
 /// Runs one step of one service, waits for its must-finish tasks, and gives its error or panic.
 #[cfg_attr(not(feature = "runtime"), expect(unused_variables, reason = "there are no tasks to wait for"))]
-pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step, deadline: (Instant, Duration)) -> ServiceResult {
+pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step, deadline: Deadline) -> ServiceResult {
     let slot = &turn.host().services[index];
-    let (caller, seat) = (slot.caller(), slot.seat.clone());
-    let result =
-        catch(|| turn.acting_as(&caller, "", |turn| seat.run(turn, step))).unwrap_or_else(|panic| Err(panic.into()));
+    let caller = slot.caller();
+    let instance = slot.instance.clone();
+    let result = catch(|| turn.acting_as(&caller, "", |turn| instance.run(turn, step)))
+        .unwrap_or_else(|panic| Err(panic.into()));
     // From here on it is owed a `stop`, even if what it waits for fails.
     turn.host().services[index].running |= result.is_ok();
     // A failed `stop` must not cost the saves that are under way.

@@ -6,7 +6,7 @@ use playkernel_bus::{Fault, FaultKind, ServiceError, Topic, log};
 use web_time::Instant;
 
 use crate::host::{Bus, Phase, Turn};
-use crate::service::{Step, try_step};
+use crate::service::{Deadline, Step, try_step};
 use crate::time::{discard_waiting, run_critical_jobs};
 use crate::{Closing, EndReason, Io, Kernel, Stopped};
 
@@ -70,7 +70,7 @@ impl Drop for Kernel {
 }
 
 pub(crate) fn stop_services(bus: &mut Bus, began: Instant) -> Result<(), ShutdownError> {
-    let deadline = (began, bus.host().config.shutdown_deadline);
+    let deadline = Deadline { start: began, limit: bus.host().config.shutdown_deadline };
     let mut failures = Vec::new();
     for index in (0..bus.host().services.len()).rev() {
         if bus.host().services[index].running

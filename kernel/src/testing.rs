@@ -158,7 +158,7 @@ impl TestKernel {
             let now = self.clock.now();
             let mut next = self.kernel.catch_up(now);
             // `run` would be woken by what that tick sent to an inlet or a handle.
-            if self.kernel.bus.host().outside.inbox.has_news() && !self.kernel.shutdown_requested() {
+            if self.kernel.bus.host().outside.inbox.has_work() && !self.kernel.shutdown_requested() {
                 next = self.kernel.catch_up(now);
             }
             if now >= end || self.kernel.shutdown_requested() {
@@ -220,7 +220,8 @@ impl TestKernel {
     /// Checks that a fact like this was published. Facts are compared as `Debug` prints them.
     #[track_caller]
     pub fn expect<T: Topic>(&self, fact: &T) -> Result<(), Unmet> {
-        let (wanted, published) = (format!("{fact:?}"), self.published(T::NAME));
+        let wanted = format!("{fact:?}");
+        let published = self.published(T::NAME);
         if published.contains(&wanted) {
             return Ok(());
         }
@@ -269,13 +270,11 @@ impl TestKernel {
     #[track_caller]
     pub fn expect_fault(&mut self, part: &str) -> Result<Fault, Unmet> {
         let faults = &mut self.record.borrow_mut().faults;
-        match faults.iter().position(|fault| fault.to_string().contains(part)).and_then(|at| faults.remove(at)) {
-            Some(fault) => {
-                self.faults_expected += 1;
-                Ok(fault)
-            }
-            None => unmet(format!("no fault says {part:?}; the faults were {}", describe(faults))),
-        }
+        let Some(index) = faults.iter().position(|fault| fault.to_string().contains(part)) else {
+            return unmet(format!("no fault says {part:?}; the faults were {}", describe(faults)));
+        };
+        self.faults_expected += 1;
+        Ok(faults.remove(index).expect("it was just found"))
     }
 
     /// Takes every fault so far, so that none fails the test.

@@ -17,7 +17,7 @@ struct Reached {
 }
 
 #[derive(Default)]
-struct Stay {
+struct SessionRecord {
     reached: Vec<Reached>,
     leaving: bool,
 }
@@ -25,7 +25,7 @@ struct Stay {
 /// The milestones of the live sessions.
 #[derive(Default)]
 pub struct Milestones {
-    stays: OwnerMap<Stay>,
+    sessions: OwnerMap<SessionRecord>,
     log: BTreeMap<(TypeId, u64), SessionId>,
     next_place: u64,
 }
@@ -39,15 +39,17 @@ impl AsMut<Self> for Milestones {
 impl Milestones {
     /// Lets a new session reach milestones.
     pub fn open(&mut self, session: SessionId) {
-        self.stays.insert(session.owner(), Stay::default());
+        self.sessions.insert(session.owner(), SessionRecord::default());
     }
 
     /// Stops replaying a session's milestones, since its end is being announced. They can still be queried.
     pub fn stop_replaying(&mut self, session: SessionId) {
-        if let Some(stay) = self.stays.get_mut(session.owner()) {
-            stay.leaving = true;
-            for reached in &mut stay.reached {
-                reached.place.take().and_then(|place| self.log.remove(&(reached.type_id, place)));
+        if let Some(record) = self.sessions.get_mut(session.owner()) {
+            record.leaving = true;
+            for reached in &mut record.reached {
+                if let Some(place) = reached.place.take() {
+                    self.log.remove(&(reached.type_id, place));
+                }
             }
         }
     }
@@ -55,7 +57,7 @@ impl Milestones {
     /// Forgets a session, and gives its milestones to the caller to drop.
     pub fn close(&mut self, session: SessionId) -> impl Iterator<Item = (&'static str, Rc<dyn Any>)> + use<> {
         self.stop_replaying(session);
-        let reached = self.stays.remove(session.owner()).into_iter().flat_map(|stay| stay.reached);
+        let reached = self.sessions.remove(session.owner()).into_iter().flat_map(|record| record.reached);
         reached.map(|reached| (reached.name, reached.fact))
     }
 
@@ -66,7 +68,7 @@ impl Milestones {
 
     /// The names of what `session` has reached, in order.
     pub fn names(&self, session: SessionId) -> impl Iterator<Item = &'static str> {
-        self.stays.get(session.owner()).into_iter().flat_map(|stay| &stay.reached).map(|reached| reached.name)
+        self.sessions.get(session.owner()).into_iter().flat_map(|record| &record.reached).map(|reached| reached.name)
     }
 
     /// Records a milestone without publishing it. Pass what it returns to [`announce`](crate::announce).
@@ -77,15 +79,15 @@ impl Milestones {
         if self.find::<M>(session).is_some() {
             return None;
         }
-        let stay = self.stays.get_mut(session.owner())?;
+        let record = self.sessions.get_mut(session.owner())?;
         let fact = Rc::new(milestone);
-        stay.reached.push(Reached { type_id: TypeId::of::<M>(), name: M::NAME, fact: fact.clone(), place: None });
+        record.reached.push(Reached { type_id: TypeId::of::<M>(), name: M::NAME, fact: fact.clone(), place: None });
         Some(fact)
     }
 
     pub(crate) fn start_replaying(&mut self, type_id: TypeId, session: SessionId) {
-        let stay = self.stays.get_mut(session.owner()).filter(|stay| !stay.leaving);
-        if let Some(reached) = stay.and_then(|stay| stay.reached.iter_mut().find(|it| it.type_id == type_id)) {
+        let record = self.sessions.get_mut(session.owner()).filter(|record| !record.leaving);
+        if let Some(reached) = record.and_then(|record| record.reached.iter_mut().find(|it| it.type_id == type_id)) {
             reached.place = Some(self.next_place);
             self.log.insert((type_id, self.next_place), session);
             self.next_place += 1;
@@ -100,6 +102,6 @@ impl Milestones {
     }
 
     fn find<M: Milestone>(&self, session: SessionId) -> Option<&Reached> {
-        self.stays.get(session.owner())?.reached.iter().find(|reached| reached.type_id == TypeId::of::<M>())
+        self.sessions.get(session.owner())?.reached.iter().find(|reached| reached.type_id == TypeId::of::<M>())
     }
 }

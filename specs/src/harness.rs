@@ -32,17 +32,21 @@ pub struct SpecFailure {
 
 /// Runs specs in order, up to the first that fails.
 pub fn run(suite: &'static str, specs: &[Spec]) -> Result<(), SpecFailure> {
-    specs.iter().try_for_each(|spec| {
-        let outer = RUNNING.replace(Some(Ok(())));
-        let result = catch(|| (spec.check)().map_err(|error| error.to_string())).flatten();
-        let aside = RUNNING.replace(outer).unwrap_or(Ok(()));
+    for spec in specs {
+        check(spec).map_err(|cause| SpecFailure { suite, spec: spec.name, cause })?;
+    }
+    Ok(())
+}
+
+fn check(spec: &Spec) -> Result<(), String> {
+    let outer = RUNNING.replace(Some(Ok(())));
+    let result = catch(|| (spec.check)().map_err(|error| error.to_string())).flatten();
+    let aside = RUNNING.replace(outer).unwrap_or(Ok(()));
+    match (result, aside) {
         // What went wrong aside is usually why the spec's own check failed, so both are shown.
-        let result = match (result, aside) {
-            (Err(cause), Err(aside)) => Err(format!("{cause}, after {aside}")),
-            (result, aside) => result.and(aside),
-        };
-        result.map_err(|cause| SpecFailure { suite, spec: spec.name, cause })
-    })
+        (Err(cause), Err(aside)) => Err(format!("{cause}, after {aside}")),
+        (result, aside) => result.and(aside),
+    }
 }
 
 /// Whether the caller is inside a spec. A kernel booted there runs no specs, or a spec would boot itself for ever.
@@ -52,7 +56,11 @@ pub fn is_running() -> bool {
 
 /// Fails the running spec from a place that cannot return an error, such as a `Drop`. Returns false if none is running.
 pub fn fail_running(cause: &str) -> bool {
-    RUNNING.with_borrow_mut(|running| running.as_mut().map(|aside| *aside = Err(cause.to_owned())).is_some())
+    RUNNING.with_borrow_mut(|running| {
+        let Some(aside) = running else { return false };
+        *aside = Err(cause.to_owned());
+        true
+    })
 }
 
 /// Makes a `Vec` of [`Spec`]s from functions, each under its own name.

@@ -29,7 +29,7 @@ impl<S: 'static> Cx<'_, S> {
         self.turn.publish_remote(fact);
     }
 
-    /// The same, under a name made at run time.
+    /// Publishes here under a name made at run time, then hands the fact to each net bridge.
     pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
         self.turn.publish_remote_named(name, payload);
     }
@@ -83,6 +83,28 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Runs the guards of `request`, and returns it, as they left it, only if all allowed it.
+    ///
+    /// ```
+    /// use playkernel::prelude::*;
+    ///
+    /// #[derive(Hook)]
+    /// #[hook("Shop.MayBuy")]
+    /// struct MayBuy {
+    ///     price: u32,
+    /// }
+    ///
+    /// let mut game = TestKernel::boot(Kernel::builder())?;
+    /// game.probe(|cx| {
+    ///     cx.on_ask(|_, _, buy: &mut MayBuy| if buy.price > 100 { deny("too dear") } else { Ok(()) });
+    ///     assert!(cx.ask(MayBuy { price: 100 }).is_ok());
+    ///     assert!(cx.ask(MayBuy { price: 101 }).is_err());
+    /// });
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// A guard refused, or could not answer. Passing that on from a handler with `?` is no fault.
     #[inline(always)]
     pub fn ask<K: Hook>(&mut self, request: K) -> Result<K, Denied> {
         crate::host::ask(&mut self.turn, request)
@@ -107,6 +129,10 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Asks [`MayJoin`](crate::MayJoin) and starts a session. `SessionStart` comes at the end of the turn.
+    ///
+    /// # Errors
+    ///
+    /// A guard refused, the id is not valid, or the server is full or not running.
     pub fn start_session(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, JoinError> {
         crate::sessions::start(&mut self.turn, player.into())
     }
@@ -116,12 +142,18 @@ impl<S: 'static> Cx<'_, S> {
         self.io().end_session(session)
     }
 
-    /// The same, with a reason.
+    /// Ends a session for `reason`, at the end of the turn. Returns false if it is over or ending.
     pub fn end_session_with(&mut self, session: SessionId, reason: EndReason) -> bool {
         self.io().end_session_with(session, reason)
     }
 
     /// A live session's `T`, which starts as its default.
+    ///
+    /// This is [`Sessions::get`] as an `Option`.
+    ///
+    /// # Panics
+    ///
+    /// `T` is [reserved](Sessions::reserve), as a saved part is.
     #[inline]
     pub fn session_data<T: Default + 'static>(&mut self, session: SessionId) -> Option<&mut T> {
         self.sessions().data_mut(session).ok().map(Data::get)

@@ -4,13 +4,13 @@ use crate::{Connection, Cx, Event, Hook, Io, Milestone, NameError, Outcome, Prio
 
 /// Turns a closure handler into a listener of the bus. A function could not, since the argument's type differs in
 /// kind from one verb to the next.
-macro_rules! seated {
+macro_rules! listener_of {
     ($cx:ident, $handler:ident) => {{
-        let seat = $cx.seat.clone();
-        move |turn, argument| $handler(&mut Cx::new(turn.reborrow(), &seat), argument)
+        let instance = $cx.instance.clone();
+        move |turn, argument| $handler(&mut Cx::new(turn.reborrow(), &instance), argument)
     }};
 }
-pub(super) use seated;
+pub(super) use listener_of;
 
 /// Turns a method handler into a closure handler.
 macro_rules! split {
@@ -62,7 +62,7 @@ impl<S: 'static> Cx<'_, S> {
         listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
     ) -> Connection {
         let terms = self.terms();
-        self.turn.hub().subscribe(terms, seated!(self, listener))
+        self.turn.hub().subscribe(terms, listener_of!(self, listener))
     }
 
     /// Short for `cx.at(priority).subscribe(listener)`.
@@ -102,7 +102,7 @@ impl<S: 'static> Cx<'_, S> {
         listener: impl Fn(&mut Cx<'_, S>, &Event<'_>) -> R + 'static,
     ) -> Result<Connection, NameError> {
         let terms = self.terms();
-        self.turn.hub().subscribe_named(terms, pattern, seated!(self, listener))
+        self.turn.hub().subscribe_named(terms, pattern, listener_of!(self, listener))
     }
 
     /// Hears each `M` exactly once, with a method: first those of the live sessions, then each new one.
@@ -131,7 +131,7 @@ impl<S: 'static> Cx<'_, S> {
         listener: impl Fn(&mut Cx<'_, S>, &M) -> R + 'static,
     ) -> Connection {
         let terms = self.terms();
-        playkernel_milestones::on_milestone(&mut self.turn, terms, seated!(self, listener))
+        playkernel_milestones::on_milestone(&mut self.turn, terms, listener_of!(self, listener))
     }
 
     /// Guards `K` with a method. A guard only checks and edits the request, or refuses with [`deny`](crate::deny).
@@ -147,7 +147,7 @@ impl<S: 'static> Cx<'_, S> {
     #[track_caller]
     pub fn guard<K: Hook>(&mut self, guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static) -> Connection {
         let terms = self.terms();
-        playkernel_hooks::guard(self.turn.hub(), terms, seated!(self, guard))
+        playkernel_hooks::guard(self.turn.hub(), terms, listener_of!(self, guard))
     }
 
     /// Short for `cx.at(priority).guard(guard)`.
@@ -179,7 +179,7 @@ impl<S: 'static> Cx<'_, S> {
         listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
     ) -> Connection {
         let terms = self.terms();
-        self.turn.hub().connect(terms, signal, seated!(self, listener))
+        self.turn.hub().connect(terms, signal, listener_of!(self, listener))
     }
 
     /// Attaches a net bridge: it is handed each fact that is published remotely. Disconnect it to detach it.
@@ -189,7 +189,7 @@ impl<S: 'static> Cx<'_, S> {
         bridge: impl Fn(&mut Cx<'_, S>, &Event<'_>) -> R + 'static,
     ) -> Connection {
         let terms = self.terms();
-        self.turn.hub().attach_bridge(terms, seated!(self, bridge))
+        self.turn.hub().attach_bridge(terms, listener_of!(self, bridge))
     }
 
     /// Removes a listener or guard, from this moment. Returns false if it was already gone.

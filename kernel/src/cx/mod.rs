@@ -16,7 +16,7 @@ pub(crate) use modifiers::Bindings;
 pub use sig::Sig;
 
 use crate::host::Turn;
-use crate::service::{Author, Seat};
+use crate::service::{Author, Instance};
 use crate::{Io, Priority, Service};
 
 /// A service's view of the kernel. It derefs to the service's own state.
@@ -25,7 +25,7 @@ use crate::{Io, Priority, Service};
 /// re-entered safely.
 pub struct Cx<'a, S> {
     pub(crate) turn: Turn<'a>,
-    pub(crate) seat: &'a Rc<Seat<S>>,
+    pub(crate) instance: &'a Rc<Instance<S>>,
     priority: Priority,
     once: bool,
     pub(crate) bindings: Bindings,
@@ -53,28 +53,28 @@ pub enum NeedError {
 
 impl<'a, S: 'static> Cx<'a, S> {
     #[inline(always)]
-    pub(crate) fn new(turn: Turn<'a>, seat: &'a Rc<Seat<S>>) -> Self {
-        Self { turn, seat, priority: Priority::default(), once: false, bindings: Bindings::default() }
+    pub(crate) fn new(turn: Turn<'a>, instance: &'a Rc<Instance<S>>) -> Self {
+        Self { turn, instance, priority: Priority::default(), once: false, bindings: Bindings::default() }
     }
 
     /// The state and the [`Io`], as a method handler has them.
     #[inline(always)]
     pub fn split(&mut self) -> (&mut S, Io<'_>) {
-        let (key, io) = Io::with_key(&mut self.turn, Some(self.seat.index), Some(&self.bindings));
-        (key.rw(&self.seat.state), io)
+        let (key, io) = Io::with_key(&mut self.turn, Some(self.instance.index), Some(&self.bindings));
+        (key.rw(&self.instance.state), io)
     }
 
     /// A handler's own `Cx` has no modifiers, so this spares it the cost of passing them on.
     #[inline(always)]
     pub(crate) fn split_for_handler(&mut self) -> (&mut S, Io<'_>) {
-        let (key, io) = Io::with_key(&mut self.turn, Some(self.seat.index), None);
-        (key.rw(&self.seat.state), io)
+        let (key, io) = Io::with_key(&mut self.turn, Some(self.instance.index), None);
+        (key.rw(&self.instance.state), io)
     }
 
     /// The [`Io`] alone.
     #[inline(always)]
     pub fn io(&mut self) -> Io<'_> {
-        Io::with_key(&mut self.turn, Some(self.seat.index), Some(&self.bindings)).1
+        Io::with_key(&mut self.turn, Some(self.instance.index), Some(&self.bindings)).1
     }
 
     /// Runs `work` as a service that this one [`needs`](Service::needs). Infrastructure builds its verbs on this.
@@ -86,26 +86,28 @@ impl<'a, S: 'static> Cx<'a, S> {
     /// This service did not declare the need, or the other one is not running.
     pub fn with<N: Service, R>(&mut self, work: impl FnOnce(&mut Cx<'_, N>) -> R) -> Result<R, NeedError> {
         let host = self.turn.host();
-        let (own, wanted) = (&host.services[self.seat.index as usize], std::any::TypeId::of::<N>());
+        let own = &host.services[self.instance.index as usize];
+        let wanted = std::any::TypeId::of::<N>();
         if own.identity.type_id != wanted && !own.needs.iter().any(|need| need.type_id == wanted) {
             return Err(NeedError::Undeclared { service: own.identity.name, needs: N::name() });
         }
-        let seat =
-            host.seat::<N>().filter(|seat| host.services[seat.index as usize].running || seat.index == self.seat.index);
-        let seat = seat.cloned().ok_or_else(|| NeedError::NotRunning { needs: N::name() })?;
-        Ok(work(&mut Cx::new(self.turn.reborrow(), &seat)))
+        let instance = host
+            .instance::<N>()
+            .filter(|instance| host.services[instance.index as usize].running || instance.index == self.instance.index);
+        let instance = instance.cloned().ok_or_else(|| NeedError::NotRunning { needs: N::name() })?;
+        Ok(work(&mut Cx::new(self.turn.reborrow(), &instance)))
     }
 
     #[inline(always)]
     fn reborrow(&mut self) -> Cx<'_, S> {
-        let Self { seat, priority, once, bindings, .. } = *self;
-        Cx { turn: self.turn.reborrow(), seat, priority, once, bindings }
+        let Self { instance, priority, once, bindings, .. } = *self;
+        Cx { turn: self.turn.reborrow(), instance, priority, once, bindings }
     }
 
     #[track_caller]
     #[inline(always)]
     pub(crate) fn author(&self) -> Author {
-        Author { service: Some(self.seat.index), location: std::panic::Location::caller() }
+        Author { service: Some(self.instance.index), location: std::panic::Location::caller() }
     }
 }
 
@@ -114,13 +116,13 @@ impl<S: 'static> Deref for Cx<'_, S> {
 
     #[inline(always)]
     fn deref(&self) -> &S {
-        self.turn.host_ref().key.ro(&self.seat.state)
+        self.turn.host_ref().key.ro(&self.instance.state)
     }
 }
 
 impl<S: 'static> DerefMut for Cx<'_, S> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut S {
-        self.turn.host().key.rw(&self.seat.state)
+        self.turn.host().key.rw(&self.instance.state)
     }
 }

@@ -94,7 +94,7 @@ impl<S: 'static> Cx<'_, S> {
     #[inline]
     pub(crate) fn terms(&self) -> Terms {
         let Bindings { session, scope } = self.bindings;
-        Terms { priority: self.priority, once: self.once, service: Some(self.seat.owner), session, scope }
+        Terms { priority: self.priority, once: self.once, service: Some(self.instance.owner), session, scope }
     }
 
     pub(crate) fn is_once(&self) -> bool {

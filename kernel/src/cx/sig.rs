@@ -1,6 +1,6 @@
 //! Sig, for a service.
 
-use super::listen::seated;
+use super::listen::listener_of;
 use crate::{Connection, Cx, Outcome, Priority, SigContext};
 
 /// A bus with one fixed payload, for names that come from content files. Get it with [`Cx::sig`].
@@ -27,7 +27,7 @@ impl<S: 'static> Sig<'_, S> {
     ) -> Connection {
         let mut cx = self.0.at_argument(priority.into());
         let terms = cx.terms();
-        cx.turn.sig().on(name, seated!(cx, listener), terms)
+        cx.turn.sig().on(name, listener_of!(cx, listener), terms)
     }
 
     /// Removes a listener. Returns false if it was already gone.

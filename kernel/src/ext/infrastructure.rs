@@ -198,7 +198,7 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
     }
 
     fn mark_remote(&mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), NameError> {
-        let service = self.seat.owner;
+        let service = self.instance.owner;
         self.turn.hub().mark_remote(Some(service), patterns)
     }
 
@@ -220,11 +220,11 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
     }
 
     fn not_ready(&self, reason: impl Into<String>) {
-        self.monitor().set_not_ready(self.seat.index, self.seat.name, reason.into());
+        self.monitor().set_not_ready(self.instance.index, self.instance.name, reason.into());
     }
 
     fn ready(&self) {
-        self.monitor().set_ready(self.seat.index);
+        self.monitor().set_ready(self.instance.index);
     }
 
     fn counter(&mut self, name: &'static str, help: &'static str) -> Counter {

@@ -77,6 +77,10 @@ impl<F: FnOnce(&mut Bus) + Send + 'static> Call for Run<F> {
 
 impl Handle {
     /// Queues a fact.
+    ///
+    /// # Errors
+    ///
+    /// Too many calls wait, or the shutdown has begun. The error holds the fact.
     #[inline]
     pub fn publish<T: Topic + Send>(&self, fact: T) -> Result<(), Unsent<T>> {
         self.0.send(Publish(fact)).map_err(|(Publish(fact), why)| Unsent { fact, why })
@@ -94,15 +98,23 @@ impl Handle {
     /// Queues a question at once. The future gives the answer, on any async runtime.
     pub fn ask<K: Hook + Send>(&self, request: K) -> impl Future<Output = Result<K, HandleAskError>> + Send + use<K> {
         let answer = self.send_ask(request);
-        async move { Ok(answer?.await.map_err(|_| HandleError::Stopped)??) }
+        async move {
+            let verdict = answer?.await.map_err(|_| HandleError::Stopped)?;
+            Ok(verdict?)
+        }
     }
 
-    /// The same, but this thread waits for the answer.
+    /// Queues a question, and makes this thread wait for the answer.
+    ///
+    /// # Errors
+    ///
+    /// It was refused, or it was not taken, or this is the kernel's own thread.
     pub fn ask_blocking<K: Hook + Send>(&self, request: K) -> Result<K, HandleAskError> {
         if std::thread::current().id() == self.0.kernel_thread {
             return Err(HandleError::OwnThread.into());
         }
-        Ok(self.send_ask(request)?.recv().map_err(|_| HandleError::Stopped)??)
+        let verdict = self.send_ask(request)?.recv().map_err(|_| HandleError::Stopped)?;
+        Ok(verdict?)
     }
 
     /// Queues `work` to run as the service `S`. Its error or panic is a fault.
@@ -113,7 +125,7 @@ impl Handle {
     ) -> Result<(), HandleError> {
         let location = Location::caller();
         self.run(move |bus| {
-            let author = Author { service: bus.host().seat::<S>().map(|seat| seat.index), location };
+            let author = Author { service: bus.host().instance::<S>().map(|instance| instance.index), location };
             author.run(bus, "handle", |turn| as_service(turn, |cx| work(cx).into_result()));
         })
     }
@@ -125,7 +137,12 @@ impl Handle {
 
     fn send_ask<K: Hook + Send>(&self, request: K) -> Result<oneshot::Receiver<Result<K, Denied>>, HandleError> {
         let (reply, answer) = oneshot::channel();
-        self.run(move |bus| _ = reply.send(bus.turn(|turn| crate::host::ask(turn, request)))).map(|()| answer)
+        self.run(move |bus| {
+            let verdict = bus.turn(|turn| crate::host::ask(turn, request));
+            // The asker may have stopped waiting.
+            _ = reply.send(verdict);
+        })?;
+        Ok(answer)
     }
 
     fn run(&self, work: impl FnOnce(&mut Bus) + Send + 'static) -> Result<(), HandleError> {
@@ -151,13 +168,13 @@ impl Kernel {
     /// never has, a tick that comes a second after a signal shuts down and ends the process.
     pub fn shutdown_requested(&self) -> bool {
         let inbox = &self.bus.host().outside.inbox;
-        inbox.heed();
+        inbox.note_polled();
         inbox.shutdown_requested()
     }
 
     /// Sleeps until another thread brings work, for `timeout` at most. It serves nothing itself.
     pub fn wait_for_work(&self, timeout: Duration) {
-        self.bus.host().outside.inbox.wait_for_news(timeout);
+        self.bus.host().outside.inbox.wait_for_work(timeout);
     }
 }
 

@@ -57,11 +57,11 @@ pub(crate) struct Inbox {
     state: Mutex<State>,
     woken: Condvar,
     /// Lets a tick with nothing to serve skip the lock.
-    news: AtomicBool,
+    has_work: AtomicBool,
     shutdown: AtomicBool,
     drain: AtomicBool,
     /// Whether the program around the kernel has ever asked about the shutdown.
-    heeded: AtomicBool,
+    is_polled: AtomicBool,
     /// Set when it has not, and a signal has waited long enough.
     #[cfg(feature = "runtime")]
     pub(crate) exit_status: std::sync::OnceLock<i32>,
@@ -75,10 +75,10 @@ impl Inbox {
         Self {
             state: Mutex::default(),
             woken: Condvar::new(),
-            news: AtomicBool::new(false),
+            has_work: AtomicBool::new(false),
             shutdown: AtomicBool::new(false),
             drain: AtomicBool::new(false),
-            heeded: AtomicBool::new(false),
+            is_polled: AtomicBool::new(false),
             #[cfg(feature = "runtime")]
             exit_status: std::sync::OnceLock::new(),
             capacity,
@@ -92,14 +92,17 @@ impl Inbox {
         let mut state = self.lock();
         if state.closed {
             return Err((call, HandleError::Stopped));
-        } else if state.calls.order.len() >= self.capacity {
+        }
+        if state.calls.order.len() >= self.capacity {
             drop(state);
             self.refusals.hit();
             return Err((call, HandleError::Full));
         }
         match state.calls.values.get_mut::<VecDeque<C>>() {
             Some(queue) => queue.push_back(call),
-            None => _ = state.calls.values.insert(VecDeque::from([call])),
+            None => {
+                state.calls.values.insert(VecDeque::from([call]));
+            }
         }
         state.calls.order.push(run_next::<C>);
         self.announce(state);
@@ -137,13 +140,13 @@ impl Inbox {
         self.drain.load(Ordering::Relaxed)
     }
 
-    pub(super) fn heed(&self) {
-        self.heeded.store(true, Ordering::Relaxed);
+    pub(super) fn note_polled(&self) {
+        self.is_polled.store(true, Ordering::Relaxed);
     }
 
     #[cfg(feature = "runtime")]
-    pub(crate) fn is_heeded(&self) -> bool {
-        self.heeded.load(Ordering::Relaxed)
+    pub(crate) fn is_polled(&self) -> bool {
+        self.is_polled.load(Ordering::Relaxed)
     }
 
     /// Refuses further calls. Those already taken are still served.
@@ -153,14 +156,14 @@ impl Inbox {
         self.announce(state);
     }
 
-    pub(crate) fn has_news(&self) -> bool {
-        self.news.load(Ordering::Relaxed)
+    pub(crate) fn has_work(&self) -> bool {
+        self.has_work.load(Ordering::Relaxed)
     }
 
     /// Whether anything may have come. The lock orders the contents, so this needs no ordering of its own.
     #[inline]
-    pub(super) fn take_news(&self) -> bool {
-        self.news.load(Ordering::Relaxed) && self.news.swap(false, Ordering::Relaxed)
+    pub(super) fn take_work_flag(&self) -> bool {
+        self.has_work.load(Ordering::Relaxed) && self.has_work.swap(false, Ordering::Relaxed)
     }
 
     pub(super) fn swap_calls(&self, empty: &mut Calls) {
@@ -183,10 +186,11 @@ impl Inbox {
 
     #[inline]
     pub(super) fn announce(&self, mut state: MutexGuard<'_, State>) {
-        if !self.news.load(Ordering::Relaxed) {
-            self.news.store(true, Ordering::Relaxed);
+        if !self.has_work.load(Ordering::Relaxed) {
+            self.has_work.store(true, Ordering::Relaxed);
         }
-        if std::mem::take(&mut state.asleep) {
+        if state.asleep {
+            state.asleep = false;
             drop(state);
             self.woken.notify_one();
         }
@@ -198,15 +202,13 @@ impl Inbox {
             state.asleep = !ready(state);
             state.asleep
         };
-        self.woken
-            .wait_timeout_while(self.lock(), timeout, not_ready)
-            .unwrap_or_else(PoisonError::into_inner)
-            .0
-            .asleep = false;
+        let woken = self.woken.wait_timeout_while(self.lock(), timeout, not_ready);
+        let (mut state, _) = woken.unwrap_or_else(PoisonError::into_inner);
+        state.asleep = false;
     }
 
     /// Sleeps until there is something to serve, for `timeout` at most.
-    pub(crate) fn wait_for_news(&self, timeout: std::time::Duration) {
-        self.sleep(timeout, |_| self.news.load(Ordering::Relaxed));
+    pub(crate) fn wait_for_work(&self, timeout: std::time::Duration) {
+        self.sleep(timeout, |_| self.has_work.load(Ordering::Relaxed));
     }
 }

@@ -61,7 +61,7 @@ impl Outside {
 /// Runs all that has come so far. What comes meanwhile waits, so a flood cannot keep a tick from ending.
 #[inline]
 pub(crate) fn serve_all(bus: &mut Bus) {
-    if bus.host().outside.inbox.take_news() {
+    if bus.host().outside.inbox.take_work_flag() {
         serve_inbox(bus);
     }
     if !bus.host().outside.receivers.is_empty() {
@@ -71,7 +71,7 @@ pub(crate) fn serve_all(bus: &mut Bus) {
 
 /// Runs what has come so far, except for the items that wait for a tick.
 pub(crate) fn serve_between_ticks(bus: &mut Bus) {
-    if bus.host().outside.inbox.take_news() {
+    if bus.host().outside.inbox.take_work_flag() {
         serve_inbox(bus);
         receivers::serve_between_ticks(bus);
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Inlet;
 use crate::host::{Bus, Turn};
-use crate::service::{Author, Seat};
+use crate::service::{Author, Instance};
 use crate::{Cx, Outcome, Sight};
 
 const MEND: &str = "this inlet was full; shorten the ticks, or raise its capacity";
@@ -34,7 +34,7 @@ struct TypedReceiver<S, T, F> {
     spare: Cell<Vec<T>>,
     delivery: Delivery,
     handler: F,
-    seat: Rc<Seat<S>>,
+    instance: Rc<Instance<S>>,
     author: Author,
 }
 
@@ -55,7 +55,7 @@ impl<T: Serialize + Send + 'static> Inlet<T> {
             spare: Cell::default(),
             delivery,
             handler,
-            seat: cx.seat.clone(),
+            instance: cx.instance.clone(),
             author: cx.author(),
         };
         cx.turn.host().outside.receivers.push(Rc::new(receiver));
@@ -82,7 +82,9 @@ impl<S: 'static, T: Serialize, R: Outcome, F: Fn(&mut Cx<'_, S>, T) -> R> Receiv
             for item in items.drain(..) {
                 bus.hub().show(|| Sight::Arrived { inlet: name, item: InletItem::new(&item) });
                 bus.turn(|turn| {
-                    turn.isolate(&caller, name, |turn| (self.handler)(&mut Cx::new(turn.reborrow(), &self.seat), item));
+                    turn.isolate(&caller, name, |turn| {
+                        (self.handler)(&mut Cx::new(turn.reborrow(), &self.instance), item)
+                    });
                 });
             }
             bus.host_mut().schedule.load.end_inlet();

@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
 
-use playkernel_bus::{Hub, catch};
+use playkernel_bus::{Hub, Subject, catch};
 use tokio::runtime::{self, Runtime};
 use tokio::task::AbortHandle;
 
@@ -20,9 +20,14 @@ const LABEL: &str = "task";
 /// A task's output, or the message of its panic.
 type Output = Result<Box<dyn Any + Send>, String>;
 pub(super) type Finished = (u64, Output);
-/// The error that `then` returned, or the message of a panic.
-type Failure = Result<ServiceError, String>;
 type Then = Box<dyn FnOnce(Turn<'_>, Box<dyn Any + Send>) -> ServiceResult>;
+
+pub(super) enum Failure {
+    /// What `then` returned.
+    Error(ServiceError),
+    /// The message of a panic, in the task or in `then`.
+    Panic(String),
+}
 
 /// When the kernel waits for a task.
 #[derive(PartialEq)]
@@ -75,14 +80,19 @@ impl Tasks {
             return Ok(runtime.clone());
         }
         let own = runtime::Builder::new_multi_thread().thread_name("playkernel-task").enable_all().build()?;
-        Ok(self.runtime.insert(self.own.insert(own).handle().clone()).clone())
+        let handle = own.handle().clone();
+        self.own = Some(own);
+        self.runtime = Some(handle.clone());
+        Ok(handle)
     }
 }
 
 impl Drop for Tasks {
     fn drop(&mut self) {
         // A plain drop would wait for blocking work, which cannot be cancelled.
-        self.own.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.own.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
@@ -101,7 +111,9 @@ impl<S: 'static> Cx<'_, S> {
         self.start_task(Waited::InTests, future, then)
     }
 
-    /// The same, for work that blocks. Once it has begun it cannot be stopped: cancelling discards its result.
+    /// Runs blocking `work` on another thread, then `then` on the kernel's.
+    ///
+    /// Once it has begun it cannot be stopped: cancelling discards its result.
     #[track_caller]
     pub fn spawn_blocking<T: Send + 'static, R: Outcome>(
         &mut self,
@@ -111,7 +123,7 @@ impl<S: 'static> Cx<'_, S> {
         self.spawn(blocking(work), then)
     }
 
-    /// Like [`spawn`](Self::spawn), but the kernel waits for it after this service's `init`, `start` and `stop`.
+    /// Runs `future` on tokio and then `then`, and the kernel waits for it after this service's `init`, `start` and `stop`.
     ///
     /// While it is waited for, an error from `then` fails that step. So does the deadline, which names it as `what`.
     #[track_caller]
@@ -143,11 +155,11 @@ impl<S: 'static> Cx<'_, S> {
         self.refuse_priority("a task");
         let terms = self.terms();
         let author = self.author();
-        let seat = self.seat.clone();
+        let instance = self.instance.clone();
         let Some((id, runtime)) = admit(&mut self.turn) else { return Connection::default() };
         let inbox = self.turn.host().outside.inbox.clone();
         let then: Then = Box::new(move |turn, output| {
-            then(&mut Cx::new(turn, &seat), *output.downcast().expect("a task gets its own output")).into_result()
+            then(&mut Cx::new(turn, &instance), *output.downcast().expect("a task gets its own output")).into_result()
         });
         let work = async move {
             let mut future = pin!(future);
@@ -160,17 +172,24 @@ impl<S: 'static> Cx<'_, S> {
             state.finished.push((id, output));
             inbox.announce(state);
         };
+        let subject = match waited.must_finish() {
+            Some(what) => Subject::new(Role::Task, what.to_owned()),
+            None => Subject::new(Role::Task, LABEL),
+        };
         self.turn.hub().register(
             terms,
-            (Role::Task, waited.must_finish().map_or(LABEL.into(), |what| what.to_owned().into())),
+            subject,
             Rc::new(()),
             |hub, wire| {
-                let (connection, abort) = (wire.connection(), runtime.spawn(work).abort_handle());
+                let connection = wire.connection();
+                let abort = runtime.spawn(work).abort_handle();
                 under_way(hub).insert(id, Task { then, author, connection, abort, waited, output: None });
             },
             move |hub, wire| {
-                let task = under_way(hub).remove(&id).inspect(|task| task.abort.abort());
-                hub.discard(task, Some(wire.caller()), LABEL);
+                if let Some(task) = under_way(hub).remove(&id) {
+                    task.abort.abort();
+                    hub.discard(task, Some(wire.caller()), LABEL);
+                }
             },
         )
     }
@@ -192,18 +211,20 @@ fn admit(turn: &mut Turn<'_>) -> Option<(u64, runtime::Handle)> {
     let count = under_way(turn.hub()).len();
     let tasks = &mut turn.host().outside.tasks;
     tasks.last_id += 1;
-    let (kind, message) = match (count < tasks.limit).then(|| tasks.runtime()) {
-        Some(Ok(runtime)) => return Some((tasks.last_id, runtime)),
-        Some(Err(error)) => {
-            (FaultKind::Error, format!("the async runtime could not start, so the task did not: {error}"))
+    if count >= tasks.limit {
+        turn.host().limits.tasks.hit();
+        let message = format!("{count} tasks are under way, so this one is refused; raise `max_tasks`");
+        turn.outbox().fault(FaultKind::Overflow, LABEL, message);
+        return None;
+    }
+    match tasks.runtime() {
+        Ok(runtime) => Some((tasks.last_id, runtime)),
+        Err(error) => {
+            let message = format!("the async runtime could not start, so the task did not: {error}");
+            turn.outbox().fault(FaultKind::Error, LABEL, message);
+            None
         }
-        None => {
-            turn.host().limits.tasks.hit();
-            (FaultKind::Overflow, format!("{count} tasks are under way, so this one is refused; raise `max_tasks`"))
-        }
-    };
-    turn.outbox().fault(kind, LABEL, message);
-    None
+    }
 }
 
 /// Moves outputs from the inbox to their tasks.
@@ -215,7 +236,9 @@ pub(super) fn collect(turn: &mut Turn<'_>) {
             None => turn.hub().discard(output, None, LABEL),
         }
         let tasks = &mut turn.host().outside.tasks;
-        tasks.ready.extend(Some(id).filter(|_| !tasks.held_back));
+        if !tasks.held_back {
+            tasks.ready.push_back(id);
+        }
     }
 }
 
@@ -225,19 +248,20 @@ pub(super) fn deliver(turn: &mut Turn<'_>, id: u64, failed: impl FnOnce(&mut Tur
     let Task { then, author, connection, output: Some(output), waited, .. } = task else { return };
     turn.hub().disconnect(connection);
     turn.host().schedule.load.charge(author.service);
-    let (caller, what) = (author.caller(turn.host()), waited.must_finish().unwrap_or(LABEL));
+    let caller = author.caller(turn.host());
+    let what = waited.must_finish().unwrap_or(LABEL);
     turn.acting_as(&caller, what, |mut turn| match output.and_then(|output| catch(|| then(turn.reborrow(), output))) {
         Ok(Ok(())) => {}
-        Ok(Err(error)) => failed(&mut turn, what, Ok(error)),
-        Err(panic) => failed(&mut turn, what, Err(panic)),
+        Ok(Err(error)) => failed(&mut turn, what, Failure::Error(error)),
+        Err(panic) => failed(&mut turn, what, Failure::Panic(panic)),
     });
 }
 
 pub(super) fn deliver_as_turn(bus: &mut Bus, id: u64) {
     bus.turn(|turn| {
         deliver(turn, id, |turn, what, failure| match failure {
-            Ok(error) => turn.reborrow().handle(|_| Err(error)),
-            Err(panic) => turn.outbox().fault(FaultKind::Panic, what, panic),
+            Failure::Error(error) => turn.reborrow().handle(|_| Err(error)),
+            Failure::Panic(panic) => turn.outbox().fault(FaultKind::Panic, what, panic),
         });
     });
 }
@@ -252,5 +276,8 @@ pub(super) fn deliver_finished(bus: &mut Bus) {
 /// Cancels the tasks of a service that has stopped.
 pub(crate) fn cancel_service(turn: &mut Turn<'_>, service: usize) {
     let own = under_way(turn.hub()).values().filter(|task| task.author.service == Some(service as u32));
-    own.map(|task| task.connection).collect::<Vec<_>>().into_iter().for_each(|it| _ = turn.hub().disconnect(it));
+    let connections: Vec<_> = own.map(|task| task.connection).collect();
+    for connection in connections {
+        turn.hub().disconnect(connection);
+    }
 }

@@ -59,7 +59,8 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId) -> Result<SessionId, 
 /// Checks that `player` could join, and gives the session that this would replace.
 fn room_for(turn: &mut Turn<'_>, player: &PlayerId) -> Result<Option<SessionId>, JoinError> {
     let host = turn.host();
-    let (present, limit) = (host.sessions.of_player(player), host.sessions.limit);
+    let present = host.sessions.of_player(player);
+    let limit = host.sessions.limit;
     if host.phase != Phase::Running {
         Err(JoinError::NotRunning)
     } else if !player.is_valid() {
@@ -78,7 +79,7 @@ impl Io<'_> {
         self.end_session_with(session, EndReason::Left)
     }
 
-    /// The same, for another reason.
+    /// Ends a session for `reason`, at the end of the turn. Returns false if it is over or ending.
     pub fn end_session_with(&mut self, session: SessionId, reason: EndReason) -> bool {
         let Some(live) = self.sessions.live.get_mut(session.owner()).filter(|live| !live.ending) else { return false };
         live.ending = true;
@@ -100,8 +101,9 @@ fn release_next(turn: &mut Turn<'_>, session: SessionId, remaining: usize) {
     turn.outbox().defer_first(move |turn| {
         let Some(index) = remaining.checked_sub(1) else { return remove(turn, session) };
         let slot = &turn.host().services[index];
-        let (caller, seat) = (slot.caller(), slot.seat.clone());
-        turn.isolate(&caller, SessionEnd::NAME, |turn| seat.run(turn.reborrow(), Step::Release(session)));
+        let caller = slot.caller();
+        let instance = slot.instance.clone();
+        turn.isolate(&caller, SessionEnd::NAME, |turn| instance.run(turn.reborrow(), Step::Release(session)));
         release_next(turn, session, index);
     });
 }

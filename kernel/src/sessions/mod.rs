@@ -65,7 +65,24 @@ impl Sessions {
         }
     }
 
-    /// The session's `T`, which starts as its default.
+    /// The session's `T`, which starts as its default. It is scratch data: it is not saved, and ends with the session.
+    ///
+    /// ```
+    /// use playkernel::prelude::*;
+    ///
+    /// #[derive(Default)]
+    /// struct Streak(u32);
+    ///
+    /// let mut game = TestKernel::boot(Kernel::builder())?;
+    /// let session = game.start_session("red")?;
+    /// game.sessions().get::<Streak>(session)?.0 += 1;
+    /// assert_eq!(game.sessions().get::<Streak>(session)?.0, 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The session has ended, or `T` is [reserved](Self::reserve), as a saved part is.
     #[inline]
     pub fn get<T: Default + 'static>(&mut self, session: SessionId) -> Result<&mut T, SessionError> {
         self.data_mut(session)?.try_get()
@@ -97,7 +114,8 @@ impl Sessions {
     }
 
     fn data_pair(&mut self, first: SessionId, second: SessionId) -> Result<(&mut Data, &mut Data), SessionError> {
-        self.data(first).and(self.data(second))?;
+        self.data(first)?;
+        self.data(second)?;
         let (a, b) = self.live.pair_mut(first.owner(), second.owner()).ok_or(SessionError::SameValue(first))?;
         Ok((&mut a.data, &mut b.data))
     }

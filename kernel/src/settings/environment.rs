@@ -35,7 +35,10 @@ impl Environment {
 
     /// Replaces `field` if the variable for `key` is set.
     pub fn set<T: FromStr<Err: fmt::Display>>(&mut self, key: &str, field: &mut T) -> Result<(), SettingsError> {
-        self.get(key).map(|value| value.into_iter().for_each(|value| *field = value))
+        if let Some(value) = self.get(key)? {
+            *field = value;
+        }
+        Ok(())
     }
 
     /// The value of the variable for `key`, if it is set.

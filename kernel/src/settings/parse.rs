@@ -25,7 +25,8 @@ pub(super) fn section<T: Section>(file: &Settings, known: &[&str]) -> Result<Opt
 /// Parses `text`, and also gives the first key that `T` does not have.
 fn attempt<T: Section>(text: &str, known: &[&str]) -> (ron::error::SpannedResult<Option<T>>, Option<String>) {
     let unknown = RefCell::new(None);
-    (options().from_str_seed(text, File { known, body: Body(&unknown, PhantomData) }), unknown.into_inner())
+    let result = options().from_str_seed(text, File { known, body: Body(&unknown, PhantomData) });
+    (result, unknown.into_inner())
 }
 
 struct File<'a, T> {
@@ -56,7 +57,8 @@ impl<'de, T: Section> Visitor<'de> for File<'_, T> {
                     "no service has a section `{name}`; there are: {}",
                     self.known.join(", ")
                 )));
-            } else if name != T::NAME {
+            }
+            if name != T::NAME {
                 sections.next_value::<IgnoredAny>()?;
             } else if found.is_some() {
                 return Err(Error::custom(format!("the section `{name}` comes twice; join the two")));
@@ -74,6 +76,8 @@ impl<'de, T: Section> DeserializeSeed<'de> for &Body<'_, T> {
     type Value = T;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
-        serde_ignored::deserialize(deserializer, |key| _ = self.0.borrow_mut().get_or_insert_with(|| key.to_string()))
+        serde_ignored::deserialize(deserializer, |key| {
+            self.0.borrow_mut().get_or_insert_with(|| key.to_string());
+        })
     }
 }

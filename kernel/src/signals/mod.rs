@@ -91,10 +91,10 @@ impl KernelBuilder {
 impl Kernel {
     /// A signal would have ended a loop that never asks about the shutdown. It still does, but after the save.
     #[inline]
-    pub(crate) fn exit_if_signal_is_unheeded(&mut self) {
+    pub(crate) fn exit_if_signal_is_unnoticed(&mut self) {
         let inbox = &self.bus.host().outside.inbox;
         let Some(&status) = inbox.exit_status.get() else { return };
-        if inbox.is_heeded() {
+        if inbox.is_polled() {
             return;
         }
         // Each failure in it is also logged as a fault.

@@ -21,11 +21,11 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 #[derive(Default)]
 struct Watcher {
     last_stop: Option<Instant>,
-    unheeded: Vec<Unheeded>,
+    unnoticed: Vec<Unnoticed>,
 }
 
 /// A signal for a kernel whose program has never asked about the shutdown.
-struct Unheeded {
+struct Unnoticed {
     kernel: Watched,
     signal: Signal,
     since: Instant,
@@ -40,7 +40,9 @@ pub(super) fn start() -> io::Result<()> {
             _ = report.send(Ok(()));
             runtime.block_on(Watcher::default().watch(signals));
         }
-        Err(error) => _ = report.send(Err(error)),
+        Err(error) => {
+            _ = report.send(Err(error));
+        }
     })?;
     installed.recv().map_err(io::Error::other)?
 }
@@ -56,7 +58,7 @@ impl Watcher {
         loop {
             tokio::select! {
                 signal = signals.next() => self.hear(signal),
-                () = tokio::time::sleep(CHECK_INTERVAL), if !self.unheeded.is_empty() => self.check_unheeded(),
+                () = tokio::time::sleep(CHECK_INTERVAL), if !self.unnoticed.is_empty() => self.check_unnoticed(),
             }
         }
     }
@@ -84,24 +86,24 @@ impl Watcher {
                 kernel.inbox.request_shutdown();
                 self.last_stop = Some(Instant::now());
             }
-            self.unheeded.retain(|earlier| !Arc::ptr_eq(&earlier.kernel.inbox, &kernel.inbox));
-            self.unheeded.push(Unheeded { kernel: kernel.clone(), signal, since: Instant::now() });
+            self.unnoticed.retain(|earlier| !Arc::ptr_eq(&earlier.kernel.inbox, &kernel.inbox));
+            self.unnoticed.push(Unnoticed { kernel: kernel.clone(), signal, since: Instant::now() });
         }
     }
 
-    fn check_unheeded(&mut self) {
+    fn check_unnoticed(&mut self) {
         // A program that asks one of its kernels knows of the signal, and ends the others in its own time.
-        if self.unheeded.iter().any(|unheeded| unheeded.kernel.inbox.is_heeded()) {
-            self.unheeded.clear();
+        if self.unnoticed.iter().any(|unnoticed| unnoticed.kernel.inbox.is_polled()) {
+            self.unnoticed.clear();
         }
-        for unheeded in &mut self.unheeded {
-            if is_busy(&unheeded.kernel) {
-                unheeded.since = Instant::now();
-            } else if unheeded.since.elapsed() > LOOP_PATIENCE {
-                _ = unheeded.kernel.inbox.exit_status.set(unheeded.signal.exit_status());
+        for unnoticed in &mut self.unnoticed {
+            if is_busy(&unnoticed.kernel) {
+                unnoticed.since = Instant::now();
+            } else if unnoticed.since.elapsed() > LOOP_PATIENCE {
+                _ = unnoticed.kernel.inbox.exit_status.set(unnoticed.signal.exit_status());
             }
         }
-        let latest = self.unheeded.iter().max_by_key(|unheeded| unheeded.since);
+        let latest = self.unnoticed.iter().max_by_key(|unnoticed| unnoticed.since);
         if let Some(latest) = latest
             && latest.since.elapsed() > PROGRAM_PATIENCE
         {

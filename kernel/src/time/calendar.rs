@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::shelves::{Again, Work};
+use super::pools::{Again, Work};
 use super::timers::{Repeating, run_repeating};
 use super::utc::MILLIS_PER_DAY;
 use super::wall_clock::CHECK_INTERVAL;
@@ -50,7 +50,7 @@ struct Entry {
     recurrence: Recurrence,
 }
 
-/// The keys of the daily and weekly timers, by when each is due and then by age. Their closures are on the shelves.
+/// The keys of the daily and weekly timers, by when each is due and then by age. Their closures are in the pools.
 #[derive(Default)]
 pub(super) struct Calendar {
     /// Cancelling leaves the entry here, to be passed over or swept.
@@ -92,10 +92,10 @@ impl Schedule {
 
     fn add_to_calendar(&mut self, timer: Timer, recurrence: Recurrence) {
         let due = recurrence.first_after(self.utc());
-        let shelves = &self.timers.shelves;
+        let pools = &self.timers.pools;
         let calendar = &mut self.timers.calendar;
-        if shelves.is_outnumbered_by(calendar.entries.len()) {
-            calendar.entries.retain(|_, entry| shelves.holds(entry.timer));
+        if pools.is_outnumbered_by(calendar.entries.len()) {
+            calendar.entries.retain(|_, entry| pools.holds(entry.timer));
         }
         calendar.last_age += 1;
         calendar.entries.insert((due, calendar.last_age), Entry { timer, recurrence });
@@ -166,7 +166,7 @@ impl<S: 'static> Cx<'_, S> {
         };
         let work = recurring(Repeating::new(call, recurrence.period, self.is_once()));
         let mut out = self.io().out;
-        let Some(timer) = out.shelve(work) else { return Timer::default() };
+        let Some(timer) = out.store(work) else { return Timer::default() };
         out.schedule.add_to_calendar(timer, recurrence);
         timer
     }
@@ -175,7 +175,7 @@ impl<S: 'static> Cx<'_, S> {
 fn recurring<F: FnMut(&mut Turn<'_>, &Occurrence) + 'static>(closure: Repeating<F>) -> Work<Repeating<F>> {
     let run = |bus: &mut Bus, timer: Timer, first_due: u64| {
         let schedule = &mut bus.host_mut().schedule;
-        let period = schedule.timers.shelves.get_mut::<Repeating<F>>(timer)?.period;
+        let period = schedule.timers.pools.get_mut::<Repeating<F>>(timer)?.period;
         let skipped = (schedule.utc().unix_millis() - first_due) / period;
         let due = first_due + skipped * period;
         let occurrence = Occurrence { due: UtcTime::from_unix_millis(due), skipped };
@@ -195,7 +195,7 @@ pub(super) fn run_due(bus: &mut Bus) {
         && first.key().0 <= now
     {
         let ((due, age), entry) = first.remove_entry();
-        let run = bus.host().schedule.timers.shelves.runner(entry.timer);
+        let run = bus.host().schedule.timers.pools.runner(entry.timer);
         if let Some(Again::At(next)) = run(bus, entry.timer, due.unix_millis()) {
             let next = UtcTime::from_unix_millis(next);
             bus.host_mut().schedule.timers.calendar.entries.insert((next, age), entry);

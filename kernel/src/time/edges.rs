@@ -41,7 +41,7 @@ impl Edge {
         handler: impl Fn(&mut Cx<'_, S>, &Tick) -> R + 'static,
     ) -> Connection {
         let services = cx.turn.host().services.len();
-        let service = cx.seat.index as usize;
+        let service = cx.instance.index as usize;
         cx.turn.host().schedule.has_edges = true;
         cx.turn.hub().extension_or_default::<EdgeHandlers>().of(self).resize_with(services, Tickers::default);
         add_handler(cx, self.label(), handler, move |hub| {

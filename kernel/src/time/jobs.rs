@@ -36,9 +36,16 @@ pub enum Progress {
 
 /// The closure waits unboxed, in a queue for its type and urgency.
 struct Job {
-    /// Takes the closure from that queue, and runs it or only drops it.
-    take: fn(&mut Turn<'_>, Urgency, Author, bool),
+    /// Takes the closure from that queue.
+    take: fn(&mut Turn<'_>, Urgency, Author, Action),
     author: Author,
+}
+
+/// What to do with a closure that is taken from its queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Run,
+    Drop,
 }
 
 pub(super) struct Jobs {
@@ -75,10 +82,10 @@ fn take<F: FnMut(&mut Turn<'_>) -> Progress + 'static>(
     turn: &mut Turn<'_>,
     urgency: Urgency,
     author: Author,
-    run: bool,
+    action: Action,
 ) {
     let Some(mut call) = turn.host().schedule.jobs.closures::<F>(urgency).pop_front() else { return };
-    if run && call(turn) == Progress::More {
+    if action == Action::Run && call(turn) == Progress::More {
         turn.host().schedule.jobs.push(urgency, author, call);
     }
 }
@@ -189,7 +196,7 @@ fn run_queue(bus: &mut Bus, urgency: Urgency, waiting: usize, deadline: Nanos, a
         let Some(job) = schedule.jobs.queues[urgency as usize].pop_front() else { break };
         schedule.jobs.slice_end = Some(deadline.max(now.saturating_add(SHORTEST_SLICE)));
         schedule.load.charge_from_last_lap(job.author.service);
-        job.author.run(bus, LABEL, |turn| (job.take)(turn, urgency, job.author, true));
+        job.author.run(bus, LABEL, |turn| (job.take)(turn, urgency, job.author, Action::Run));
         ran += 1;
     }
     bus.host_mut().schedule.jobs.slice_end = None;
@@ -201,7 +208,7 @@ pub(super) fn discard_all(turn: &mut Turn<'_>) {
     for (urgency, queue) in [Urgency::Critical, Urgency::Normal, Urgency::Background].into_iter().zip(queues) {
         for Job { take, author } in queue {
             let caller = author.caller(turn.host());
-            turn.isolate(&caller, LABEL, |turn| take(turn, urgency, author, false));
+            turn.isolate(&caller, LABEL, |turn| take(turn, urgency, author, Action::Drop));
         }
     }
 }

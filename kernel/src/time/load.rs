@@ -183,8 +183,8 @@ pub(super) fn record_tick(bus: &mut Bus, length: Nanos, behind: bool) {
 
 #[cold]
 fn close_window(bus: &mut Bus) {
-    let host = bus.host_mut();
-    let (now, load) = (host.schedule.now, &mut host.schedule.load);
+    let now = bus.host().schedule.now;
+    let load = &mut bus.host_mut().schedule.load;
     let window = std::mem::replace(&mut load.window, Window { start: now, ..Window::default() });
     let over_on_average = window.busy / window.ticks > load.budget.saturating_add(load.budget / 10);
     // The bar to recover is higher than the bar to overload, so a load near either does not flap.
@@ -200,16 +200,7 @@ fn close_window(bus: &mut Bus) {
             bus.publish(&Recovered { after: Duration::from_nanos(now - since) });
         } else {
             load.overloaded_since = Some(now);
-            let names = host.services.iter().map(|slot| slot.identity.name).chain([OUTSIDE]);
-            let users = names.zip(&load.used).filter(|(_, used)| **used > 0);
-            let mut services: Vec<_> = users.map(|(name, &used)| (name, Duration::from_nanos(used))).collect();
-            services.sort_by_key(|&(_, used)| Reverse(used));
-            let [budget, longest_tick] = [load.budget, window.longest].map(Duration::from_nanos);
-            log::warn(format_args!(
-                "the kernel is overloaded: a tick took {longest_tick:?} of a budget of {budget:?}; \
-                 the last second's time went to {services:?}"
-            ));
-            bus.publish(&Overload { budget, longest_tick, services });
+            publish_overload(bus, &window);
         }
     }
     let load = &mut bus.host_mut().schedule.load;
@@ -221,4 +212,20 @@ fn close_window(bus: &mut Bus) {
     if now / (10 * WINDOW) > window.start / (10 * WINDOW) {
         bus.turn(|turn| turn.hub().summarise_faults());
     }
+}
+
+fn publish_overload(bus: &mut Bus, window: &Window) {
+    let host = bus.host();
+    let load = &host.schedule.load;
+    let names = host.services.iter().map(|slot| slot.identity.name).chain([OUTSIDE]);
+    let users = names.zip(&load.used).filter(|(_, used)| **used > 0);
+    let mut services: Vec<_> = users.map(|(name, &used)| (name, Duration::from_nanos(used))).collect();
+    services.sort_by_key(|&(_, used)| Reverse(used));
+    let budget = Duration::from_nanos(load.budget);
+    let longest_tick = Duration::from_nanos(window.longest);
+    log::warn(format_args!(
+        "the kernel is overloaded: a tick took {longest_tick:?} of a budget of {budget:?}; \
+         the last second's time went to {services:?}"
+    ));
+    bus.publish(&Overload { budget, longest_tick, services });
 }

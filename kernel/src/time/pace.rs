@@ -73,13 +73,16 @@ impl Kernel {
     /// Returns when to call it next, or `None` if nothing is scheduled.
     pub fn catch_up(&mut self, now: Duration) -> Option<Duration> {
         #[cfg(feature = "runtime")]
-        self.exit_if_signal_is_unheeded();
-        let (bus, now) = (&mut self.bus, nanos(now));
+        self.exit_if_signal_is_unnoticed();
+        let bus = &mut self.bus;
+        let now = nanos(now);
         if bus.host().phase != Phase::Running {
             return None;
         }
         let grid = &bus.host().schedule.grid;
-        let (next, end, step) = (grid.first_after(grid.passed), grid.first_after(now), grid.time_of(1));
+        let next = grid.first_after(grid.passed);
+        let end = grid.first_after(now);
+        let step = grid.time_of(1);
         let first = next_needed(bus).map_or(end, |needed| needed.min(end));
         let schedule = &mut bus.host_mut().schedule;
         schedule.load.rest(first.saturating_sub(next));

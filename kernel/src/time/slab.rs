@@ -24,10 +24,13 @@ impl<W> Slab<W> {
 
     #[inline]
     pub(super) fn insert(&mut self, value: W) -> Key {
-        let key = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::Free);
-            GENERATION + self.slots.len() as Key - 1
-        });
+        let key = match self.free.pop() {
+            Some(key) => key,
+            None => {
+                self.slots.push(Slot::Free);
+                GENERATION + self.slots.len() as Key - 1
+            }
+        };
         self.slots[key as u32 as usize] = Slot::Held((key / GENERATION) as u32, value);
         key
     }
@@ -61,6 +64,6 @@ impl<W> Slab<W> {
 
     #[inline]
     fn slot(&mut self, key: Key) -> Option<&mut Slot<W>> {
-        self.holds(key).then(|| &mut self.slots[key as u32 as usize])
+        if self.holds(key) { Some(&mut self.slots[key as u32 as usize]) } else { None }
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use playkernel_bus::{Activity, Hub, Plan, Roster};
+use playkernel_bus::{Activity, Hub, Plan, Roster, Subject};
 
 use super::{Edge, Nanos, calendar, jobs, load, nanos, timers};
 use crate::host::{Bus, Host, Phase, Turn};
@@ -59,7 +59,7 @@ impl Kernel {
     /// Its phases are Input, Timers, Update, Jobs and Output. Each piece of work in them is a turn of its own.
     pub fn tick(&mut self, now: Duration) {
         #[cfg(feature = "runtime")]
-        self.exit_if_signal_is_unheeded();
+        self.exit_if_signal_is_unnoticed();
         let delta = now.saturating_sub(self.bus.host().schedule.last_tick.now);
         run_tick(&mut self.bus, nanos(now), delta);
         let schedule = &mut self.bus.host_mut().schedule;
@@ -123,14 +123,14 @@ pub(super) fn add_handler<S: 'static, R: Outcome>(
     tickers: impl Fn(&mut Hub<Host>) -> &mut Tickers + Copy + 'static,
 ) -> Connection {
     let terms = cx.terms();
-    let seat = cx.seat.clone();
-    let service = seat.index;
+    let instance = cx.instance.clone();
+    let service = instance.index;
     let call = Rc::new(move |turn: Turn<'_>, tick: &Tick| {
-        turn.handle(|turn| handler(&mut Cx::new(turn.reborrow(), &seat), tick));
+        turn.handle(|turn| handler(&mut Cx::new(turn.reborrow(), &instance), tick));
     });
     cx.turn.hub().register(
         terms,
-        (Role::Tick, label.into()),
+        Subject::new(Role::Tick, label),
         call.clone(),
         |hub, wire| tickers(hub).add(wire, (service, call)),
         move |hub, wire| tickers(hub).remove(wire),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use playkernel_bus::{Owner, OwnerMap};
 
 use super::calendar::Calendar;
-use super::shelves::{Again, Shelves, Work};
+use super::pools::{Again, Pools, Work};
 use super::wheel::{Item, Wheel};
 use super::{Nanos, Timer, nanos};
 use crate::host::{Bus, Turn};
@@ -42,7 +42,7 @@ impl<F> Repeating<F> {
 }
 
 pub(super) struct Timers {
-    pub(super) shelves: Shelves,
+    pub(super) pools: Pools,
     pub(super) calendar: Calendar,
     /// Cancelling leaves the item here, to be passed over or swept.
     wheel: Wheel<Timer>,
@@ -56,7 +56,7 @@ pub(super) struct Timers {
 impl Timers {
     pub(super) fn new(limit: usize) -> Self {
         Self {
-            shelves: Shelves::default(),
+            pools: Pools::default(),
             calendar: Calendar::default(),
             wheel: Wheel::new(),
             bound: OwnerMap::default(),
@@ -69,22 +69,25 @@ impl Timers {
     /// A time that is not after the first timer's.
     #[inline]
     pub(super) fn earliest(&self) -> Option<Nanos> {
-        self.wheel.earliest().filter(|_| self.shelves.len() > 0)
+        self.wheel.earliest().filter(|_| self.pools.len() > 0)
     }
 
     #[inline]
     fn schedule(&mut self, timer: Timer, due: Nanos) {
-        if self.shelves.is_outnumbered_by(self.wheel.len()) {
-            self.wheel.retain(|timer| self.shelves.holds(timer));
+        if self.pools.is_outnumbered_by(self.wheel.len()) {
+            self.wheel.retain(|timer| self.pools.holds(timer));
         }
         self.last_age += 1;
         self.wheel.insert(Item { due, age: self.last_age, key: timer });
     }
 
     fn bind(&mut self, owner: Owner, timer: Timer) {
-        let Some(timers) = self.bound.get_mut(owner) else { return self.bound.insert(owner, vec![timer]) };
+        let Some(timers) = self.bound.get_mut(owner) else {
+            self.bound.insert(owner, vec![timer]);
+            return;
+        };
         if timers.len() == timers.capacity() {
-            timers.retain(|&timer| self.shelves.holds(timer));
+            timers.retain(|&timer| self.pools.holds(timer));
             timers.reserve(timers.len());
         }
         timers.push(timer);
@@ -117,13 +120,13 @@ impl Out<'_> {
 
     #[inline]
     pub(crate) fn cancel(&mut self, timer: Timer) -> bool {
-        self.schedule.timers.shelves.discard(timer, self.outbox.hub())
+        self.schedule.timers.pools.discard(timer, self.outbox.hub())
     }
 
     #[track_caller]
     #[inline(always)]
     fn set_timer<W: 'static>(&mut self, delay: Duration, work: Work<W>) -> Timer {
-        let Some(timer) = self.shelve(work) else { return Timer::default() };
+        let Some(timer) = self.store(work) else { return Timer::default() };
         let due = self.schedule.now.saturating_add(nanos(delay));
         self.schedule.timers.schedule(timer, due);
         timer
@@ -132,19 +135,19 @@ impl Out<'_> {
     /// Keeps a timer's closure, unless what it is bound to has ended or too many are set.
     #[track_caller]
     #[inline(always)]
-    pub(super) fn shelve<W: 'static>(&mut self, work: Work<W>) -> Option<Timer> {
+    pub(super) fn store<W: 'static>(&mut self, work: Work<W>) -> Option<Timer> {
         let bindings = self.bindings.filter(|bindings| !bindings.is_empty());
         if bindings.is_some_and(|bindings| !bindings.are_live(self.outbox.hub())) {
             return None;
         }
         let timers = &mut self.schedule.timers;
-        if timers.shelves.len() >= timers.limit {
+        if timers.pools.len() >= timers.limit {
             let message =
                 format!("{} timers are set, so this one is refused; cancel some, or raise `max_timers`", timers.limit);
             self.outbox.fault(FaultKind::Overflow, LABEL, message);
             return None;
         }
-        let timer = timers.shelves.insert(work, Author { service: self.service, location: Location::caller() });
+        let timer = timers.pools.insert(work, Author { service: self.service, location: Location::caller() });
         if let Some(bindings) = bindings {
             for owner in bindings.owners() {
                 timers.bind(owner, timer);
@@ -243,9 +246,9 @@ impl<S: 'static> Cx<'_, S> {
 #[inline(always)]
 fn one_shot<F: FnOnce(&mut Turn<'_>) + 'static>(closure: F) -> Work<F> {
     let run = |bus: &mut Bus, timer: Timer, _| {
-        let shelves = &mut bus.host_mut().schedule.timers.shelves;
-        let call = shelves.take::<F>(timer)?;
-        shelves.author(timer).run(bus, LABEL, call);
+        let pools = &mut bus.host_mut().schedule.timers.pools;
+        let call = pools.take::<F>(timer)?;
+        pools.author(timer).run(bus, LABEL, call);
         None
     };
     Work { closure, run }
@@ -254,7 +257,7 @@ fn one_shot<F: FnOnce(&mut Turn<'_>) + 'static>(closure: F) -> Work<F> {
 fn on_grid<F: FnMut(&mut Turn<'_>, &Beat) + 'static>(closure: Repeating<F>) -> Work<Repeating<F>> {
     let run = |bus: &mut Bus, timer: Timer, first_due: Nanos| {
         let schedule = &mut bus.host_mut().schedule;
-        let period = schedule.timers.shelves.get_mut::<Repeating<F>>(timer)?.period;
+        let period = schedule.timers.pools.get_mut::<Repeating<F>>(timer)?.period;
         let late_runs = (schedule.now - first_due).checked_div(period).unwrap_or(0);
         let skipped = late_runs.saturating_sub(schedule.grid.max_catch_up - 1);
         let due = if period == 0 { schedule.now } else { first_due + skipped * period };
@@ -273,15 +276,15 @@ pub(super) fn run_repeating<F: FnMut(&mut Turn<'_>, &A) + 'static, A>(
     timer: Timer,
     argument: &A,
 ) -> bool {
-    let shelves = &mut bus.host_mut().schedule.timers.shelves;
-    let Some(repeating) = shelves.get_mut::<Repeating<F>>(timer) else { return false };
+    let pools = &mut bus.host_mut().schedule.timers.pools;
+    let Some(repeating) = pools.get_mut::<Repeating<F>>(timer) else { return false };
     let Some(mut call) = repeating.call.take() else { return false };
     if repeating.is_once {
-        shelves.take::<Repeating<F>>(timer);
+        pools.take::<Repeating<F>>(timer);
     }
-    shelves.author(timer).run(bus, LABEL, |turn| call(turn, argument));
+    pools.author(timer).run(bus, LABEL, |turn| call(turn, argument));
 
-    let Some(repeating) = bus.host_mut().schedule.timers.shelves.get_mut::<Repeating<F>>(timer) else {
+    let Some(repeating) = bus.host_mut().schedule.timers.pools.get_mut::<Repeating<F>>(timer) else {
         bus.turn(|turn| turn.hub().discard(call, None, LABEL));
         return false;
     };
@@ -292,17 +295,26 @@ pub(super) fn run_repeating<F: FnMut(&mut Turn<'_>, &A) + 'static, A>(
 /// Runs the timers that are due, earliest first and then oldest first. Any that they set wait for the next tick.
 pub(super) fn run_due(bus: &mut Bus) {
     let schedule = &mut bus.host_mut().schedule;
-    let (now, timers) = (schedule.now, &mut schedule.timers);
+    let now = schedule.now;
+    let timers = &mut schedule.timers;
     let mut due = std::mem::take(&mut timers.due);
     timers.wheel.take_due(now, &mut due);
     // Looking at them all first also brings their slots into the cache together.
-    due.retain(|item| timers.shelves.holds(item.key));
+    due.retain(|item| timers.pools.holds(item.key));
 
-    let (mut items, mut catching_up) = (due.drain(..).peekable(), BinaryHeap::new());
+    let mut items = due.drain(..).peekable();
+    let mut catching_up = BinaryHeap::new();
     loop {
-        let next = items.next_if(|item| catching_up.peek().is_none_or(|Reverse(other)| item < other));
-        let Some(item) = next.or_else(|| catching_up.pop().map(|Reverse(item)| item)) else { break };
-        match bus.host().schedule.timers.shelves.runner(item.key)(bus, item.key, item.due) {
+        let is_first = |item: &Item<Timer>| catching_up.peek().is_none_or(|Reverse(other)| item < other);
+        let item = if let Some(item) = items.next_if(is_first) {
+            item
+        } else if let Some(Reverse(item)) = catching_up.pop() {
+            item
+        } else {
+            break;
+        };
+        let run = bus.host().schedule.timers.pools.runner(item.key);
+        match run(bus, item.key, item.due) {
             None => {}
             Some(Again::At(due)) if due <= now => catching_up.push(Reverse(Item { due, ..item })),
             Some(Again::At(due)) => bus.host_mut().schedule.timers.wheel.insert(Item { due, ..item }),
@@ -316,9 +328,13 @@ pub(super) fn run_due(bus: &mut Bus) {
 /// Cancels the timers of a session or scope that is ending.
 pub(crate) fn cancel_bound_timers(turn: &mut Turn<'_>, owner: Owner) {
     let timers = turn.host().schedule.timers.bound.remove(owner).unwrap_or_default();
-    timers.into_iter().for_each(|timer| _ = Io::new(turn).cancel(timer));
+    for timer in timers {
+        Io::new(turn).cancel(timer);
+    }
 }
 
 pub(super) fn discard_all(turn: &mut Turn<'_>) {
-    turn.host().schedule.timers.shelves.all().into_iter().for_each(|timer| _ = Io::new(turn).cancel(timer));
+    for timer in turn.host().schedule.timers.pools.all() {
+        Io::new(turn).cancel(timer);
+    }
 }

@@ -74,12 +74,15 @@ impl<K: Copy> Wheel<K> {
                 due.extend(items.drain(..count));
                 self.len -= count;
                 if let Some(waiting) = items.first() {
-                    (self.earliest, self.slots[index]) = (waiting.due, items);
+                    self.earliest = waiting.due;
+                    self.slots[index] = items;
                     return;
                 }
             }
             self.occupied[index / SLOTS] &= !(1 << (index % SLOTS));
-            items.drain(..).for_each(|item| self.place(item));
+            for item in items.drain(..) {
+                self.place(item);
+            }
             items.shrink_to(KEPT_ROOM);
             self.slots[index] = items;
         }
@@ -116,7 +119,8 @@ impl<K: Copy> Wheel<K> {
     /// The first slot that holds anything, and when it starts.
     fn first_slot(&self) -> Option<(usize, Nanos)> {
         let level = self.occupied.iter().position(|&slots| slots != 0)?;
-        let (slot, shift) = (self.occupied[level].trailing_zeros(), level as u32 * LEVEL_BITS);
+        let slot = self.occupied[level].trailing_zeros();
+        let shift = level as u32 * LEVEL_BITS;
         let start = (self.position >> shift >> LEVEL_BITS << LEVEL_BITS | u64::from(slot)) << shift;
         Some((level * SLOTS + slot as usize, start << UNIT_BITS))
     }

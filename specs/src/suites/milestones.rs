@@ -43,8 +43,10 @@ fn a_milestone_is_published_once() -> ServiceResult {
 
 fn a_late_listener_hears_live_sessions_in_order() -> ServiceResult {
     let mut bus = scratch();
-    let [_, gone, _] = ["one", "two", "three"].map(|player| join(&mut bus, player));
-    bus.host_mut().milestones.close(gone).for_each(drop);
+    join(&mut bus, "one");
+    let gone = join(&mut bus, "two");
+    join(&mut bus, "three");
+    drop(bus.host_mut().milestones.close(gone));
     listen(&mut bus);
     join(&mut bus, "four");
     ensure_eq!(bus.host().heard, ["one", "three", "four"]);

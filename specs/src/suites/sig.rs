@@ -23,7 +23,9 @@ fn the_ninth_nested_fire_is_dropped() -> ServiceResult {
         turn.sig().on("echo", |turn, _| note(turn, "echo"), Terms::default());
         turn.sig().on("echo", |turn, _| turn.sig().fire("echo"), Terms::default());
         turn.sig().fire("echo");
-        ensure_eq!((turn.host().heard.len(), turn.sig().dropped(), turn.hub().fault_count()), (8, 1, 0));
+        ensure_eq!(turn.host().heard.len(), 8);
+        ensure_eq!(turn.sig().dropped(), 1);
+        ensure_eq!(turn.hub().fault_count(), 0);
         Ok(())
     })
 }

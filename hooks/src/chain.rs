@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use playkernel_bus::{
-    Connection, Denied, FaultKind, Hub, Refusal, Role, Roster, ServiceError, ServiceResult, Terms, Turn, name,
+    Connection, Denied, FaultKind, Hub, Refusal, Role, Roster, ServiceError, ServiceResult, Subject, Terms, Turn, name,
 };
 
 use crate::Hook;
@@ -13,29 +13,29 @@ use crate::Hook;
 /// Returns whether it allows. The refusal goes in the last argument, so that allowing copies nothing.
 pub(crate) type Guard<H, K> = Rc<dyn Fn(Turn<'_, H>, &mut K, &mut Option<Denied>) -> bool>;
 
-pub(crate) struct Point<H, K> {
+pub(crate) struct Chain<H, K> {
     pub(crate) guards: Roster<Guard<H, K>>,
     /// Another type with the same name. Its guards would not be asked, so both types refuse.
-    pub(crate) rival: Option<&'static str>,
+    pub(crate) clash: Option<&'static str>,
 }
 
-impl<H, K> Default for Point<H, K> {
+impl<H, K> Default for Chain<H, K> {
     fn default() -> Self {
-        Self { guards: Roster::default(), rival: None }
+        Self { guards: Roster::default(), clash: None }
     }
 }
 
 struct FirstUser<H> {
     type_id: TypeId,
     type_name: &'static str,
-    set_rival: fn(&mut Hub<H>, &'static str),
+    set_clash: fn(&mut Hub<H>, &'static str),
 }
 
-/// The point of `K`, made on first use.
+/// The chain of `K`, made on first use.
 #[inline]
-pub(crate) fn open<H: 'static, K: Hook>(hub: &mut Hub<H>) -> &mut Point<H, K> {
+pub(crate) fn open<H: 'static, K: Hook>(hub: &mut Hub<H>) -> &mut Chain<H, K> {
     const { name::assert_valid(K::NAME) };
-    if hub.extension::<Point<H, K>>().is_none() {
+    if hub.extension::<Chain<H, K>>().is_none() {
         claim_name::<H, K>(hub);
     }
     hub.extension_or_default()
@@ -43,17 +43,18 @@ pub(crate) fn open<H: 'static, K: Hook>(hub: &mut Hub<H>) -> &mut Point<H, K> {
 
 #[cold]
 fn claim_name<H: 'static, K: Hook>(hub: &mut Hub<H>) {
-    let set_rival = |hub: &mut Hub<H>, rival| hub.extension_or_default::<Point<H, K>>().rival = Some(rival);
+    let set_clash = |hub: &mut Hub<H>, clash| hub.extension_or_default::<Chain<H, K>>().clash = Some(clash);
     let names = hub.extension_or_default::<HashMap<&'static str, FirstUser<H>>>();
     let first = names.entry(K::NAME).or_insert(FirstUser {
         type_id: TypeId::of::<K>(),
         type_name: type_name::<K>(),
-        set_rival,
+        set_clash,
     });
     if first.type_id != TypeId::of::<K>() {
-        let (first_name, set_first_rival) = (first.type_name, first.set_rival);
-        set_first_rival(hub, type_name::<K>());
-        set_rival(hub, first_name);
+        let first_name = first.type_name;
+        let set_first_clash = first.set_clash;
+        set_first_clash(hub, type_name::<K>());
+        set_clash(hub, first_name);
     }
 }
 
@@ -70,7 +71,7 @@ pub fn guard<H: 'static, K: Hook>(
     });
     hub.register(
         terms,
-        (Role::Guard, K::NAME.into()),
+        Subject::new(Role::Guard, K::NAME),
         call.clone(),
         |hub, wire| open::<H, K>(hub).guards.add(wire, call),
         |hub, wire| open::<H, K>(hub).guards.remove(wire),
@@ -79,9 +80,13 @@ pub fn guard<H: 'static, K: Hook>(
 
 #[cold]
 fn explain<H: 'static>(mut turn: Turn<'_, H>, hook: &str, error: ServiceError, refusal: &mut Option<Denied>) -> bool {
-    *refusal = Some(error.into_denied().unwrap_or_else(|error| {
-        turn.outbox().fault(FaultKind::Error, hook, error.to_string());
-        Denied::new(Refusal::GuardFailed, format!("its guard failed: {error}"))
-    }));
+    let denied = match error.into_denied() {
+        Ok(denied) => denied,
+        Err(error) => {
+            turn.outbox().fault(FaultKind::Error, hook, error.to_string());
+            Denied::new(Refusal::GuardFailed, format!("its guard failed: {error}"))
+        }
+    };
+    *refusal = Some(denied);
     false
 }

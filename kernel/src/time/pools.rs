@@ -1,6 +1,6 @@
-//! Where waiting timers are kept: unboxed, on one shelf for each place in the source that sets them.
+//! Where waiting timers are kept: unboxed, in one pool for each line of the source that sets them.
 //!
-//! With many timers live the cost of one is its cache misses, and a shelf slot is little more than the closure.
+//! With many timers live the cost of one is its cache misses, and a pool slot is little more than the closure.
 
 use std::any::{Any, TypeId};
 use std::panic::Location;
@@ -15,7 +15,7 @@ use crate::service::Author;
 /// The key to cancel a timer. Dropping it does not cancel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timer {
-    shelf: u32,
+    pool: u32,
     slot: Key,
 }
 
@@ -47,7 +47,9 @@ impl<W: 'static> Slots for Slab<W> {
     }
 
     fn discard(&mut self, slot: Key, hub: &mut Hub<Host>) -> bool {
-        self.remove(slot).map(|work| hub.discard(work, None, super::timers::LABEL)).is_some()
+        let Some(work) = self.remove(slot) else { return false };
+        hub.discard(work, None, super::timers::LABEL);
+        true
     }
 
     fn slots(&self) -> Vec<Key> {
@@ -55,24 +57,30 @@ impl<W: 'static> Slots for Slab<W> {
     }
 }
 
-type Place = (TypeId, *const Location<'static>, Option<u32>);
+/// The line and the service that set a timer, and the type of its closure.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CallSite {
+    closure: TypeId,
+    location: *const Location<'static>,
+    service: Option<u32>,
+}
 
-struct Shelf {
+struct Pool {
     slots: Box<dyn Slots>,
     author: Author,
     run: Run,
 }
 
 #[derive(Default)]
-pub(super) struct Shelves {
-    shelves: Vec<Shelf>,
-    places: HashMap<Place, u32>,
-    /// Timers tend to be set in runs from one place.
-    latest: Option<(Place, u32)>,
+pub(super) struct Pools {
+    pools: Vec<Pool>,
+    sites: HashMap<CallSite, u32>,
+    /// Timers tend to be set in runs from one site.
+    latest: Option<(CallSite, u32)>,
     len: usize,
 }
 
-impl Shelves {
+impl Pools {
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.len
@@ -86,63 +94,72 @@ impl Shelves {
 
     #[inline(always)]
     pub(super) fn insert<W: 'static>(&mut self, work: Work<W>, author: Author) -> Timer {
-        let place = (TypeId::of::<W>(), &raw const *author.location, author.service);
-        let shelf = match self.latest {
-            Some((latest, shelf)) if latest == place => shelf,
-            _ => self.find::<W>(place, author, work.run),
+        let site = CallSite { closure: TypeId::of::<W>(), location: author.location, service: author.service };
+        let pool = match self.latest {
+            Some((latest, pool)) if latest == site => pool,
+            _ => self.find::<W>(site, author, work.run),
         };
         self.len += 1;
-        Timer { shelf, slot: self.slots(shelf).insert(work.closure) }
+        Timer { pool, slot: self.slots(pool).insert(work.closure) }
     }
 
     #[inline]
     pub(super) fn get_mut<W: 'static>(&mut self, timer: Timer) -> Option<&mut W> {
-        self.slots(timer.shelf).get_mut(timer.slot)
+        self.slots(timer.pool).get_mut(timer.slot)
     }
 
     #[inline]
     pub(super) fn take<W: 'static>(&mut self, timer: Timer) -> Option<W> {
-        self.slots(timer.shelf).remove(timer.slot).inspect(|_| self.len -= 1)
+        let work = self.slots(timer.pool).remove(timer.slot)?;
+        self.len -= 1;
+        Some(work)
     }
 
     #[inline]
     pub(super) fn discard(&mut self, timer: Timer, hub: &mut Hub<Host>) -> bool {
-        let held = self.shelves.get_mut(timer.shelf as usize).is_some_and(|shelf| shelf.slots.discard(timer.slot, hub));
+        let Some(pool) = self.pools.get_mut(timer.pool as usize) else { return false };
+        let held = pool.slots.discard(timer.slot, hub);
         self.len -= usize::from(held);
         held
     }
 
     #[inline]
     pub(super) fn holds(&self, timer: Timer) -> bool {
-        self.shelves[timer.shelf as usize].slots.holds(timer.slot)
+        self.pools[timer.pool as usize].slots.holds(timer.slot)
     }
 
     #[inline]
     pub(super) fn author(&self, timer: Timer) -> Author {
-        self.shelves[timer.shelf as usize].author
+        self.pools[timer.pool as usize].author
     }
 
     #[inline]
     pub(super) fn runner(&self, timer: Timer) -> Run {
-        self.shelves[timer.shelf as usize].run
+        self.pools[timer.pool as usize].run
     }
 
     pub(super) fn all(&self) -> Vec<Timer> {
-        let on = |(shelf, it): (u32, &Shelf)| it.slots.slots().into_iter().map(move |slot| Timer { shelf, slot });
-        (0..).zip(&self.shelves).flat_map(on).collect()
+        let mut timers = Vec::new();
+        for (index, pool) in (0..).zip(&self.pools) {
+            for slot in pool.slots.slots() {
+                timers.push(Timer { pool: index, slot });
+            }
+        }
+        timers
     }
 
     #[inline(never)]
-    fn find<W: 'static>(&mut self, place: Place, author: Author, run: Run) -> u32 {
-        let shelf = *self.places.entry(place).or_insert_with(|| {
-            self.shelves.push(Shelf { slots: Box::new(Slab::<W>::new()), author, run });
-            self.shelves.len() as u32 - 1
+    fn find<W: 'static>(&mut self, site: CallSite, author: Author, run: Run) -> u32 {
+        let pool = *self.sites.entry(site).or_insert_with(|| {
+            self.pools.push(Pool { slots: Box::new(Slab::<W>::new()), author, run });
+            self.pools.len() as u32 - 1
         });
-        self.latest.insert((place, shelf)).1
+        self.latest = Some((site, pool));
+        pool
     }
 
     #[inline(always)]
-    fn slots<W: 'static>(&mut self, shelf: u32) -> &mut Slab<W> {
-        (&mut *self.shelves[shelf as usize].slots as &mut dyn Any).downcast_mut().expect("a shelf holds one type")
+    fn slots<W: 'static>(&mut self, pool: u32) -> &mut Slab<W> {
+        (&mut *self.pools[pool as usize].slots as &mut dyn Any).downcast_mut().expect("a pool holds one type")
     }
 }
