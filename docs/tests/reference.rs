@@ -62,8 +62,8 @@ fn the_settings_page_gives_every_kernel_key_with_its_default() {
         .filter(|line| line.starts_with("| `"))
         .map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
     let keys: Vec<_> = cells.map(|cells| format!("{}: {}", cells[1], cells[2]).replace('`', "")).collect();
-    let (listed, defaults) =
-        (ron::from_str::<Config>(&format!("({})", keys.join(", "))).unwrap(), format!("{:?}", Config::default()));
+    let listed = ron::from_str::<Config>(&format!("({})", keys.join(", "))).unwrap();
+    let defaults = format!("{:?}", Config::default());
     assert_eq!(format!("{listed:?}"), defaults);
     assert_eq!(keys.len(), defaults.matches(':').count());
 }

@@ -23,7 +23,10 @@ struct Counter(u64);
 impl Service for Counter {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on(|_, io, _: &Hit| io.out.post(Kill));
-        cx.subscribe(|cx, _: &Kill| cx.ask(MayHit(false)).map(drop).map_err(Into::into));
+        cx.subscribe(|cx, _: &Kill| {
+            cx.ask(MayHit(false))?;
+            Ok(())
+        });
         cx.on_named("Combat.*", |counter, _, _| counter.0 += 1)?;
         cx.guard(|_, hit: &mut MayHit| if hit.0 { Ok(()) } else { deny("no") });
         cx.sig().on("kill", |cx, kill| cx.0 += kill.str1.len() as u64, Priority::CORE);
@@ -37,7 +40,9 @@ fn boot() -> Kernel {
 
 #[test]
 fn steady_publish_post_ask_and_fire_allocate_nothing() {
-    let (mut kernel, tag, mut name) = (boot(), String::from("undead"), String::with_capacity(64));
+    let mut kernel = boot();
+    let tag = String::from("undead");
+    let mut name = String::with_capacity(64);
     let scope = kernel.create_scope().unwrap();
     let mut play = |round: u64| {
         kernel.publish(&Hit(None));
@@ -52,7 +57,12 @@ fn steady_publish_post_ask_and_fire_allocate_nothing() {
         kernel.fire(SigContext { str1: &tag, ..SigContext::new("kill") });
     };
     play(0);
-    assert_eq!(measure(|| (1..=10_000).for_each(&mut play)).count_total, 0);
+    let allocations = measure(|| {
+        for round in 1..=10_000 {
+            play(round);
+        }
+    });
+    assert_eq!(allocations.count_total, 0);
     assert_eq!(kernel.service::<Counter>().unwrap().0, 10_001 * (7 + 6));
 }
 
@@ -61,7 +71,10 @@ fn other_listeners_coming_and_going_cost_a_publish_nothing() {
     let mut kernel = boot();
     kernel.publish(&Hit(None));
     for pattern in ["Shop.*", "Combat.Other", "Combat.Hit.*"] {
-        kernel.with(|cx: &mut Cx<Counter>| cx.on_named(pattern, |_, _, _| {}).map(|it| cx.disconnect(it)).unwrap());
+        kernel.with(|cx: &mut Cx<Counter>| {
+            let connection = cx.on_named(pattern, |_, _, _| {}).unwrap();
+            cx.disconnect(connection);
+        });
         assert_eq!(measure(|| kernel.publish(&Hit(None))).count_total, 0, "{pattern}");
     }
 }
@@ -70,7 +83,8 @@ fn other_listeners_coming_and_going_cost_a_publish_nothing() {
 fn names_sessions_scopes_and_signals_that_have_left_leave_nothing() {
     let mut kernel = boot();
     let mut churn = |round: u64| {
-        let (session, scope) = (kernel.start_session(round.to_string()).unwrap(), kernel.create_scope().unwrap());
+        let session = kernel.start_session(round.to_string()).unwrap();
+        let scope = kernel.create_scope().unwrap();
         kernel.scopes().join(scope, session).unwrap();
         kernel.with(|cx: &mut Cx<Counter>| {
             cx.during(session).on_named(&format!("Player.{round}.Update"), |_, _, _| {}).unwrap();
@@ -86,7 +100,14 @@ fn names_sessions_scopes_and_signals_that_have_left_leave_nothing() {
         kernel.end_scope(scope);
         kernel.publish(&Hit(Some(scope)));
     };
-    (0..100).for_each(&mut churn);
-    let kept = measure(|| (100..10_000).for_each(&mut churn)).bytes_current;
+    for round in 0..100 {
+        churn(round);
+    }
+    let allocations = measure(|| {
+        for round in 100..10_000 {
+            churn(round);
+        }
+    });
+    let kept = allocations.bytes_current;
     assert!(kept < 4096, "{kept} bytes were kept");
 }

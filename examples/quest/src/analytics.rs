@@ -11,9 +11,12 @@ pub struct AnalyticsService {
 
 impl AnalyticsService {
     fn count(&mut self, _: &mut Io, event: &Event) {
+        // Looked up first, so that only a new name is copied.
         match self.counts.get_mut(event.topic()) {
             Some(count) => *count += 1,
-            None => _ = self.counts.insert(event.topic().to_owned(), 1),
+            None => {
+                self.counts.insert(event.topic().to_owned(), 1);
+            }
         }
     }
 }

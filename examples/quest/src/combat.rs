@@ -9,7 +9,9 @@ pub struct CombatService;
 impl CombatService {
     fn judge(&mut self, io: &mut Io, frag: &Frag) {
         io.out.post(Death(frag.victim));
-        if let Some(killer) = frag.by.filter(|&by| by != frag.victim) {
+        if let Some(killer) = frag.by
+            && killer != frag.victim
+        {
             io.out.post(Kill { killer, victim: frag.victim, weapon: frag.weapon.clone() });
         }
     }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 use crate::facts::{Frag, Pickup};
 
 pub const MAX_LINE_BYTES: usize = 64 << 10;
+const EVENTS_PER_TICK: u64 = 4096;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{file}:{line}: {cause}")]
@@ -77,17 +78,19 @@ fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> R
 pub fn play(kernel: &mut Kernel, file: &str, log: impl Read) -> Result<u64, LogError> {
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
     let mut reader = BufReader::with_capacity(64 << 10, text);
-    let (mut bytes, mut events) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut events = 0;
     let started = Instant::now();
     for line in 1.. {
         let error = |cause| LogError { file: file.to_owned(), line, cause };
         let Some(text) = read_line(&mut reader, &mut bytes).map_err(error)? else { break };
-        if !text.trim().is_empty() {
-            play_line(kernel, text, started).map_err(error)?;
-            events += 1;
-            if events % 4096 == 0 {
-                kernel.tick(started.elapsed());
-            }
+        if text.trim().is_empty() {
+            continue;
+        }
+        play_line(kernel, text, started).map_err(error)?;
+        events += 1;
+        if events % EVENTS_PER_TICK == 0 {
+            kernel.tick(started.elapsed());
         }
     }
     Ok(events)
@@ -101,38 +104,47 @@ fn read_line<'a>(reader: &mut impl BufRead, bytes: &'a mut Vec<u8>) -> Result<Op
     if bytes.len() > MAX_LINE_BYTES {
         return Err(Cause::TooLong);
     }
+    let text = str::from_utf8(bytes).map_err(|_| Cause::NotUtf8)?;
     // Logs that were joined end to end have a byte-order mark where each began.
-    Ok(Some(str::from_utf8(bytes).map_err(|_| Cause::NotUtf8)?.trim_start_matches('\u{feff}').trim_ascii_end()))
+    Ok(Some(text.trim_start_matches('\u{feff}').trim_ascii_end()))
 }
 
 fn play_line(kernel: &mut Kernel, text: &str, started: Instant) -> Result<(), Cause> {
     let line: Line = serde_json::from_str(text)
         .map_err(|error| Cause::NotAnEvent(error.to_string().replace(" at line 1 column", " at column")))?;
-    let mut session_of =
-        |player: Text| kernel.sessions().of_player(&player.0).ok_or_else(|| Cause::NotPlaying(player.0.into_owned()));
     match line.event {
         Kind::Join => join(kernel, &needed("player", line.player)?.0, started)?,
         Kind::Leave => {
-            let session = session_of(needed("player", line.player)?)?;
+            let session = session_of(kernel, needed("player", line.player)?)?;
             kernel.end_session(session);
         }
         Kind::Kill => {
-            let by = needed("killer", line.killer)?.map(&mut session_of).transpose()?;
-            let victim = session_of(needed("victim", line.victim)?)?;
+            let by = match needed("killer", line.killer)? {
+                Some(killer) => Some(session_of(kernel, killer)?),
+                None => None,
+            };
+            let victim = session_of(kernel, needed("victim", line.victim)?)?;
             kernel.publish(&Frag { by, victim, weapon: needed("weapon", line.weapon)?.0.into() });
         }
         Kind::Pickup => {
-            let player = session_of(needed("player", line.player)?)?;
+            let player = session_of(kernel, needed("player", line.player)?)?;
             kernel.publish(&Pickup { player, item: needed("item", line.item)?.0.into() });
         }
     }
     Ok(())
 }
 
+fn session_of(kernel: &mut Kernel, player: Text) -> Result<SessionId, Cause> {
+    kernel.sessions().of_player(&player.0).ok_or_else(|| Cause::NotPlaying(player.0.into_owned()))
+}
+
 /// A live game would wait for `ProfileLoaded` before it lets a player act. A log has to be held back instead.
 fn join(kernel: &mut Kernel, player: &str, started: Instant) -> Result<(), Cause> {
     let session = kernel.start_session(player)?;
-    while kernel.service::<DataDriver>().is_some() && kernel.sessions().milestone::<ProfileLoaded>(session).is_none() {
+    if kernel.service::<DataDriver>().is_none() {
+        return Ok(());
+    }
+    while kernel.sessions().milestone::<ProfileLoaded>(session).is_none() {
         if !kernel.sessions().contains(session) {
             return Err(Cause::NotLoaded(player.to_owned()));
         }

@@ -18,6 +18,12 @@ pub struct Quest {
     weapon: Option<Rc<str>>,
 }
 
+impl Quest {
+    fn counts(&self, kill: &Kill) -> bool {
+        self.weapon.as_ref().is_none_or(|weapon| *weapon == kill.weapon)
+    }
+}
+
 /// The quests of `quests.ron`.
 pub fn standard() -> Result<Vec<Quest>, FileError> {
     parse_ron("quests.ron", include_str!("../quests.ron"))
@@ -25,7 +31,7 @@ pub fn standard() -> Result<Vec<Quest>, FileError> {
 
 /// A session's kills towards each quest.
 #[derive(Default)]
-struct Progress(Vec<u64>);
+struct KillsByQuest(Vec<u64>);
 
 pub struct QuestService {
     quests: Vec<Quest>,
@@ -37,14 +43,15 @@ impl QuestService {
     }
 
     fn count_kill(&mut self, io: &mut Io, kill: &Kill) -> ServiceResult {
-        let Progress(progress) = io.sessions.get(kill.killer)?;
+        let progress = &mut io.sessions.get::<KillsByQuest>(kill.killer)?.0;
         progress.resize(self.quests.len(), 0);
         for (quest, kills) in self.quests.iter().zip(progress) {
-            if quest.weapon.as_ref().is_none_or(|weapon| *weapon == kill.weapon) {
-                *kills += 1;
-                if *kills == u64::from(quest.kills.get()) {
-                    io.out.post(QuestDone { player: kill.killer, quest: quest.name.clone() });
-                }
+            if !quest.counts(kill) {
+                continue;
+            }
+            *kills += 1;
+            if *kills == u64::from(quest.kills.get()) {
+                io.out.post(QuestDone { player: kill.killer, quest: quest.name.clone() });
             }
         }
         Ok(())
@@ -65,7 +72,8 @@ impl Service for QuestService {
 fn a_quest_finishes_once_and_only_with_its_weapon() -> ServiceResult {
     let quest = Quest { name: "Archer".into(), kills: NonZeroU32::MIN, weapon: Some("bow".into()) };
     let mut game = TestKernel::of(QuestService::new(vec![quest]))?;
-    let (killer, victim) = (game.start_session("red")?, game.start_session("blue")?);
+    let killer = game.start_session("red")?;
+    let victim = game.start_session("blue")?;
     for (weapon, finished) in [("axe", 0), ("bow", 1), ("bow", 1)] {
         game.publish(&Kill { killer, victim, weapon: weapon.into() });
         ensure_eq!(game.count::<QuestDone>(), finished);

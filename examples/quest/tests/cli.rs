@@ -104,9 +104,11 @@ fn with_a_save_file_the_same_log_twice_gives_twice_the_totals_and_a_bad_log_adds
     assert_eq!(play(LOG), Some(expected()));
     assert_eq!(play(&format!("{LOG}nonsense")), None);
     let mut doubled = expected();
-    let totals =
-        doubled.as_object_mut().unwrap().values_mut().flat_map(|player| player.as_object_mut().unwrap().values_mut());
-    totals.for_each(|total| *total = json!(2 * total.as_u64().unwrap()));
+    for player in doubled.as_object_mut().unwrap().values_mut() {
+        for total in player.as_object_mut().unwrap().values_mut() {
+            *total = json!(2 * total.as_u64().unwrap());
+        }
+    }
     assert_eq!(play(LOG), Some(doubled.clone()));
     assert_eq!(play(""), Some(doubled), "players who are not in the log are reported too");
 }

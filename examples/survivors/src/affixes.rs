@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use fastrand::Rng;
 use playkernel::prelude::*;
 use serde::Deserialize;
 
@@ -14,6 +13,7 @@ use crate::names;
 pub struct Affix {
     on: Trigger,
     tag: Option<String>,
+    /// In percent.
     chance: u8,
     effect: Effect,
 }
@@ -42,33 +42,37 @@ enum Effect {
 
 pub struct AffixService {
     affixes: Vec<Rc<Affix>>,
-    dice: Rng,
 }
 
 impl AffixService {
     pub fn new(affixes: Vec<Rc<Affix>>) -> Self {
-        Self { affixes, dice: Rng::with_seed(0) }
+        Self { affixes }
     }
 }
 
 impl Service for AffixService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.subscribe(|cx, begin: &RunBegin| {
-            cx.dice.seed(!begin.seed);
-            for affix in cx.affixes.clone() {
-                let name = affix.on.0.clone();
-                cx.sig().on(&name, move |cx, fired| apply(cx, &affix, fired), Priority::EFFECTS);
-            }
-        });
+        cx.subscribe(equip);
         Ok(())
     }
 }
 
+fn equip(cx: &mut Cx<AffixService>, _: &RunBegin) {
+    for affix in cx.affixes.clone() {
+        let name = affix.on.0.clone();
+        cx.sig().on(&name, move |cx, fired| apply(cx, &affix, fired), Priority::EFFECTS);
+    }
+}
+
 fn apply(cx: &mut Cx<AffixService>, affix: &Affix, fired: &SigContext) {
-    if affix.tag.as_ref().is_none_or(|tag| tag == fired.str1) && cx.dice.u8(..100) < affix.chance {
-        match affix.effect {
-            Effect::Strike(damage) => cx.publish(&Strike(damage)),
-            Effect::Heal(health) => cx.publish(&Heal(health)),
-        }
+    if affix.tag.as_ref().is_some_and(|tag| tag != fired.str1) {
+        return;
+    }
+    if cx.dice().range(0..100) >= affix.chance {
+        return;
+    }
+    match affix.effect {
+        Effect::Strike(damage) => cx.publish(&Strike(damage)),
+        Effect::Heal(health) => cx.publish(&Heal(health)),
     }
 }

@@ -8,7 +8,6 @@ use serde::Serialize;
 #[topic("Run.Begin")]
 pub struct RunBegin {
     pub run: ScopeId,
-    pub seed: u64,
 }
 
 #[derive(Debug, Serialize, Topic)]

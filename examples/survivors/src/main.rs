@@ -31,8 +31,10 @@ struct Arguments {
 
 fn main() -> ServiceResult {
     let arguments = Arguments::parse();
-    let affixes =
-        arguments.affixes.map_or_else(|| parse_ron("affixes.ron", include_str!("../affixes.ron")), load_ron)?;
+    let affixes = match arguments.affixes {
+        Some(path) => load_ron(path)?,
+        None => parse_ron("affixes.ron", include_str!("../affixes.ron"))?,
+    };
     let mut builder = Kernel::builder()
         .service(director::DirectorService::new(arguments.seeds))
         .service(field::FieldService::default())
@@ -42,14 +44,16 @@ fn main() -> ServiceResult {
     }
     let mut kernel = builder.boot()?;
     if arguments.real_time {
-        return Ok(kernel.run()?);
+        kernel.run()?;
+        return Ok(());
     }
 
-    // The kernel owns no clock, so any loop can drive it. In an engine, this is the frame callback.
+    // The kernel is told the game time, so any loop can drive it. In an engine, this is the frame callback.
     let mut now = Duration::ZERO;
     while !kernel.shutdown_requested() {
         now += Duration::from_millis(20);
         kernel.tick(now);
     }
-    Ok(kernel.shutdown()?)
+    kernel.shutdown()?;
+    Ok(())
 }

@@ -9,7 +9,8 @@ fn play(seeds: &[&str], affixes: &str) -> Result<String, String> {
     std::fs::write(&file, affixes).unwrap();
     let output =
         Command::new(env!("CARGO_BIN_EXE_survivors")).args(seeds).arg("--affixes").arg(file.path()).output().unwrap();
-    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let out = String::from_utf8(output.stdout).unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
     if output.status.success() && errors.is_empty() { Ok(out) } else { Err(errors) }
 }
 
@@ -22,7 +23,8 @@ fn a_run_fires_all_eleven_names_and_meets_the_depth_cap() {
 
 #[test]
 fn a_seed_plays_the_same_after_a_reset_and_another_seed_does_not() {
-    let [one, two] = ["1", "2"].map(|seed| play(&[seed], AFFIXES).unwrap());
+    let one = play(&["1"], AFFIXES).unwrap();
+    let two = play(&["2"], AFFIXES).unwrap();
     assert_ne!(one.split_once('\n').unwrap().1, two.split_once('\n').unwrap().1);
     assert_eq!(play(&["1", "2", "1"], AFFIXES).unwrap(), format!("{one}{two}{one}"));
 }

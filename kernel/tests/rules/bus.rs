@@ -77,7 +77,8 @@ fn exact_listeners_run_before_families_and_each_group_by_priority_then_age() {
 fn a_named_listener_can_downcast_print_and_serialize() {
     let mut game = game(|cx| {
         cx.on_named("Combat.*", |log, _, event| {
-            let (payload, json) = (event.payload(), serde_json::to_string(event.payload())?);
+            let payload = event.payload();
+            let json = serde_json::to_string(event.payload())?;
             log.note(format!(
                 "{} {:?} {payload:?} {json}",
                 event.topic(),
@@ -180,8 +181,10 @@ fn a_listener_removed_during_a_publish_is_not_called_again() {
         let both = doomed.clone();
         let a = cx.subscribe(move |cx, _: &Hit| {
             cx.note("A");
-            assert_eq!(both.get().map(|connection| cx.disconnect(connection)), [true; 2]);
-            assert_eq!(both.get().map(|connection| cx.disconnect(connection)), [false; 2], "twice is harmless");
+            for connection in both.get() {
+                assert!(cx.disconnect(connection));
+                assert!(!cx.disconnect(connection), "twice is harmless");
+            }
         });
         doomed.set([a, cx.subscribe::<Hit, _>(says("B"))]);
         cx.subscribe::<Hit, _>(says("C"));
@@ -199,14 +202,19 @@ fn a_listener_added_during_a_publish_first_hears_the_next() {
         cx.subscribe(breed);
     }
     let mut game = game(|cx| Ok(cx.subscribe(breed)));
-    act(&mut game, |cx| [1, 2].map(|amount| cx.publish(&Hit(amount))));
+    act(&mut game, |cx| {
+        cx.publish(&Hit(1));
+        cx.publish(&Hit(2));
+    });
     assert_eq!(heard(&mut game), "1 2 2");
 }
 
 #[test]
 fn a_stale_or_foreign_connection_disconnects_nothing() {
-    let (mut ours, mut theirs) = (game(|_| Ok(())), game(|_| Ok(())));
-    let [stale, foreign] = [&mut ours, &mut theirs].map(|game| act(game, |cx| cx.subscribe::<Hit, _>(says("old"))));
+    let mut ours = game(|_| Ok(()));
+    let mut theirs = game(|_| Ok(()));
+    let stale = act(&mut ours, |cx| cx.subscribe::<Hit, _>(says("old")));
+    let foreign = act(&mut theirs, |cx| cx.subscribe::<Hit, _>(says("old")));
     assert!(!act(&mut ours, |cx| cx.disconnect(foreign)));
     assert!(act(&mut ours, |cx| cx.disconnect(stale)));
     act(&mut ours, |cx| cx.subscribe::<Hit, _>(says("new")));
@@ -217,7 +225,8 @@ fn a_stale_or_foreign_connection_disconnects_nothing() {
 
 #[test]
 fn a_disconnected_closure_is_dropped_by_the_end_of_the_turn() {
-    let (mut game, held) = (game(|_| Ok(())), Rc::new(()));
+    let mut game = game(|_| Ok(()));
+    let held = Rc::new(());
     for pattern in ["Combat.Hit", "Combat.Other", "Combat.*", "*"] {
         let inside = held.clone();
         let connection = act(&mut game, |cx| cx.subscribe_named(pattern, move |_, _| drop(inside.clone()))).unwrap();

@@ -32,7 +32,8 @@ fn an_error_or_a_panic_is_a_fault_and_the_others_still_run() -> ServiceResult {
 fn a_turn_settles_posts_then_sessions_then_faults() -> ServiceResult {
     let mut game = game(|cx| {
         cx.subscribe(|_, _: &Hit| Err("bad".into()));
-        Ok(_ = cx.subscribe_named("*", names)?)
+        cx.subscribe_named("*", names)?;
+        Ok(())
     });
     act(&mut game, |cx| {
         cx.publish(&Hit(1));
@@ -41,7 +42,8 @@ fn a_turn_settles_posts_then_sessions_then_faults() -> ServiceResult {
         cx.post(Sale(1));
     });
     assert_eq!(heard(&mut game), "Combat.Hit Shop.Sale Kernel.SessionStart Kernel.SessionEnd Kernel.Fault");
-    game.expect_fault("bad").map(drop).map_err(Into::into)
+    game.expect_fault("bad")?;
+    Ok(())
 }
 
 #[test]
@@ -51,7 +53,9 @@ fn repeats_are_summarised_and_the_reports_add_up() -> ServiceResult {
         note_faults(cx);
         Ok(())
     });
-    (0..250).for_each(|n| game.publish(&Hit(n)));
+    for n in 0..250 {
+        game.publish(&Hit(n));
+    }
     game.shutdown()?;
     assert_eq!(heard(&mut game), "1×bad 9×bad 90×bad 150×bad");
     assert_eq!(game.take_faults().len(), 250);
@@ -61,7 +65,9 @@ fn repeats_are_summarised_and_the_reports_add_up() -> ServiceResult {
 #[test]
 fn messages_that_always_differ_do_not_flood() {
     let mut game = game(|cx| Ok(cx.subscribe(|_, hit: &Hit| Err(hit.0.to_string().into()))));
-    (0..1000).for_each(|n| game.publish(&Hit(n)));
+    for n in 0..1000 {
+        game.publish(&Hit(n));
+    }
     assert_eq!((game.count::<Fault>(), game.take_faults().len()), (18, 1000));
 }
 
@@ -88,9 +94,15 @@ fn a_panic_in_a_drop_is_a_fault_wherever_the_value_was_held() -> ServiceResult {
     let places: [fn(&mut Cx<Log>, SessionId, ScopeId); 8] = [
         |cx, _, _| cx.post(Bomb),
         |cx, _, _| assert!(cx.ask(MayExplode(Bomb)).is_err()),
-        |cx, session, _| _ = cx.session_data::<Bomb>(session),
-        |cx, _, scope| _ = cx.scopes().get::<Bomb>(scope),
-        |cx, session, _| _ = cx.reach(Armed(session, Bomb)),
+        |cx, session, _| {
+            cx.session_data::<Bomb>(session);
+        },
+        |cx, _, scope| {
+            _ = cx.scopes().get::<Bomb>(scope);
+        },
+        |cx, session, _| {
+            cx.reach(Armed(session, Bomb));
+        },
         |cx, session, _| {
             let bomb = Bomb;
             cx.during(session).subscribe(move |cx, _: &Hit| cx.note(format!("{bomb:?}")));
@@ -106,7 +118,8 @@ fn a_panic_in_a_drop_is_a_fault_wherever_the_value_was_held() -> ServiceResult {
     ];
     for (index, place) in places.into_iter().enumerate() {
         let mut game = game(|cx| {
-            let (session, scope) = (cx.start_session("a")?, cx.create_scope()?);
+            let session = cx.start_session("a")?;
+            let scope = cx.create_scope()?;
             place(cx, session, scope);
             Ok(())
         });
@@ -122,7 +135,8 @@ fn a_panic_in_a_drop_is_a_fault_wherever_the_value_was_held() -> ServiceResult {
 fn a_thrown_value_that_panics_when_dropped_is_contained() -> ServiceResult {
     let mut game = game(|cx| Ok(cx.subscribe(|_, _: &Hit| std::panic::panic_any(Bomb))));
     game.publish(&Hit(1));
-    game.expect_fault("panicked").map(drop).map_err(Into::into)
+    game.expect_fault("panicked")?;
+    Ok(())
 }
 
 #[test]

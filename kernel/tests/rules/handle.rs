@@ -20,7 +20,13 @@ fn calls_from_several_threads_all_arrive_in_each_threads_order_and_wake_an_idle_
     let senders = thread::spawn(move || {
         let send = |n| if n % 3 == 0 { handle.publish(Hit(n)).is_ok() } else { handle.publish(Sale(n)).is_ok() };
         thread::scope(|threads| {
-            (0..4).for_each(|thread| _ = threads.spawn(move || assert!((0..2000).all(|n| send(thread * 2000 + n)))))
+            for thread in 0..4 {
+                threads.spawn(move || {
+                    for n in 0..2000 {
+                        assert!(send(thread * 2000 + n));
+                    }
+                });
+            }
         });
         // No tick is scheduled, so an answer shows that the loop woke for it.
         let answer = handle.ask_blocking(MayBuy(7));
@@ -53,7 +59,11 @@ fn a_handle_says_when_it_is_full_or_stopped_and_what_it_took_is_not_lost() -> Se
 
 #[test]
 fn a_handler_that_feeds_the_handle_cannot_make_a_tick_endless() -> ServiceResult {
-    let mut game = game(|cx| Ok(cx.subscribe(|cx, _: &Hit| _ = cx.handle().publish(Hit(1)))));
+    let mut game = game(|cx| {
+        Ok(cx.subscribe(|cx, _: &Hit| {
+            _ = cx.handle().publish(Hit(1));
+        }))
+    });
     game.handle().publish(Hit(1))?;
     game.tick(ms(1));
     game.tick(ms(2));

@@ -58,7 +58,8 @@ fn the_first_refusal_is_final_names_its_service_and_the_effect_never_runs() {
 fn a_guard_that_fails_or_panics_refuses_and_is_a_fault() -> ServiceResult {
     let mut game = game(|cx| {
         cx.guard(|_, buy: &mut MayBuy| if buy.0 == 0 { Err("bad".into()) } else { panic!("worse") });
-        Ok(_ = cx.guard::<MayBuy>(allows("later")))
+        cx.guard::<MayBuy>(allows("later"));
+        Ok(())
     });
     for (request, cause) in [(0, "bad"), (1, "worse")] {
         let denied = game.ask(MayBuy(request)).unwrap_err();
@@ -71,7 +72,12 @@ fn a_guard_that_fails_or_panics_refuses_and_is_a_fault() -> ServiceResult {
 
 #[test]
 fn a_guard_may_pass_on_another_hooks_refusal() {
-    let mut game = game(|cx| Ok(cx.guard(|cx, _: &mut MayBuy| Ok(_ = cx.ask(MayBan)?))));
+    let mut game = game(|cx| {
+        Ok(cx.guard(|cx, _: &mut MayBuy| {
+            cx.ask(MayBan)?;
+            Ok(())
+        }))
+    });
     let denied = game.ask(MayBuy(1)).unwrap_err();
     assert_eq!((denied.hook(), denied.service(), denied.kind()), ("Shop.MayBuy", Some("Log"), Refusal::Unguarded));
 }
@@ -90,7 +96,8 @@ fn only_a_required_hook_refuses_while_it_has_no_guard() {
 #[test]
 fn a_guard_that_ends_with_its_session_or_scope_just_goes() -> ServiceResult {
     let mut game = game(|_| Ok(()));
-    let (session, scope) = (game.start_session("a")?, game.create_scope()?);
+    let session = game.start_session("a")?;
+    let scope = game.create_scope()?;
     act(&mut game, |cx| {
         cx.during(session).guard(|_, _: &mut MayBuy| deny("session"));
         cx.during(scope).guard(|_, _: &mut MayBuy| deny("scope"));
@@ -99,7 +106,8 @@ fn a_guard_that_ends_with_its_session_or_scope_just_goes() -> ServiceResult {
     game.end_session(session);
     assert_eq!(game.ask(MayBuy(1)).unwrap_err().reason(), "scope");
     game.end_scope(scope);
-    Ok(_ = game.ask(MayBuy(1))?)
+    game.ask(MayBuy(1))?;
+    Ok(())
 }
 
 #[test]
@@ -108,12 +116,13 @@ fn a_point_refuses_once_its_guards_service_has_stopped() -> ServiceResult {
     impl Shop {
         fn try_buying(cx: &mut Cx<Self>) {
             let verdict = cx.ask(MayBuy(1));
-            cx.0.push(verdict.map(drop).map_err(|denied| denied.kind()));
+            cx.0.push(verdict.map(|_| ()).map_err(|denied| denied.kind()));
         }
     }
     impl Service for Shop {
         fn start(cx: &mut Cx<Self>) -> ServiceResult {
-            Ok(_ = cx.subscribe(|cx, _: &playkernel::Closing| Self::try_buying(cx)))
+            cx.subscribe(|cx, _: &playkernel::Closing| Self::try_buying(cx));
+            Ok(())
         }
         fn stop(cx: &mut Cx<Self>) -> ServiceResult {
             Self::try_buying(cx);

@@ -55,7 +55,8 @@ fn normal_jobs_get_what_background_jobs_leave() {
 #[test]
 fn long_work_resumes_across_ticks_even_when_no_time_is_left() {
     let (mut game, clock) = paced();
-    let (stopwatch, mut left) = (clock.clone(), 15);
+    let stopwatch = clock.clone();
+    let mut left = 15;
     act(&mut game, |cx| {
         cx.long_job(Urgency::Normal, move |cx| {
             while left > 0 && cx.has_time() {
@@ -68,7 +69,9 @@ fn long_work_resumes_across_ticks_even_when_no_time_is_left() {
     });
     assert_eq!(one_tick(&mut game), "xxxxxxxxxx");
     act(&mut game, |cx| queue(cx, &clock, Urgency::Critical, 1, ms(50)));
-    assert_eq!([(); 3].map(|()| one_tick(&mut game)), ["Cx", "xxxx", ""]);
+    assert_eq!(one_tick(&mut game), "Cx");
+    assert_eq!(one_tick(&mut game), "xxxx");
+    assert_eq!(one_tick(&mut game), "");
 }
 
 #[test]
@@ -80,10 +83,13 @@ fn a_job_that_queues_itself_runs_once_a_tick() {
         });
     }
     let mut game = game(|cx| {
-        [Urgency::Critical, Urgency::Normal, Urgency::Background].into_iter().for_each(|it| again(cx, it));
+        for it in [Urgency::Critical, Urgency::Normal, Urgency::Background] {
+            again(cx, it);
+        }
         Ok(())
     });
-    assert_eq!([(); 2].map(|()| one_tick(&mut game)), ["xxx", "xxx"]);
+    assert_eq!(one_tick(&mut game), "xxx");
+    assert_eq!(one_tick(&mut game), "xxx");
 }
 
 #[test]
@@ -93,10 +99,13 @@ fn a_job_ends_with_its_owner_or_its_failure_and_the_queue_has_a_limit() -> Servi
         cx.during(session).job(Urgency::Normal, |cx| cx.note("ghost"));
         cx.end_session(session);
         cx.long_job(Urgency::Normal, |_| Err("bad".into()));
-        (0..2).for_each(|n| cx.job(Urgency::Normal, move |cx| cx.note(n)));
+        for n in 0..2 {
+            cx.job(Urgency::Normal, move |cx| cx.note(n));
+        }
         Ok(())
     });
-    assert_eq!([(); 2].map(|()| one_tick(&mut game)), ["0", ""]);
+    assert_eq!(one_tick(&mut game), "0");
+    assert_eq!(one_tick(&mut game), "");
     game.expect_fault("max_jobs")?;
     game.expect_fault("bad")?;
     game.finish()
@@ -108,7 +117,8 @@ fn critical_jobs_still_run_at_the_shutdown() -> ServiceResult {
         cx.start_session("a")?;
         cx.job(Urgency::Critical, |cx| cx.note("queued"));
         cx.job(Urgency::Normal, |cx| cx.note("normal"));
-        Ok(_ = cx.subscribe(|cx, _: &SessionEnd| cx.job(Urgency::Critical, |cx| cx.note("farewell"))))
+        cx.subscribe(|cx, _: &SessionEnd| cx.job(Urgency::Critical, |cx| cx.note("farewell")));
+        Ok(())
     });
     game.shutdown()?;
     assert_eq!(heard(&mut game), "queued farewell");
@@ -117,8 +127,10 @@ fn critical_jobs_still_run_at_the_shutdown() -> ServiceResult {
 
 /// A game in which each tick costs `Log` 1 ms, and `Probe` whatever the cell holds.
 fn loaded() -> (TestKernel, Rc<Cell<Duration>>) {
-    let ((mut game, clock), cost) = (paced(), Rc::new(Cell::new(ms(0))));
-    let (probes_clock, probes_cost) = (clock.clone(), cost.clone());
+    let (mut game, clock) = paced();
+    let cost = Rc::new(Cell::new(ms(0)));
+    let probes_clock = clock.clone();
+    let probes_cost = cost.clone();
     game.probe(|cx| cx.each_tick(move |_, _| probes_clock.spend(probes_cost.get())));
     act(&mut game, |cx| {
         cx.every(ms(20), move |_, _| clock.spend(ms(1)));

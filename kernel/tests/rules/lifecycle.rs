@@ -149,14 +149,18 @@ fn sessions_and_asks_are_refused_until_the_last_start_returns() -> ServiceResult
             assert_eq!(cx.start_session("a"), Err(JoinError::NotRunning));
             assert_eq!(cx.ask(MayBuy(1)).unwrap_err().kind(), Refusal::NotRunning);
             cx.post(Hit(1));
-            cx.subscribe(|cx, registered: &ServiceRegistered| Ok(_ = cx.start_session(registered.service)?));
+            cx.subscribe(|cx, registered: &ServiceRegistered| {
+                cx.start_session(registered.service)?;
+                Ok(())
+            });
             Ok(())
         }
     }
     struct Late(u32);
     impl Service for Late {
         fn start(cx: &mut Cx<Self>) -> ServiceResult {
-            Ok(_ = cx.on(|late, _, hit: &Hit| late.0 += hit.0))
+            cx.on(|late, _, hit: &Hit| late.0 += hit.0);
+            Ok(())
         }
     }
     let mut kernel = Kernel::builder().service(Eager).service(Late(0)).boot()?;
@@ -187,7 +191,8 @@ fn after_its_stop_a_service_hears_only_faults_and_stopped() -> ServiceResult {
         cx.subscribe::<Hit, _>(says("hit"));
         cx.subscribe::<Stopped, _>(says("stopped"));
         cx.sig().on("Kernel.Stopped", |cx, _| cx.note("sig"), 0);
-        Ok(_ = cx.subscribe_named("*", names)?)
+        cx.subscribe_named("*", names)?;
+        Ok(())
     });
     game.shutdown().unwrap_err();
     let expected = "Kernel.SessionStart Kernel.Closing Shutdown Kernel.SessionEnd Kernel.Fault stopped Kernel.Stopped";

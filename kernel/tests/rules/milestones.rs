@@ -36,7 +36,11 @@ fn a_late_listener_hears_live_sessions_in_the_order_reached_and_then_new_ones() 
 #[test]
 fn a_listener_added_during_that_very_publish_hears_it_once() {
     let (mut game, [a, b]) = with_players(["a", "b"]);
-    act(&mut game, |cx| cx.once().subscribe(|cx, _: &Ready| _ = cx.on_milestone(greet)));
+    act(&mut game, |cx| {
+        cx.once().subscribe(|cx, _: &Ready| {
+            cx.on_milestone(greet);
+        })
+    });
     assert!([a, b].iter().all(|&session| game.reach(Ready(session))));
     assert_eq!(heard(&mut game), "a b");
 }
@@ -70,8 +74,9 @@ fn one_that_is_recorded_but_not_yet_published_is_heard_once() {
 fn a_session_whose_end_has_been_announced_is_not_replayed() {
     let (mut game, [a, _]) = with_players(["a", "b"]);
     act(&mut game, |cx| {
-        cx.once()
-            .subscribe(|cx, _: &SessionEnd| _ = cx.on_reached(|log, _, start: &SessionStart| log.note(&start.player)))
+        cx.once().subscribe(|cx, _: &SessionEnd| {
+            cx.on_reached(|log, _, start: &SessionStart| log.note(&start.player));
+        })
     });
     game.end_session(a);
     assert_eq!(heard(&mut game), "b");

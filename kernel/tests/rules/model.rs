@@ -98,7 +98,9 @@ fn hear(cx: &mut Cx<Real>, id: usize, topic: &str, body: &[Op]) {
         cx.log.push((id, topic.to_owned()));
         if cx.fuel > 0 {
             cx.fuel -= 1;
-            body.iter().for_each(|op| perform(cx, op));
+            for op in body {
+                perform(cx, op);
+            }
         }
     }
 }
@@ -108,8 +110,9 @@ fn perform(cx: &mut Cx<Real>, op: &Op) {
     let goal = |cx: &Cx<Real>, scope: Option<usize>| Goal(scope.map(|at| cx.scopes[at]));
     match op.clone() {
         Op::Subscribe { pattern, priority, once, session, scope, body } => {
-            let (id, session, scope) =
-                (cx.connections.len(), session.and_then(|it| session_at(cx, it)), goal(cx, scope).0);
+            let id = cx.connections.len();
+            let session = session.and_then(|it| session_at(cx, it));
+            let scope = goal(cx, scope).0;
             let connection = {
                 let mut cx = cx.at(priority);
                 let mut cx = if once && PATTERNS[pattern] != "*" { cx.once() } else { cx.at(priority) };
@@ -125,7 +128,9 @@ fn perform(cx: &mut Cx<Real>, op: &Op) {
             cx.connections.push(connection);
         }
         Op::Disconnect(choice) => {
-            _ = pick(choice, cx.connections.len()).map(|at| cx.connections[at]).map(|it| cx.disconnect(it))
+            if let Some(at) = pick(choice, cx.connections.len()) {
+                cx.disconnect(cx.connections[at]);
+            }
         }
         Op::Publish { name: 0, scope, by_name: false } => cx.publish(&goal(cx, scope)),
         Op::Publish { name: 0, scope, .. } => cx.publish_named(Goal::NAME, &goal(cx, scope)),
@@ -133,9 +138,19 @@ fn perform(cx: &mut Cx<Real>, op: &Op) {
         Op::Post(scope) => cx.post(goal(cx, scope)),
         // This skips the panic hook, which would print thousands of backtraces.
         Op::Panic => std::panic::resume_unwind(Box::new("scripted")),
-        Op::Join(player) => _ = cx.start_session(player.to_string()).map(|session| cx.sessions.push(session)),
-        Op::Leave(choice) => _ = session_at(cx, choice).map(|session| cx.end_session(session)),
-        Op::EndScope(at) => _ = cx.end_scope(cx.scopes[at]),
+        Op::Join(player) => {
+            if let Ok(session) = cx.start_session(player.to_string()) {
+                cx.sessions.push(session);
+            }
+        }
+        Op::Leave(choice) => {
+            if let Some(session) = session_at(cx, choice) {
+                cx.end_session(session);
+            }
+        }
+        Op::EndScope(at) => {
+            cx.end_scope(cx.scopes[at]);
+        }
     }
 }
 
@@ -191,23 +206,32 @@ impl Model {
                 self.log.push((id, name.to_owned()));
                 if self.fuel > 0 {
                     self.fuel -= 1;
-                    let finished = self.listeners[id].body.clone().iter().all(|op| self.perform(op));
-                    self.faults += u64::from(!finished);
+                    for op in self.listeners[id].body.clone().iter() {
+                        if !self.perform(op) {
+                            self.faults += 1;
+                            break;
+                        }
+                    }
                 }
             }
         }
     }
 
     fn leave(&mut self, session: Option<usize>) {
-        self.later.extend(session.filter(|&at| self.players[at].take().is_some()).map(Later::End));
+        if let Some(session) = session
+            && self.players[session].is_some()
+        {
+            self.players[session] = None;
+            self.later.push_back(Later::End(session));
+        }
     }
 
     /// Returns false for a panic.
     fn perform(&mut self, op: &Op) -> bool {
         match op.clone() {
             Op::Subscribe { pattern, priority, once, session, scope, body } => {
-                let (pattern, session) =
-                    (PATTERNS[pattern], session.and_then(|choice| pick(choice, self.players.len())));
+                let pattern = PATTERNS[pattern];
+                let session = session.and_then(|choice| pick(choice, self.players.len()));
                 self.listeners.push(Listener {
                     pattern,
                     priority,
@@ -219,7 +243,9 @@ impl Model {
                 });
             }
             Op::Disconnect(choice) => {
-                _ = pick(choice, self.listeners.len()).map(|id| self.listeners[id].connected = false)
+                if let Some(id) = pick(choice, self.listeners.len()) {
+                    self.listeners[id].connected = false;
+                }
             }
             Op::Publish { name, scope, .. } => self.publish(NAMES[name], scope.filter(|_| name == 0)),
             Op::Post(scope) => self.posts.push_back(scope),
@@ -259,16 +285,24 @@ proptest! {
 
     #[test]
     fn the_kernel_agrees_with_the_model(turns in prop::collection::vec(prop::collection::vec(op(2), 1..4), 1..25), watched: bool) {
-        let builder = Kernel::builder().service(Real::default());
-        let (mut kernel, mut model) = (if watched { builder.observer(|_| {}) } else { builder }.boot().unwrap(), Model::default());
+        let mut builder = Kernel::builder().service(Real::default());
+        if watched {
+            builder = builder.observer(|_| {});
+        }
+        let mut kernel = builder.boot().unwrap();
+        let mut model = Model::default();
         for turn in turns {
             let ops = || turn.iter().filter(|op| !matches!(op, Op::Panic));
             kernel.with(|cx: &mut Cx<Real>| {
                 cx.fuel = FUEL;
-                ops().for_each(|op| perform(cx, op));
+                for op in ops() {
+                    perform(cx, op);
+                }
             });
             model.fuel = FUEL;
-            ops().for_each(|op| _ = model.perform(op));
+            for op in ops() {
+                model.perform(op);
+            }
             model.settle();
 
             prop_assert_eq!(&kernel.service::<Real>().unwrap().log, &model.log);

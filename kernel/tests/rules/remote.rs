@@ -43,7 +43,8 @@ fn only_accepted_types_come_in_and_only_their_own_listeners_see_the_origin() {
         cx.attach_bridge(|cx, _| cx.note("echo"));
         cx.subscribe(|cx, _: &Hit| cx.publish(&Sale(1)));
         cx.on(note_origin::<Sale>);
-        Ok(_ = cx.on(note_origin::<Hit>))
+        cx.on(note_origin::<Hit>);
+        Ok(())
     });
     act(&mut game, |cx| {
         let origin = || Origin { bridge: "test", peer: "east".into() };

@@ -24,9 +24,15 @@ fn step<const N: u8>(cx: &mut Cx<Part<N>>, name: &str) -> ServiceResult {
 impl<const N: u8> Service for Part<N> {
     fn needs(needs: &mut Needs) {
         match N {
-            0 => _ = needs.boot_first(),
-            2 => _ = needs.service::<Part<1>>(),
-            3 => _ = needs.service::<Part<2>>(),
+            0 => {
+                needs.boot_first();
+            }
+            2 => {
+                needs.service::<Part<1>>();
+            }
+            3 => {
+                needs.service::<Part<2>>();
+            }
             _ => {}
         }
     }

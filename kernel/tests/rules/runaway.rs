@@ -29,9 +29,21 @@ fn nesting_may_reach_the_cap_but_not_pass_it() -> ServiceResult {
 #[test]
 fn a_runaway_that_fans_out_ends_with_one_fault_and_spares_bystanders() -> ServiceResult {
     let mut game = game(|cx| {
-        cx.subscribe(|cx, _: &Hit| (0..3).for_each(|_| cx.publish(&Sale(1))));
-        cx.subscribe(|cx, _: &Sale| (0..3).for_each(|_| cx.publish(&Hit(1))));
-        cx.subscribe(|cx, _: &Sale| (0..3).for_each(|_| cx.publish(&Hit(1))));
+        cx.subscribe(|cx, _: &Hit| {
+            for _ in 0..3 {
+                cx.publish(&Sale(1));
+            }
+        });
+        cx.subscribe(|cx, _: &Sale| {
+            for _ in 0..3 {
+                cx.publish(&Hit(1));
+            }
+        });
+        cx.subscribe(|cx, _: &Sale| {
+            for _ in 0..3 {
+                cx.publish(&Hit(1));
+            }
+        });
         cx.subscribe(|cx, hit: &Hit| {
             if hit.0 == 0 {
                 cx.publish(&Goal(None))
@@ -83,7 +95,10 @@ fn with_no_repeat_only_the_deepest_listener_is_muted() -> ServiceResult {
         }
         Ok(())
     });
-    act(&mut game, |cx| [(); 2].map(|()| cx.publish_named("Step0", &())));
+    act(&mut game, |cx| {
+        cx.publish_named("Step0", &());
+        cx.publish_named("Step0", &());
+    });
     assert_eq!(heard(&mut game), "0 1 2 0 1");
     game.expect_fault("Step0 → Step1 → Step2 → Step3")?;
     game.finish()
@@ -98,7 +113,10 @@ fn hooks_share_the_cap_and_a_muted_guard_refuses() -> ServiceResult {
             }
             Ok(())
         });
-        cx.subscribe(|cx, _: &Hit| cx.ask(MayBuy(1)).map(drop).map_err(Into::into));
+        cx.subscribe(|cx, _: &Hit| {
+            cx.ask(MayBuy(1))?;
+            Ok(())
+        });
         Ok(())
     });
     let denied = act(&mut game, |cx| {
@@ -124,7 +142,13 @@ fn an_ask_at_the_cap_is_refused_even_with_no_guards() -> ServiceResult {
 
 #[test]
 fn width_is_never_a_runaway() {
-    let mut game = game(|cx| Ok(cx.subscribe(|cx, _: &Hit| (0..100_000).for_each(|n| cx.publish(&Sale(n))))));
+    let mut game = game(|cx| {
+        Ok(cx.subscribe(|cx, _: &Hit| {
+            for n in 0..100_000 {
+                cx.publish(&Sale(n));
+            }
+        }))
+    });
     game.publish(&Hit(1));
     assert_eq!(game.count::<Sale>(), 100_000);
 }
@@ -132,9 +156,17 @@ fn width_is_never_a_runaway() {
 #[test]
 fn posts_past_the_limit_are_refused_with_one_fault_and_those_queued_arrive() -> ServiceResult {
     let mut game = game_from(configured("posts_per_turn: 10"), |_| Ok(()));
-    act(&mut game, |cx| (0..10).for_each(|n| cx.post(Sale(n))));
+    act(&mut game, |cx| {
+        for n in 0..10 {
+            cx.post(Sale(n));
+        }
+    });
     assert_eq!((game.count::<Sale>(), game.fault_count()), (10, 0));
-    act(&mut game, |cx| (0..50).for_each(|n| cx.post(Sale(n))));
+    act(&mut game, |cx| {
+        for n in 0..50 {
+            cx.post(Sale(n));
+        }
+    });
     assert_eq!(game.count::<Sale>(), 20);
     assert_eq!(game.expect_fault("posts_per_turn")?.kind, FaultKind::Overflow);
     game.finish()
@@ -145,7 +177,9 @@ fn an_endless_chain_of_posts_ends_at_a_million() -> ServiceResult {
     let mut kernel = Kernel::builder().service(Log::default()).boot()?;
     act(&mut kernel, |cx| {
         cx.on(|log, io, hit: &Hit| {
-            (hit.0 >= 1_000_000).then(|| log.note(hit.0));
+            if hit.0 >= 1_000_000 {
+                log.note(hit.0);
+            }
             io.out.post(Hit(hit.0 + 1));
         })
     });
@@ -157,7 +191,9 @@ fn an_endless_chain_of_posts_ends_at_a_million() -> ServiceResult {
 #[test]
 fn sessions_that_restart_each_other_end_with_the_turns_allowance() -> ServiceResult {
     let mut game = game_from(configured("posts_per_turn: 100"), |cx| {
-        cx.subscribe(|cx, start: &SessionStart| _ = cx.start_session(&start.player));
+        cx.subscribe(|cx, start: &SessionStart| {
+            _ = cx.start_session(&start.player);
+        });
         Ok(())
     });
     game.start_session("ghost")?;

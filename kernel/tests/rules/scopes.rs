@@ -2,7 +2,8 @@ use crate::support::*;
 
 fn two_matches() -> (TestKernel, ScopeId, ScopeId) {
     let mut game = game(|_| Ok(()));
-    let [red, blue] = [(); 2].map(|()| game.create_scope().unwrap());
+    let red = game.create_scope().unwrap();
+    let blue = game.create_scope().unwrap();
     (game, red, blue)
 }
 
@@ -40,7 +41,8 @@ fn hooks_and_replays_keep_to_their_scope() -> ServiceResult {
     struct Spawned(SessionId, #[scope] ScopeId);
 
     let (mut game, red, blue) = two_matches();
-    let (a, b) = (game.start_session("a")?, game.start_session("b")?);
+    let a = game.start_session("a")?;
+    let b = game.start_session("b")?;
     game.reach(Spawned(a, red));
     game.reach(Spawned(b, blue));
     act(&mut game, |cx| {
@@ -58,7 +60,8 @@ fn hooks_and_replays_keep_to_their_scope() -> ServiceResult {
 #[test]
 fn on_end_comes_once_while_the_data_and_members_are_there() -> ServiceResult {
     let (mut game, red, blue) = two_matches();
-    let (a, b) = (game.start_session("a")?, game.start_session("b")?);
+    let a = game.start_session("a")?;
+    let b = game.start_session("b")?;
     for (scope, session) in [(red, a), (red, b), (blue, a)] {
         assert!(game.scopes().join(scope, session)?);
     }

@@ -13,8 +13,10 @@ fn note_comings_and_goings(cx: &mut Cx<Log>) -> ServiceResult {
 
 #[test]
 fn a_stale_or_foreign_id_finds_nothing_and_an_id_is_a_string() -> ServiceResult {
-    let (mut ours, mut theirs) = (game(|_| Ok(())), game(|_| Ok(())));
-    let (stale, foreign) = (ours.start_session("a")?, theirs.start_session("a")?);
+    let mut ours = game(|_| Ok(()));
+    let mut theirs = game(|_| Ok(()));
+    let stale = ours.start_session("a")?;
+    let foreign = theirs.start_session("a")?;
     assert!(ours.session_data::<Gold>(foreign).is_none() && !ours.end_session(foreign));
     ours.end_session(stale);
     let live = ours.start_session("a")?;
@@ -63,7 +65,8 @@ fn a_player_id_may_fill_its_limit_but_not_pass_it() {
 #[test]
 fn a_second_login_ends_the_first_and_the_late_close_touches_nothing() -> ServiceResult {
     let mut game = game(note_comings_and_goings);
-    let (old, new) = (game.start_session("7")?, game.start_session("7")?);
+    let old = game.start_session("7")?;
+    let new = game.start_session("7")?;
     assert!(!game.end_session(old));
     assert_eq!((heard(&mut game).as_str(), game.sessions().of_player("7")), ("+7 -7:Replaced +7", Some(new)));
 
@@ -77,7 +80,8 @@ fn a_second_login_ends_the_first_and_the_late_close_touches_nothing() -> Service
 fn inside_a_turn_a_start_counts_at_once_and_its_facts_wait() {
     let mut game = game(note_comings_and_goings);
     act(&mut game, |cx| {
-        let [a, _] = ["a", "b"].map(|player| cx.start_session(player).unwrap());
+        let a = cx.start_session("a").unwrap();
+        cx.start_session("b").unwrap();
         assert_eq!([cx.end_session(a), cx.end_session(a)], [true, false]);
         assert!(cx.session_data::<Gold>(a).is_some() && cx.sessions().len() == 2 && cx.0.is_empty());
         cx.start_session("a").unwrap();
@@ -99,7 +103,8 @@ fn the_end_is_heard_then_its_posts_then_each_release_and_then_the_data_goes() ->
         }
     }
     let mut game = game_from(Kernel::builder().service(Bank::<1>).service(Bank::<2>), |cx| {
-        Ok(_ = cx.on(|log, _, hit: &Hit| log.note(hit.0)))
+        cx.on(|log, _, hit: &Hit| log.note(hit.0));
+        Ok(())
     });
     let a = game.start_session("a")?;
     game.session_data::<Gold>(a).unwrap().0 = 5;
@@ -133,12 +138,15 @@ fn a_listener_bound_to_an_ended_session_is_never_added() -> ServiceResult {
 #[test]
 fn a_handler_can_hold_two_values_and_list_the_sessions() -> ServiceResult {
     let mut game = game(|_| Ok(()));
-    let (a, b) = (game.start_session("a")?, game.start_session("b")?);
+    let a = game.start_session("a")?;
+    let b = game.start_session("b")?;
     let sessions = game.sessions();
     let (gold, title) = sessions.pair::<Gold, String>(a, a)?;
-    (gold.0, *title) = (9, "rich".into());
+    gold.0 = 9;
+    *title = "rich".into();
     let (from, to) = sessions.pair::<Gold, Gold>(a, b)?;
-    (from.0, to.0) = (from.0 - 2, to.0 + 2);
+    from.0 -= 2;
+    to.0 += 2;
     assert_eq!(sessions.each::<Gold>().map(|(id, gold)| (id, gold.0)).collect::<Vec<_>>(), [(a, 7), (b, 2)]);
     assert_eq!(sessions.data(a)?.find::<String>().unwrap(), "rich");
     assert_eq!(sessions.pair::<Gold, Gold>(a, a).err(), Some(SessionError::SameValue(a)));

@@ -119,5 +119,6 @@ fn a_file_may_fill_its_limit_but_not_pass_it() -> ServiceResult {
     file.as_file().set_len(files::MAX_BYTES + 1)?;
     assert!(matches!(Settings::load(&file), Err(files::FileError::TooLarge { .. })));
     file.as_file().set_len(files::MAX_BYTES)?;
-    Ok(_ = Settings::load(&file)?)
+    Settings::load(&file)?;
+    Ok(())
 }

@@ -21,7 +21,8 @@ fn a_nested_fire_has_its_own_context_and_never_changes_the_outer_one() {
 fn sig_and_the_bus_do_not_hear_each_other() {
     let mut game = game(|cx| {
         cx.subscribe_named("*", |cx, _| cx.note("bus"))?;
-        Ok(_ = cx.sig().on("Combat.Hit", |cx, _| cx.note("sig"), 0))
+        cx.sig().on("Combat.Hit", |cx, _| cx.note("sig"), 0);
+        Ok(())
     });
     game.fire("Combat.Hit");
     game.publish(&Hit(1));
@@ -32,7 +33,8 @@ fn sig_and_the_bus_do_not_hear_each_other() {
 fn the_ninth_nested_fire_is_dropped_and_counted_even_through_the_bus() {
     let mut game = game(|cx| {
         cx.sig().on("echo", |cx, _| cx.publish(&Hit(1)), 0);
-        Ok(_ = cx.subscribe(|cx, _: &Hit| cx.sig().fire("echo")))
+        cx.subscribe(|cx, _: &Hit| cx.sig().fire("echo"));
+        Ok(())
     });
     game.fire("echo");
     assert_eq!((game.count::<Hit>(), act(&mut game, |cx| cx.sig().dropped()), game.fault_count()), (8, 1, 0));
@@ -45,7 +47,8 @@ fn off_and_clear_take_effect_at_once_and_spare_the_bus() {
         let only = cx.sig().on("a", |cx, _| cx.note("a"), 0);
         assert!(cx.sig().has("a") && cx.sig().off(only) && !cx.sig().has("a"));
         cx.sig().on("b", |cx, _| cx.sig().clear(), 1);
-        Ok(_ = cx.sig().on("b", |cx, _| cx.note("too late"), 0))
+        cx.sig().on("b", |cx, _| cx.note("too late"), 0);
+        Ok(())
     });
     game.fire("a");
     game.fire("b");

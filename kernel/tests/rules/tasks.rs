@@ -19,17 +19,23 @@ fn endless() -> (impl Future<Output = ()> + Send, impl FnOnce()) {
 
 #[test]
 fn results_come_back_on_the_kernels_thread_and_in_a_test_in_the_order_spawned() -> ServiceResult {
-    let (home, (go, wait)) = (std::thread::current().id(), mpsc::channel());
+    let home = std::thread::current().id();
+    let (go, wait) = mpsc::channel();
     let mut game = game(|cx| {
         cx.spawn_blocking(
-            move || wait.recv().map(|()| std::thread::current().id()),
+            move || -> ServiceResult<_> {
+                wait.recv()?;
+                Ok(std::thread::current().id())
+            },
             move |cx, ran_on| {
                 assert!(ran_on? != home && std::thread::current().id() == home);
                 cx.note("slow");
-                Ok(_ = cx.spawn(async { "chained" }, |cx, text| cx.note(text)))
+                cx.spawn(async { "chained" }, |cx, text| cx.note(text));
+                Ok(())
             },
         );
-        Ok(_ = cx.spawn(async move { go.send(()) }, |cx, _| cx.note("quick")))
+        cx.spawn(async move { go.send(()) }, |cx, _| cx.note("quick"));
+        Ok(())
     });
     game.advance(ms(100));
     assert_eq!(heard(&mut game), "");
@@ -43,7 +49,8 @@ fn a_panic_in_a_task_or_an_error_after_it_is_a_fault() -> ServiceResult {
     let mut game = game(|cx| {
         cx.spawn(async { panic!("in the future") }, |cx, ()| cx.note("no"));
         cx.spawn_blocking(|| panic!("in the thread"), |cx, ()| cx.note("no"));
-        Ok(_ = cx.spawn(async {}, |_, ()| Err("afterwards".into())))
+        cx.spawn(async {}, |_, ()| Err("afterwards".into()));
+        Ok(())
     });
     game.finish_tasks()?;
     for cause in ["in the future", "in the thread", "afterwards"] {
@@ -62,8 +69,10 @@ fn a_task_is_cancelled_by_hand_or_with_its_session_scope_or_service() -> Service
         |game, _, _, _| game.shutdown().unwrap(),
     ];
     for (index, end) in ends.into_iter().enumerate() {
-        let (mut game, (future, dropped)) = (game(|_| Ok(())), endless());
-        let (session, scope) = (game.start_session("a")?, game.create_scope()?);
+        let mut game = game(|_| Ok(()));
+        let (future, dropped) = endless();
+        let session = game.start_session("a")?;
+        let scope = game.create_scope()?;
         let task = act(&mut game, |cx| match index {
             1 | 2 => cx.during(session).during(scope).spawn(future, |_, ()| {}),
             _ => cx.spawn(future, |_, ()| {}),
@@ -76,9 +85,13 @@ fn a_task_is_cancelled_by_hand_or_with_its_session_scope_or_service() -> Service
 
 #[test]
 fn running_blocking_work_has_its_result_discarded_and_does_not_hold_up_the_exit() -> ServiceResult {
-    let ((began, has_begun), (release, stuck)) = (mpsc::channel(), mpsc::channel::<()>());
-    let mut game =
-        game(|cx| Ok(cx.spawn_blocking(move || began.send(()).map(|()| stuck.recv()), |_, _| panic!("delivered"))));
+    let (began, has_begun) = mpsc::channel();
+    let (release, stuck) = mpsc::channel::<()>();
+    let work = move || {
+        began.send(()).unwrap();
+        stuck.recv()
+    };
+    let mut game = game(|cx| Ok(cx.spawn_blocking(work, |_, _| panic!("delivered"))));
     has_begun.recv_timeout(PATIENCE)?;
     game.shutdown()?;
     game.finish()?;
@@ -88,7 +101,10 @@ fn running_blocking_work_has_its_result_discarded_and_does_not_hold_up_the_exit(
 #[test]
 fn tasks_may_fill_their_limit_but_not_pass_it() -> ServiceResult {
     let mut game = game_from(configured("max_tasks: 2"), |cx| {
-        Ok((0..3).for_each(|n| _ = cx.spawn(async {}, move |cx, ()| cx.note(n))))
+        for n in 0..3 {
+            cx.spawn(async {}, move |cx, ()| cx.note(n));
+        }
+        Ok(())
     });
     game.expect_fault("max_tasks")?;
     game.finish_tasks()?;
@@ -100,7 +116,8 @@ fn tasks_may_fill_their_limit_but_not_pass_it() -> ServiceResult {
 fn tasks_can_run_on_a_runtime_that_the_host_lends() -> ServiceResult {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("lent").build()?;
     let mut game = game_from(Kernel::builder().runtime(runtime.handle().clone()), |cx| {
-        Ok(_ = cx.spawn(async { std::thread::current().name().map(String::from) }, |cx, name| cx.0.extend(name)))
+        cx.spawn(async { std::thread::current().name().map(String::from) }, |cx, name| cx.0.extend(name));
+        Ok(())
     });
     game.finish_tasks()?;
     assert_eq!(heard(&mut game), "lent");
@@ -138,7 +155,9 @@ impl Service for Store {
         Ok(())
     }
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
-        (0..100).for_each(|player| Self::work(cx, format!("p{player}"), ms(player % 7)));
+        for player in 0..100 {
+            Self::work(cx, format!("p{player}"), ms(player % 7));
+        }
         Ok(())
     }
 }

@@ -10,7 +10,8 @@ fn a_tick_serves_outside_work_then_timers_then_handlers_then_jobs() -> ServiceRe
         cx.each_tick(|cx, _| cx.note("new"));
         cx.at(1).once().each_tick(|cx, _| cx.post(Hit(1)));
         cx.after(ms(0), |cx| cx.note("timer"));
-        Ok(_ = cx.subscribe::<Hit, _>(says("hit")))
+        cx.subscribe::<Hit, _>(says("hit"));
+        Ok(())
     });
     game.handle().publish(Hit(1))?;
     game.tick(ms(10));
@@ -62,7 +63,8 @@ fn an_idle_kernel_sleeps_until_its_next_timer_and_drops_nothing() -> ServiceResu
 fn after_a_jump_of_an_hour_catch_up_is_capped_and_the_rest_is_reported() -> ServiceResult {
     let mut game = game_from(configured("tick_rate: 20"), |cx| {
         cx.subscribe(|cx, dropped: &TimeDropped| cx.note(format!("-{}:{:?}", dropped.ticks, dropped.time)));
-        Ok(_ = cx.each_tick(|cx, tick| cx.note(tick.now.as_millis() % 1000)))
+        cx.each_tick(|cx, tick| cx.note(tick.now.as_millis() % 1000));
+        Ok(())
     });
     assert_eq!(game.catch_up(ms(250)), Some(ms(300)));
     assert_eq!(heard(&mut game), "50 100 150 200 250", "five late ticks are made up");
@@ -74,7 +76,8 @@ fn after_a_jump_of_an_hour_catch_up_is_capped_and_the_rest_is_reported() -> Serv
 #[test]
 fn ticks_that_cost_more_than_their_step_still_serve_input_and_the_shutdown() -> ServiceResult {
     let mut game = game_from(configured("tick_rate: 20"), |cx| Ok(cx.subscribe(|cx, _: &Hit| cx.request_shutdown())));
-    let (clock, handle) = (game.clock(), game.handle());
+    let clock = game.clock();
+    let handle = game.handle();
     act(&mut game, |cx| {
         cx.each_tick(move |_, tick| {
             clock.spend(ms(80));

@@ -67,11 +67,15 @@ impl Service for Real {
 fn perform(cx: &mut Cx<Real>, op: Op) {
     match op {
         Op::Set { delay, repeats, scope, cancels, sets } => {
-            let (id, delay, scope) = (cx.timers.len(), Duration::from_nanos(delay), scope.map(|at| cx.scopes[at]));
+            let id = cx.timers.len();
+            let delay = Duration::from_nanos(delay);
+            let scope = scope.map(|at| cx.scopes[at]);
             let due = cx.now() + delay;
             let run = move |cx: &mut Cx<Real>, due: Duration| {
                 cx.log.push((id, due.as_nanos()));
-                follow_ups(cancels, sets).for_each(|op| perform(cx, op));
+                for op in follow_ups(cancels, sets) {
+                    perform(cx, op);
+                }
             };
             let mut bound = if let Some(scope) = scope { cx.during(scope) } else { cx.at(0) };
             let timer = if repeats {
@@ -81,12 +85,20 @@ fn perform(cx: &mut Cx<Real>, op: Op) {
             };
             cx.timers.push(timer);
         }
-        Op::Cancel(choice) => _ = choice.checked_rem(cx.timers.len()).map(|at| cx.cancel(cx.timers[at])),
-        Op::EndScope(at) => _ = cx.end_scope(cx.scopes[at]),
-        Op::Churn => (0..1500).for_each(|delay| {
-            let timer = cx.after(ms(delay), |_| panic!("a cancelled timer ran"));
-            assert_eq!([cx.cancel(timer), cx.cancel(timer)], [true, false]);
-        }),
+        Op::Cancel(choice) => {
+            if let Some(at) = choice.checked_rem(cx.timers.len()) {
+                cx.cancel(cx.timers[at]);
+            }
+        }
+        Op::EndScope(at) => {
+            cx.end_scope(cx.scopes[at]);
+        }
+        Op::Churn => {
+            for delay in 0..1500 {
+                let timer = cx.after(ms(delay), |_| panic!("a cancelled timer ran"));
+                assert_eq!([cx.cancel(timer), cx.cancel(timer)], [true, false]);
+            }
+        }
         Op::Tick(_) => {}
     }
 }
@@ -104,7 +116,11 @@ impl Model {
     fn perform(&mut self, op: Op) {
         match op {
             Op::Set { delay, .. } => self.timers.push((Some(self.now + delay), op)),
-            Op::Cancel(choice) => _ = choice.checked_rem(self.timers.len()).map(|at| self.timers[at].0 = None),
+            Op::Cancel(choice) => {
+                if let Some(at) = choice.checked_rem(self.timers.len()) {
+                    self.timers[at].0 = None;
+                }
+            }
             Op::EndScope(scope) => self.ended.push(scope),
             Op::Churn => {}
             Op::Tick(step) => {
@@ -122,14 +138,17 @@ impl Model {
     fn run(&mut self, id: usize, mut due: u64) {
         let Op::Set { delay, repeats, scope, cancels, sets } = self.timers[id].1 else { unreachable!() };
         if scope.is_some_and(|scope| self.ended.contains(&scope)) {
-            return self.timers[id].0 = None;
+            self.timers[id].0 = None;
+            return;
         }
         if repeats {
             due += ((self.now - due) / delay).saturating_sub(4) * delay;
         }
         self.timers[id].0 = repeats.then_some(due + delay);
         self.log.push((id, due.into()));
-        follow_ups(cancels, sets).for_each(|op| self.perform(op));
+        for op in follow_ups(cancels, sets) {
+            self.perform(op);
+        }
     }
 }
 
@@ -138,12 +157,13 @@ proptest! {
 
     #[test]
     fn timers_agree_with_the_model(ops in prop::collection::vec(op(), 1..80)) {
-        let (mut game, mut model) = (TestKernel::of(Real::default()).unwrap(), Model::default());
+        let mut game = TestKernel::of(Real::default()).unwrap();
+        let mut model = Model::default();
         for op in ops {
             model.perform(op);
             match op {
                 Op::Tick(_) => game.tick(Duration::from_nanos(model.now)),
-                _ => _ = game.with(|cx| perform(cx, op)),
+                _ => game.with(|cx| perform(cx, op)).unwrap(),
             }
             prop_assert_eq!(&game.service::<Real>().unwrap().log, &model.log);
         }

@@ -5,7 +5,8 @@ fn a_timer_waits_its_full_delay_and_runs_once() {
     let mut game = game(|cx| {
         cx.after(ms(50), |cx| cx.note("closure"));
         cx.io().out.post_after(ms(50), Hit(1));
-        Ok(_ = cx.subscribe::<Hit, _>(says("fact")))
+        cx.subscribe::<Hit, _>(says("fact"));
+        Ok(())
     });
     game.tick(ms(50) - Duration::from_nanos(1));
     assert_eq!(heard(&mut game), "");
@@ -41,7 +42,8 @@ fn a_repeating_timer_makes_up_a_few_late_runs_and_is_told_of_the_rest() {
 #[test]
 fn a_sessions_timer_fires_for_neither_it_nor_the_next_session() -> ServiceResult {
     let held = std::rc::Rc::new(());
-    let (mut game, inside) = (game(|_| Ok(())), held.clone());
+    let mut game = game(|_| Ok(()));
+    let inside = held.clone();
     let session = game.start_session("a")?;
     act(&mut game, |cx| cx.during(session).after(ms(5000), move |cx| cx.note(format!("{inside:?}"))));
     game.advance(ms(2000));
@@ -63,9 +65,12 @@ fn a_zero_period_or_a_timer_that_sets_itself_runs_once_a_tick() {
     }
     let mut game = game(|cx| {
         cx.every(ms(0), |cx, _| cx.note("every"));
-        Ok(_ = cx.after(ms(0), again))
+        cx.after(ms(0), again);
+        Ok(())
     });
-    [0, 0, 500].into_iter().for_each(|now| game.tick(ms(now)));
+    for now in [0, 0, 500] {
+        game.tick(ms(now));
+    }
     assert_eq!(heard(&mut game), "every again every again every again");
 }
 
@@ -83,7 +88,8 @@ fn a_failing_timer_is_a_fault_and_goes_on_repeating() -> ServiceResult {
 fn the_longest_delays_and_times_do_not_overflow() {
     let mut game = game(|cx| {
         cx.after(Duration::MAX, |cx| cx.note("after"));
-        Ok(_ = cx.every(Duration::MAX, |cx, _| cx.note("every")))
+        cx.every(Duration::MAX, |cx, _| cx.note("every"));
+        Ok(())
     });
     game.advance(Duration::from_secs(500 * 365 * 86_400));
     assert_eq!(heard(&mut game), "");
@@ -94,8 +100,12 @@ fn the_longest_delays_and_times_do_not_overflow() {
 
 #[test]
 fn timers_may_fill_their_limit_but_not_pass_it() -> ServiceResult {
-    let mut game =
-        game_from(configured("max_timers: 2"), |cx| Ok((0..3).for_each(|n| _ = cx.after(ms(1), move |cx| cx.note(n)))));
+    let mut game = game_from(configured("max_timers: 2"), |cx| {
+        for n in 0..3 {
+            cx.after(ms(1), move |cx| cx.note(n));
+        }
+        Ok(())
+    });
     game.expect_fault("max_timers")?;
     game.tick(ms(1));
     assert_eq!(heard(&mut game), "0 1");

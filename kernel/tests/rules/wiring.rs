@@ -18,10 +18,13 @@ fn wiring_lists_every_listener_and_guard_in_running_order() {
         cx.sig().on("kill", |_, _| {}, 0);
         Ok(())
     });
-    let listed: Vec<_> = (game.wiring().iter())
-        .inspect(|wire| assert_eq!((wire.caller().service(), wire.caller().location().file()), (Some("Log"), file!())))
-        .map(|wire| format!("{:?} {} {}", wire.role(), wire.pattern(), wire.caller().location().line() - line))
-        .collect();
+    let mut listed = Vec::new();
+    for wire in game.wiring() {
+        let caller = wire.caller();
+        assert_eq!(caller.service(), Some("Log"));
+        assert_eq!(caller.location().file(), file!());
+        listed.push(format!("{:?} {} {}", wire.role(), wire.pattern(), caller.location().line() - line));
+    }
     let expected = "Listener Combat.Hit 1, Listener Combat.Hit 0, Listener Player.Ready 3, Family Combat.* 2, Guard Shop.MayBuy 4, Sig kill 5";
     assert_eq!(listed.join(", "), expected);
 }
@@ -29,11 +32,13 @@ fn wiring_lists_every_listener_and_guard_in_running_order() {
 #[test]
 fn the_observer_sees_each_publish_handler_and_verdict() -> ServiceResult {
     let seen = Rc::new(RefCell::new(Vec::new()));
-    let (mut kernel, record) = (Kernel::builder().service(Log::default()).boot()?, seen.clone());
+    let mut kernel = Kernel::builder().service(Log::default()).boot()?;
+    let record = seen.clone();
     act(&mut kernel, |cx| {
         cx.subscribe(|cx, _: &Hit| {
             cx.post(Sale(1));
-            Ok(_ = cx.ask(MayBuy(1))?)
+            cx.ask(MayBuy(1))?;
+            Ok(())
         });
         cx.observe(move |sight| {
             record.borrow_mut().push(match sight {

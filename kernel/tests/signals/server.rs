@@ -28,7 +28,10 @@ impl Service for Server {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.subscribe_named("Kernel.*", |_, event| println!("{}", event.topic()))?;
-        cx.after(Duration::ZERO, |cx| Ok(_ = cx.start_session("player")?));
+        cx.after(Duration::ZERO, |cx| {
+            cx.start_session("player")?;
+            Ok(())
+        });
         // Work that never ends must not keep the process alive.
         cx.spawn_blocking(hang, |_, ()| {});
         cx.subscribe(|cx, _: &playkernel::Draining| {
