@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use playkernel::{PlayerId, SessionId, Sessions};
+use serde::Serialize;
 
-use crate::batch::Row;
+use crate::batch::{PartCheck, Row};
 use crate::codec::ReadBack;
 use crate::format::{Parts, Stored, pack, unpack};
 use crate::part::{AnyPart, Kind};
@@ -30,9 +31,11 @@ pub(crate) struct Slot {
 }
 
 /// The decoded parts. They are made off the kernel's thread.
+#[derive(Serialize)]
 pub(crate) struct Contents {
     /// Every part as last encoded, those that this server does not know included.
     stored: Parts,
+    #[serde(skip)]
     pub(crate) slots: Vec<Slot>,
 }
 
@@ -159,7 +162,7 @@ impl Profile {
             slot.state = State::Checked;
             if let Some(read_back) = part.unchecked {
                 slot.state = State::Unchecked;
-                row.unchecked.push((slot.kind.name, read_back));
+                row.unchecked.push(PartCheck::new(slot.kind.name, read_back, row.data.clone()).into());
             }
             match self.contents.stored.get_mut(slot.kind.name) {
                 Some(old) => *old = part.stored,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel_inspector::Inspector;
 use serde::Serialize;
@@ -22,13 +23,17 @@ struct MayDrop(#[session] SessionId, &'static str);
 #[topic("Loot.Dropped")]
 struct Dropped(#[session] SessionId, &'static str);
 
+#[derive(Debug, Serialize, Topic)]
+#[topic("Chat.Line")]
+struct Line(String);
+
 struct CombatService;
 impl Service for CombatService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.subscribe(|cx, start: &SessionStart| {
             let killer = start.session;
             cx.during(killer).every(Duration::from_millis(500), move |cx, _| {
-                cx.publish(&Kill { killer, taunt: "<img src=x onerror=alert(1)>" })
+                cx.publish(&Kill { killer, taunt: "<img src=x onerror=alert(1)>" });
             });
         });
         Ok(())
@@ -60,9 +65,12 @@ impl Service for LootService {
 struct BagService;
 impl Service for BagService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.guard(
-            |_, drop: &mut MayDrop| if drop.1 == "sword" { deny("the bag has no room for a sword") } else { Ok(()) },
-        );
+        cx.guard(|_, drop: &mut MayDrop| {
+            if drop.1 == "sword" {
+                return deny("the bag has no room for a sword");
+            }
+            Ok(())
+        });
         cx.on(|_, io, dropped: &Dropped| {
             ensure!(io.sessions.player(dropped.0)?.as_str() == "red", "this player has no bag");
             Ok(())
@@ -75,17 +83,45 @@ struct AudioService;
 impl Service for AudioService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on(|_, _, _: &Dropped| std::thread::sleep(Duration::from_millis(12)));
-        cx.subscribe(|cx, _: &Kill| _ = cx.on(|_, _, _: &SessionEnd| {}));
+        cx.subscribe(|cx, _: &Kill| {
+            cx.on(|_, _, _: &SessionEnd| {});
+        });
+        Ok(())
+    }
+}
+
+/// It stands in for a network: lines come through an inlet, and its bridge has marked them to go out again.
+struct ChatService;
+impl Service for ChatService {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.attach_bridge(|_, _| {});
+        cx.mark_remote([Line::NAME])?;
+        let lines = cx.inlet("chat", 16, |cx, text: String| cx.post(Line(text)));
+        cx.every(Duration::from_secs(1), move |_, _| Ok(lines.send("hello".to_owned())?));
+        cx.on(|_, _, _: &Line| -> ServiceResult { deny("this player is muted") });
         Ok(())
     }
 }
 
 fn main() -> ServiceResult {
-    let port = std::env::args().nth(1).map_or(Ok(7360), |port| port.parse())?;
-    let game = Kernel::builder().service(CombatService).service(QuestService).service(LootService).service(BagService);
-    let mut kernel = game.service(AudioService).service(Inspector::on_port(port)).boot()?;
+    let port = match std::env::args().nth(1) {
+        Some(port) => port.parse()?,
+        None => 7360,
+    };
+    let mut kernel = Kernel::builder()
+        .service(CombatService)
+        .service(QuestService)
+        .service(LootService)
+        .service(BagService)
+        .service(AudioService)
+        .service(ChatService)
+        .service(Inspector::on_port(port))
+        .boot()?;
     kernel.start_session("red")?;
     kernel.start_session("<b>blue</b>")?;
-    kernel.service().and_then(Inspector::address).inspect(|address| println!("Inspect at http://{address}/"));
-    Ok(kernel.run()?)
+    if let Some(address) = kernel.service().and_then(Inspector::address) {
+        println!("Inspect at http://{address}/");
+    }
+    kernel.run()?;
+    Ok(())
 }
