@@ -1,4 +1,5 @@
 //! A match, told to four services that share only the types in [`facts`].
+#![allow(missing_docs, reason = "this library is only for the example's own program and tests")]
 
 pub mod analytics;
 pub mod combat;

@@ -8,16 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::{Death, Kill, QuestDone};
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, Part)]
+#[part("totals")]
 pub struct Totals {
     pub sessions: u64,
     pub kills: u64,
     pub deaths: u64,
     pub quests: u64,
-}
-
-impl Part for Totals {
-    const NAME: &'static str = "totals";
 }
 
 /// A live session's totals. It is a type of its own, since a saved part cannot also be scratch data.

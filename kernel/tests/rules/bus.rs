@@ -42,7 +42,7 @@ fn a_chain_of_5000_posts_needs_no_depth() {
     let mut game = game(|cx| {
         cx.on(|_, io, hit: &Hit| {
             if hit.0 < 5000 {
-                io.out.post(Hit(hit.0 + 1))
+                io.out.post(Hit(hit.0 + 1));
             }
         });
         Ok(())
@@ -250,7 +250,7 @@ fn a_service_can_be_re_entered_through_another() {
     game.probe(|cx| {
         cx.subscribe(|cx, sale: &Sale| {
             if sale.0 == 1 {
-                cx.publish(&Hit(2))
+                cx.publish(&Hit(2));
             }
         })
     });

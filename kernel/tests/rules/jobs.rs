@@ -65,7 +65,7 @@ fn long_work_resumes_across_ticks_even_when_no_time_is_left() {
                 left -= 1;
             }
             Ok(if left > 0 { Progress::More } else { Progress::Done })
-        })
+        });
     });
     assert_eq!(one_tick(&mut game), "xxxxxxxxxx");
     act(&mut game, |cx| queue(cx, &clock, Urgency::Critical, 1, ms(50)));

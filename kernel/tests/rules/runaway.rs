@@ -5,7 +5,7 @@ use crate::support::*;
 fn count_down(cx: &mut Cx<Log>) -> ServiceResult {
     cx.subscribe(|cx, hit: &Hit| {
         if hit.0 > 1 {
-            cx.publish(&Hit(hit.0 - 1))
+            cx.publish(&Hit(hit.0 - 1));
         }
     });
     Ok(())
@@ -46,12 +46,12 @@ fn a_runaway_that_fans_out_ends_with_one_fault_and_spares_bystanders() -> Servic
         });
         cx.subscribe(|cx, hit: &Hit| {
             if hit.0 == 0 {
-                cx.publish(&Goal(None))
+                cx.publish(&Goal(None));
             }
         });
         cx.subscribe(|cx, hit: &Hit| {
             if hit.0 == 0 {
-                cx.post(Goal(None))
+                cx.post(Goal(None));
             }
         });
         cx.subscribe::<Goal, _>(says("bystander"));
@@ -109,7 +109,7 @@ fn hooks_share_the_cap_and_a_muted_guard_refuses() -> ServiceResult {
     let mut game = game(|cx| {
         cx.guard(|cx, buy: &mut MayBuy| {
             if buy.0 > 0 {
-                cx.publish(&Hit(1))
+                cx.publish(&Hit(1));
             }
             Ok(())
         });

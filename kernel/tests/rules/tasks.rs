@@ -12,7 +12,7 @@ fn endless() -> (impl Future<Output = ()> + Send, impl FnOnce()) {
     let (alive, watch) = mpsc::channel::<()>();
     let future = async move {
         let _alive = alive;
-        pending().await
+        pending::<()>().await;
     };
     (future, move || assert_eq!(watch.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected)))
 }

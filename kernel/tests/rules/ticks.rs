@@ -39,7 +39,7 @@ fn an_hour_at_60_hz_is_216000_ticks_on_the_grid() {
     let mut game = game(|cx| {
         cx.each_tick(|cx, tick| {
             if tick.number % 216_000 == 0 {
-                cx.note(format!("{:?}", tick.now))
+                cx.note(format!("{:?}", tick.now));
             }
         });
         Ok(())
@@ -82,7 +82,7 @@ fn ticks_that_cost_more_than_their_step_still_serve_input_and_the_shutdown() -> 
         cx.each_tick(move |_, tick| {
             clock.spend(ms(80));
             if tick.number == 100 {
-                handle.publish(Hit(1))?
+                handle.publish(Hit(1))?;
             }
             Ok(())
         });
