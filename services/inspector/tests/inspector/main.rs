@@ -1,0 +1,7 @@
+//! A kernel on the test's own thread, asked over a real socket.
+
+mod cascades;
+mod limits;
+mod serving;
+mod support;
+mod wiring;
