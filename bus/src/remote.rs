@@ -140,7 +140,9 @@ impl<H: 'static> Turn<'_, H> {
             .map_err(|cause| ReceiveError::Undecodable { topic, cause })
     }
 
-    /// Publishes a fact that a bridge has decoded, and hands it to the bridges of other services. It need not be accepted.
+    /// Publishes a fact that a bridge has decoded, and hands it to the bridges of other services.
+    ///
+    /// Its type need not be accepted.
     #[inline]
     pub fn receive_decoded<T: Topic>(&mut self, origin: Origin, fact: T) {
         self.bring_in(origin, Event { topic: T::NAME, payload: &fact, scope: fact.scope() }, |turn| {

@@ -22,7 +22,8 @@ pub fn on_milestone<H: AsMut<Milestones> + 'static, M: Milestone, R: Outcome>(
         let (caught_up, listener) = &*shared;
         if caught_up.get() { listener(turn, milestone).into_result() } else { Ok(()) }
     });
-    let (Some(wire), Some(shared)) = (turn.hub().wire(connection), replay.upgrade()) else { return connection };
+    let Some(wire) = turn.hub().wire(connection) else { return connection };
+    let Some(shared) = replay.upgrade() else { return connection };
     let (caught_up, listener) = &*shared;
 
     let mut from = 0;

@@ -13,7 +13,9 @@ use crate::host::Turn;
 const TURNED_AWAY: &str = "turned_away_total";
 const LINES_DROPPED: &str = "log_lines_dropped_total";
 
-/// A number that only grows, from [`counter`](crate::ext::Infrastructure::counter). Clones share it. A default one counts, but is not exported.
+/// A number that only grows, from [`counter`](crate::ext::Infrastructure::counter).
+///
+/// Clones share it. A default one counts, but is not exported.
 #[derive(Clone, Debug, Default)]
 pub struct Counter(Arc<AtomicU64>);
 
@@ -30,7 +32,9 @@ impl Counter {
     }
 }
 
-/// A number that goes up and down, from [`gauge`](crate::ext::Infrastructure::gauge). Clones share it. A default one is not exported.
+/// A number that goes up and down, from [`gauge`](crate::ext::Infrastructure::gauge).
+///
+/// Clones share it. A default one is not exported.
 #[derive(Clone, Debug, Default)]
 pub struct Gauge(Arc<AtomicU64>);
 

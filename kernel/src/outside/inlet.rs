@@ -38,7 +38,8 @@ impl<T> fmt::Debug for InletError<T> {
 
 /// Brings items from any thread to one handler on the kernel's. Clones share one queue, and sending never blocks.
 ///
-/// Make one with [`inlet`](crate::ext::Infrastructure::inlet) or [`tick_inlet`](crate::ext::Infrastructure::tick_inlet).
+/// Make one with [`inlet`](crate::ext::Infrastructure::inlet) or
+/// [`tick_inlet`](crate::ext::Infrastructure::tick_inlet).
 pub struct Inlet<T>(Arc<Shared<T>>);
 
 struct Shared<T> {

@@ -1,4 +1,4 @@
-//! Work that comes from other threads: items in an [`Inlet`], calls through a [`Handle`], and the results of async tasks.
+//! Work that comes from other threads: items in an [`Inlet`], calls through a [`Handle`], and the results of tasks.
 
 mod handle;
 pub(crate) mod inbox;

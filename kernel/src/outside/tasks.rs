@@ -123,7 +123,8 @@ impl<S: 'static> Cx<'_, S> {
         self.spawn(blocking(work), then)
     }
 
-    /// Runs `future` on tokio and then `then`, and the kernel waits for it after this service's `init`, `start` and `stop`.
+    /// Runs `future` on tokio, then `then` on the kernel's thread. The kernel waits for both after this service's
+    /// `init`, `start` and `stop`.
     ///
     /// While it is waited for, an error from `then` fails that step. So does the deadline, which names it as `what`.
     #[track_caller]

@@ -165,8 +165,9 @@ impl<S: 'static> Cx<'_, S> {
             });
         };
         let work = recurring(Repeating::new(call, recurrence.period, self.is_once()));
+        let bindings = self.bindings;
         let mut out = self.io().out;
-        let Some(timer) = out.store(work) else { return Timer::default() };
+        let Some(timer) = out.store(bindings, work) else { return Timer::default() };
         out.schedule.add_to_calendar(timer, recurrence);
         timer
     }

@@ -11,6 +11,7 @@ use super::calendar::Calendar;
 use super::pools::{Again, Pools, Work};
 use super::wheel::{Item, Wheel};
 use super::{Nanos, Timer, nanos};
+use crate::cx::Bindings;
 use crate::host::{Bus, Turn};
 use crate::service::{Author, as_service};
 use crate::{Cx, FaultKind, Io, Out, Outcome, Topic};
@@ -111,7 +112,8 @@ impl Out<'_> {
 
     #[track_caller]
     fn publish_after(&mut self, delay: Duration, publish: impl FnOnce(&mut Turn<'_>) + 'static) -> Timer {
-        let timer = self.set_timer(delay, one_shot(publish));
+        let bindings = self.bindings.copied().unwrap_or_default();
+        let timer = self.set_timer(delay, bindings, one_shot(publish));
         if let Some(tentative) = &mut self.tentative {
             tentative.timers.push(timer);
         }
@@ -125,8 +127,8 @@ impl Out<'_> {
 
     #[track_caller]
     #[inline(always)]
-    fn set_timer<W: 'static>(&mut self, delay: Duration, work: Work<W>) -> Timer {
-        let Some(timer) = self.store(work) else { return Timer::default() };
+    fn set_timer<W: 'static>(&mut self, delay: Duration, bindings: Bindings, work: Work<W>) -> Timer {
+        let Some(timer) = self.store(bindings, work) else { return Timer::default() };
         let due = self.schedule.now.saturating_add(nanos(delay));
         self.schedule.timers.schedule(timer, due);
         timer
@@ -135,9 +137,8 @@ impl Out<'_> {
     /// Keeps a timer's closure, unless what it is bound to has ended or too many are set.
     #[track_caller]
     #[inline(always)]
-    pub(super) fn store<W: 'static>(&mut self, work: Work<W>) -> Option<Timer> {
-        let bindings = self.bindings.filter(|bindings| !bindings.is_empty());
-        if bindings.is_some_and(|bindings| !bindings.are_live(self.outbox.hub())) {
+    pub(super) fn store<W: 'static>(&mut self, bindings: Bindings, work: Work<W>) -> Option<Timer> {
+        if !bindings.are_live(self.outbox.hub()) {
             return None;
         }
         let timers = &mut self.schedule.timers;
@@ -148,7 +149,7 @@ impl Out<'_> {
             return None;
         }
         let timer = timers.pools.insert(work, Author { service: self.service, location: Location::caller() });
-        if let Some(bindings) = bindings {
+        if !bindings.is_empty() {
             for owner in bindings.owners() {
                 timers.bind(owner, timer);
             }
@@ -185,7 +186,10 @@ impl<S: 'static> Cx<'_, S> {
     #[inline]
     pub fn after<R: Outcome>(&mut self, delay: Duration, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) -> Timer {
         self.refuse_priority("a timer");
-        self.io().out.set_timer(delay, one_shot(|turn| as_service(turn, |cx| work(cx).into_result())))
+        let work = one_shot(|turn| as_service(turn, |cx| work(cx).into_result()));
+        let bindings = self.bindings;
+        let (_, mut io) = self.split_for_handler();
+        io.out.set_timer(delay, bindings, work)
     }
 
     /// Calls a method each `period` from now, on that grid however late each run is. A zero period means each tick.
@@ -233,7 +237,8 @@ impl<S: 'static> Cx<'_, S> {
         self.refuse_priority("a timer");
         let call = move |turn: &mut Turn<'_>, beat: &Beat| as_service(turn, |cx| work(cx, beat).into_result());
         let work = on_grid(Repeating::new(call, nanos(period), self.is_once()));
-        self.io().out.set_timer(period, work)
+        let bindings = self.bindings;
+        self.io().out.set_timer(period, bindings, work)
     }
 
     /// Cancels a timer, from this moment. Returns false if it has already run or been cancelled.

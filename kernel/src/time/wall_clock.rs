@@ -73,14 +73,14 @@ impl Schedule {
 }
 
 impl<S: 'static> Cx<'_, S> {
-    /// The date and time in UTC. It stands still within a tick, and follows the system's clock even if that is set back.
+    /// The date and time in UTC. It stands still within a tick, and follows the system's clock, even backwards.
     pub fn utc_now(&self) -> UtcTime {
         self.turn.host_ref().schedule.utc()
     }
 }
 
 impl Io<'_> {
-    /// The date and time in UTC. It stands still within a tick, and follows the system's clock even if that is set back.
+    /// The date and time in UTC. It stands still within a tick, and follows the system's clock, even backwards.
     pub fn utc_now(&self) -> UtcTime {
         self.out.schedule.utc()
     }

@@ -22,7 +22,9 @@ fn an_error_or_a_panic_is_a_fault_and_the_others_still_run() -> ServiceResult {
     game.publish(&Hit(1));
     assert_eq!(heard(&mut game), "ran 1×bad 1×panicked: worse");
     let fault = game.expect_fault("bad")?;
-    assert_eq!((fault.kind, fault.service, &*fault.topic), (FaultKind::Error, Some("Log"), "Combat.Hit"));
+    assert_eq!(fault.kind, FaultKind::Error);
+    assert_eq!(fault.service, Some("Log"));
+    assert_eq!(&*fault.topic, "Combat.Hit");
     assert_eq!(fault.location.map(|at| (at.file(), at.line())), Some((file!(), line)));
     assert_eq!(game.expect_fault("worse")?.kind, FaultKind::Panic);
     game.finish()
@@ -68,7 +70,8 @@ fn messages_that_always_differ_do_not_flood() {
     for n in 0..1000 {
         game.publish(&Hit(n));
     }
-    assert_eq!((game.count::<Fault>(), game.take_faults().len()), (18, 1000));
+    assert_eq!(game.count::<Fault>(), 18);
+    assert_eq!(game.take_faults().len(), 1000);
 }
 
 #[test]
@@ -79,7 +82,8 @@ fn a_fault_in_a_fault_listener_is_only_counted() {
         Ok(())
     });
     game.publish(&Hit(1));
-    assert_eq!((game.count::<Fault>(), game.take_faults().len()), (1, 2));
+    assert_eq!(game.count::<Fault>(), 1);
+    assert_eq!(game.take_faults().len(), 2);
 }
 
 #[test]

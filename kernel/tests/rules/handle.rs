@@ -94,7 +94,8 @@ fn with_runs_as_a_service_and_failures_from_outside_are_faults() -> ServiceResul
     assert!(handle.publish(Bomb).is_ok());
     handle.with(|cx: &mut Cx<Log>| cx.note("ran"))?;
     game.tick(ms(1));
-    assert_eq!((game.expect_fault("bad")?.service, heard(&mut game).as_str()), (Some("Log"), "ran"));
+    assert_eq!(game.expect_fault("bad")?.service, Some("Log"));
+    assert_eq!(heard(&mut game).as_str(), "ran");
     game.expect_fault("boom")?;
     game.finish()
 }

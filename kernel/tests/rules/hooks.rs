@@ -63,7 +63,8 @@ fn a_guard_that_fails_or_panics_refuses_and_is_a_fault() -> ServiceResult {
     });
     for (request, cause) in [(0, "bad"), (1, "worse")] {
         let denied = game.ask(MayBuy(request)).unwrap_err();
-        assert_eq!((denied.kind(), denied.service()), (Refusal::GuardFailed, Some("Log")));
+        assert_eq!(denied.kind(), Refusal::GuardFailed);
+        assert_eq!(denied.service(), Some("Log"));
         assert_eq!(game.expect_fault(cause)?.topic, "Shop.MayBuy");
     }
     assert_eq!(heard(&mut game), "");
@@ -79,7 +80,9 @@ fn a_guard_may_pass_on_another_hooks_refusal() {
         }))
     });
     let denied = game.ask(MayBuy(1)).unwrap_err();
-    assert_eq!((denied.hook(), denied.service(), denied.kind()), ("Shop.MayBuy", Some("Log"), Refusal::Unguarded));
+    assert_eq!(denied.hook(), "Shop.MayBuy");
+    assert_eq!(denied.service(), Some("Log"));
+    assert_eq!(denied.kind(), Refusal::Unguarded);
 }
 
 #[test]

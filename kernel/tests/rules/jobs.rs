@@ -163,7 +163,8 @@ fn a_load_that_comes_and_goes_does_not_flap() {
         let bad = if second < 30 { second % 3 != 2 } else { second < 33 || second % 3 == 2 };
         cost.set(ms(if bad { 14 } else { 0 }));
         play_until(&mut game, second + 1);
-        assert_eq!((game.count::<Overload>(), game.count::<Recovered>()), (usize::from(second >= 32), 0), "{second}");
+        assert_eq!(game.count::<Overload>(), usize::from(second >= 32), "{second}");
+        assert_eq!(game.count::<Recovered>(), 0, "{second}");
     }
 }
 
@@ -176,6 +177,7 @@ fn a_backlog_of_normal_jobs_is_an_overload_but_background_work_and_rare_spikes_a
             cx.every(Duration::from_secs(60), move |_, _| clock.spend(ms(50)));
         });
         play_until(&mut game, 600);
-        assert_eq!((game.count::<Overload>(), game.count::<Recovered>()), (overloads, overloads));
+        assert_eq!(game.count::<Overload>(), overloads);
+        assert_eq!(game.count::<Recovered>(), overloads);
     }
 }

@@ -185,7 +185,8 @@ fn after_its_stop_a_service_hears_only_faults_and_stopped() -> ServiceResult {
     let mut game = game_from(Kernel::builder().service(First), |cx| {
         cx.start_session("a")?;
         cx.subscribe(|cx, _: &Closing| {
-            assert_eq!((cx.sessions().len(), cx.start_session("b")), (1, Err(JoinError::NotRunning)));
+            assert_eq!(cx.sessions().len(), 1);
+            assert_eq!(cx.start_session("b"), Err(JoinError::NotRunning));
         });
         cx.subscribe(|cx, end: &SessionEnd| cx.note(format!("{:?}", end.reason)));
         cx.subscribe::<Hit, _>(says("hit"));

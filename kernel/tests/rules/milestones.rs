@@ -87,7 +87,8 @@ fn a_once_listener_and_a_panic_behave_in_a_replay_as_they_do_live() {
     let (mut game, sessions) = with_players(["a", "b"]);
     assert!(sessions.iter().all(|&session| game.reach(Ready(session))));
     act(&mut game, |cx| [cx.once().on_milestone(greet), cx.on_milestone(|_, _: &Ready| panic!("bad"))]);
-    assert_eq!((heard(&mut game).as_str(), game.take_faults().len()), ("a", 2));
+    assert_eq!(heard(&mut game).as_str(), "a");
+    assert_eq!(game.take_faults().len(), 2);
 }
 
 #[test]

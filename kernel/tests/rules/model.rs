@@ -59,10 +59,23 @@ fn op(depth: u32) -> BoxedStrategy<Op> {
         scope(),
         body,
     );
+    let subscribe = terms.prop_map(|(pattern, priority, once, session, scope, body)| Op::Subscribe {
+        pattern,
+        priority,
+        once,
+        session,
+        scope,
+        body: body.into(),
+    });
+    let publish = (0..NAMES.len() * 2, scope(), any::<bool>()).prop_map(|(name, scope, by_name)| Op::Publish {
+        name: name.saturating_sub(NAMES.len()),
+        scope,
+        by_name,
+    });
     prop_oneof![
-        10 => terms.prop_map(|(pattern, priority, once, session, scope, body)| Op::Subscribe { pattern, priority, once, session, scope, body: body.into() }),
+        10 => subscribe,
         4 => (0..99_usize).prop_map(Op::Disconnect),
-        10 => (0..NAMES.len() * 2, scope(), any::<bool>()).prop_map(|(name, scope, by_name)| Op::Publish { name: name.saturating_sub(NAMES.len()), scope, by_name }),
+        10 => publish,
         4 => scope().prop_map(Op::Post),
         2 => Just(Op::Panic),
         3 => (0..3_usize).prop_map(Op::Join),
@@ -281,10 +294,18 @@ impl Model {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 600,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn the_kernel_agrees_with_the_model(turns in prop::collection::vec(prop::collection::vec(op(2), 1..4), 1..25), watched: bool) {
+    fn the_kernel_agrees_with_the_model(
+        turns in prop::collection::vec(prop::collection::vec(op(2), 1..4), 1..25),
+        watched: bool,
+    ) {
         let mut builder = Kernel::builder().service(Real::default());
         if watched {
             builder = builder.observer(|_| {});

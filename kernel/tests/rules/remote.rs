@@ -28,7 +28,8 @@ fn destroying_the_bus_drops_its_bridges_and_later_facts_are_faults() -> ServiceR
     let inside = held.clone();
     let mut game = game(|cx| Ok(cx.attach_bridge(move |_, _| drop(inside.clone()))));
     game.shutdown()?;
-    assert_eq!((std::rc::Rc::strong_count(&held), game.wiring().len()), (1, 0));
+    assert_eq!(std::rc::Rc::strong_count(&held), 1);
+    assert_eq!(game.wiring().len(), 0);
     game.publish_remote(&Hit(1));
     game.expect_fault("the Bus is destroyed")?;
     game.finish()

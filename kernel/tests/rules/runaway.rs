@@ -16,7 +16,8 @@ fn nesting_may_reach_the_cap_but_not_pass_it() -> ServiceResult {
     for (builder, cap) in [(Kernel::builder(), 64), (configured("nesting_cap: 5"), 5)] {
         let mut game = game_from(builder, count_down);
         game.publish(&Hit(cap));
-        assert_eq!((game.count::<Hit>(), game.fault_count()), (cap as usize, 0));
+        assert_eq!(game.count::<Hit>(), cap as usize);
+        assert_eq!(game.fault_count(), 0);
         game.publish(&Hit(cap + 1));
         assert_eq!(game.expect_fault("Combat.Hit → Combat.Hit")?.kind, FaultKind::TooDeep);
         game.publish(&Hit(2));
@@ -123,7 +124,8 @@ fn hooks_share_the_cap_and_a_muted_guard_refuses() -> ServiceResult {
         cx.publish(&Hit(1));
         cx.ask(MayBuy(0)).unwrap_err()
     });
-    assert_eq!((denied.kind(), denied.service()), (Refusal::Runaway, Some("Log")));
+    assert_eq!(denied.kind(), Refusal::Runaway);
+    assert_eq!(denied.service(), Some("Log"));
     game.expect_fault("Combat.Hit → Shop.MayBuy → Combat.Hit")?;
     assert!(game.ask(MayBuy(0)).is_ok());
     game.finish()
@@ -161,7 +163,8 @@ fn posts_past_the_limit_are_refused_with_one_fault_and_those_queued_arrive() -> 
             cx.post(Sale(n));
         }
     });
-    assert_eq!((game.count::<Sale>(), game.fault_count()), (10, 0));
+    assert_eq!(game.count::<Sale>(), 10);
+    assert_eq!(game.fault_count(), 0);
     act(&mut game, |cx| {
         for n in 0..50 {
             cx.post(Sale(n));
@@ -184,7 +187,8 @@ fn an_endless_chain_of_posts_ends_at_a_million() -> ServiceResult {
         })
     });
     kernel.publish(&Hit(0));
-    assert_eq!((heard(&mut kernel).as_str(), kernel.fault_count()), ("1000000", 1));
+    assert_eq!(heard(&mut kernel).as_str(), "1000000");
+    assert_eq!(kernel.fault_count(), 1);
     Ok(())
 }
 
@@ -197,7 +201,8 @@ fn sessions_that_restart_each_other_end_with_the_turns_allowance() -> ServiceRes
         Ok(())
     });
     game.start_session("ghost")?;
-    assert_eq!((game.count::<SessionStart>(), game.count::<SessionEnd>()), (100, 99));
+    assert_eq!(game.count::<SessionStart>(), 100);
+    assert_eq!(game.count::<SessionEnd>(), 99);
     game.expect_fault("posts_per_turn")?;
     game.finish()
 }

@@ -44,7 +44,8 @@ fn a_refused_join_publishes_nothing_and_takes_no_room() -> ServiceResult {
     for player in ["banned", "banned", "banned", "error", "panic"] {
         assert!(matches!(game.start_session(player), Err(JoinError::Denied(_))));
     }
-    assert_eq!((game.sessions().len(), game.take_faults().len()), (0, 2));
+    assert_eq!(game.sessions().len(), 0);
+    assert_eq!(game.take_faults().len(), 2);
     game.start_session("a")?;
     game.start_session("b")?;
     assert_eq!(game.start_session("c"), Err(JoinError::Full { limit: 2 }));
@@ -68,7 +69,8 @@ fn a_second_login_ends_the_first_and_the_late_close_touches_nothing() -> Service
     let old = game.start_session("7")?;
     let new = game.start_session("7")?;
     assert!(!game.end_session(old));
-    assert_eq!((heard(&mut game).as_str(), game.sessions().of_player("7")), ("+7 -7:Replaced +7", Some(new)));
+    assert_eq!(heard(&mut game).as_str(), "+7 -7:Replaced +7");
+    assert_eq!(game.sessions().of_player("7"), Some(new));
 
     act(&mut game, |cx| cx.guard(|_, join: &mut MayJoin| join.replaces.map_or(Ok(()), |_| deny("already in"))));
     assert!(game.start_session("7").is_err());
@@ -120,7 +122,9 @@ fn the_end_is_heard_then_its_posts_then_each_release_and_then_the_data_goes() ->
     });
     game.end_session_with(a, EndReason::Kicked("idle".into()));
     assert_eq!(heard(&mut game), "210 110");
-    assert_eq!((game.take_faults().len(), game.sessions().len(), game.wiring().len()), (2, 0, 1));
+    assert_eq!(game.take_faults().len(), 2);
+    assert_eq!(game.sessions().len(), 0);
+    assert_eq!(game.wiring().len(), 1);
     Ok(())
 }
 
@@ -131,7 +135,8 @@ fn a_listener_bound_to_an_ended_session_is_never_added() -> ServiceResult {
     game.end_session(a);
     act(&mut game, |cx| cx.during(a).subscribe::<Hit, _>(says("ghost")));
     game.publish(&Hit(1));
-    assert_eq!((heard(&mut game).as_str(), game.wiring().len()), ("", 0));
+    assert_eq!(heard(&mut game).as_str(), "");
+    assert_eq!(game.wiring().len(), 0);
     Ok(())
 }
 

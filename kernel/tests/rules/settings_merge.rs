@@ -75,7 +75,8 @@ fn in_code() -> Rules {
 fn the_file_overrides_only_the_kernels_keys_that_it_names() -> ServiceResult {
     let config: Rc<Config> =
         read(configured("tick_rate: 30").section(Config { max_sessions: 64, ..Config::default() }))?;
-    assert_eq!((config.tick_rate.get(), config.max_sessions), (30, 64));
+    assert_eq!(config.tick_rate.get(), 30);
+    assert_eq!(config.max_sessions, 64);
     Ok(())
 }
 

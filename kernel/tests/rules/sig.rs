@@ -37,7 +37,9 @@ fn the_ninth_nested_fire_is_dropped_and_counted_even_through_the_bus() {
         Ok(())
     });
     game.fire("echo");
-    assert_eq!((game.count::<Hit>(), act(&mut game, |cx| cx.sig().dropped()), game.fault_count()), (8, 1, 0));
+    assert_eq!(game.count::<Hit>(), 8);
+    assert_eq!(act(&mut game, |cx| cx.sig().dropped()), 1);
+    assert_eq!(game.fault_count(), 0);
 }
 
 #[test]
@@ -53,5 +55,6 @@ fn off_and_clear_take_effect_at_once_and_spare_the_bus() {
     game.fire("a");
     game.fire("b");
     game.publish(&Hit(1));
-    assert_eq!((heard(&mut game).as_str(), game.wiring().len()), ("bus", 1));
+    assert_eq!(heard(&mut game).as_str(), "bus");
+    assert_eq!(game.wiring().len(), 1);
 }

@@ -40,7 +40,8 @@ fn results_come_back_on_the_kernels_thread_and_in_a_test_in_the_order_spawned() 
     game.advance(ms(100));
     assert_eq!(heard(&mut game), "");
     game.finish_tasks()?;
-    assert_eq!((heard(&mut game).as_str(), game.wiring().len()), ("slow quick chained", 0));
+    assert_eq!(heard(&mut game).as_str(), "slow quick chained");
+    assert_eq!(game.wiring().len(), 0);
     game.finish()
 }
 

@@ -30,7 +30,8 @@ fn a_tick_handler_ends_with_its_owner_and_its_panic_spares_the_rest() -> Service
     game.tick(ms(1));
     game.end_session(session);
     game.tick(ms(2));
-    assert_eq!((heard(&mut game).as_str(), game.take_faults().len()), ("ran ran", 1));
+    assert_eq!(heard(&mut game).as_str(), "ran ran");
+    assert_eq!(game.take_faults().len(), 1);
     Ok(())
 }
 

@@ -36,8 +36,15 @@ fn op() -> impl Strategy<Value = Op> {
         weighted(0.2, 0..99_usize),
         weighted(0.2, span()),
     );
+    let set = set.prop_map(|(delay, repeats, scope, cancels, sets)| Op::Set {
+        delay: delay + u64::from(repeats),
+        repeats,
+        scope,
+        cancels,
+        sets,
+    });
     prop_oneof![
-        20 => set.prop_map(|(delay, repeats, scope, cancels, sets)| Op::Set { delay: delay + u64::from(repeats), repeats, scope, cancels, sets }),
+        20 => set,
         4 => (0..99_usize).prop_map(Op::Cancel),
         1 => (0..3_usize).prop_map(Op::EndScope),
         10 => span().prop_map(Op::Tick),
@@ -153,7 +160,12 @@ impl Model {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 400,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn timers_agree_with_the_model(ops in prop::collection::vec(op(), 1..80)) {

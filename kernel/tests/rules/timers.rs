@@ -80,7 +80,9 @@ fn a_failing_timer_is_a_fault_and_goes_on_repeating() -> ServiceResult {
     let mut game = game(|cx| Ok(cx.every(ms(1), |_, _| panic!("bad"))));
     game.tick(ms(2));
     let faults = game.take_faults();
-    assert_eq!((faults.len(), faults[1].service, faults[1].location.map(|at| at.line())), (2, Some("Log"), Some(line)));
+    assert_eq!(faults.len(), 2);
+    assert_eq!(faults[1].service, Some("Log"));
+    assert_eq!(faults[1].location.map(|at| at.line()), Some(line));
     game.finish()
 }
 

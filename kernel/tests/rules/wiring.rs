@@ -70,6 +70,7 @@ fn an_observer_that_panics_is_removed_and_play_goes_on() -> ServiceResult {
     let mut kernel = Kernel::builder().service(Log::default()).observer(|_| panic!("bad")).boot()?;
     act(&mut kernel, |cx| cx.subscribe::<Hit, _>(says("heard")));
     kernel.publish(&Hit(1));
-    assert_eq!((heard(&mut kernel).as_str(), kernel.fault_count()), ("heard", 1));
+    assert_eq!(heard(&mut kernel).as_str(), "heard");
+    assert_eq!(kernel.fault_count(), 1);
     Ok(())
 }
