@@ -19,7 +19,7 @@ macro_rules! borrow {
 }
 borrow! {
     protocol "../../services/bridge/src/protocol.rs"
-    finite "../../services/bridge/src/finite.rs"
+    walk "../../services/bridge/src/walk.rs"
     packet "../../services/cluster/src/packet.rs"
     format "../../services/data/src/format.rs"
     batch "../../services/data/src/batch.rs"
@@ -46,15 +46,28 @@ fn names(bytes: &[u8]) {
         assert!(patterns.matches(&text.replace('*', "Any.Name")));
     }
     assert!(name::families(text).all(|stem| text.starts_with(stem)));
-    text.parse::<SessionId>().into_iter().for_each(|id| assert_eq!(id.to_string().parse(), Ok(id)));
+    if let Ok(id) = text.parse::<SessionId>() {
+        assert_eq!(id.to_string().parse(), Ok(id));
+    }
 }
 
 fn frames(bytes: &[u8]) {
     for format in protocol::Format::ALL {
-        if let Ok(protocol::Incoming::Intent(..)) = format.read(bytes) {
-            _ = format.read_body::<serde_json::Value>(bytes);
-            _ = format.read_body::<Body>(bytes).map(|body| body.serialize(finite::Finite));
+        if let Some(intent) = format.split_intent(bytes) {
+            read_body(format, intent.body);
         }
+        if let Ok(protocol::Incoming::Intent(..)) = format.read(bytes)
+            && let Some(body) = format.items(bytes).unwrap_or_default().last()
+        {
+            read_body(format, body);
+        }
+    }
+}
+
+fn read_body(format: protocol::Format, body: &[u8]) {
+    _ = format.read::<serde_json::Value>(body);
+    if let Ok(body) = format.read::<Body>(body) {
+        _ = walk::check_finite(&body);
     }
 }
 
@@ -65,14 +78,16 @@ fn envelopes(bytes: &[u8]) {
     }
     let mut body = read.as_ref().map_or(bytes, |packet| &packet.body);
     while let Some((_, payload)) = packet::pop_fact(&mut body, "") {
-        _ = (packet::decode::<Body>(payload), packet::decode::<rmpv::Value>(payload));
+        _ = packet::decode::<Body>(payload);
+        _ = packet::decode::<rmpv::Value>(payload);
     }
 }
 
 fn records(bytes: &[u8]) {
     let parts = format::unpack(bytes).unwrap_or_default();
     for part in parts.values().map(|part| &part.bytes[..]).chain([bytes]) {
-        _ = (format::decode::<Body>(part), format::decode::<rmpv::Value>(part));
+        _ = format::decode::<Body>(part);
+        _ = format::decode::<rmpv::Value>(part);
     }
     // What a file of unsaved profiles holds.
     if let Some(mut batch) = rmp_serde::from_slice::<batch::Batch>(bytes).ok().filter(batch::Batch::is_sound) {

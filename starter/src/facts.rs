@@ -29,21 +29,17 @@ pub struct Row {
     pub deck: Option<Deck>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Lobby.FindDuel")]
 pub struct FindDuel;
-impl Command for FindDuel {
-    const NAME: &'static str = "Lobby.FindDuel";
-}
 
 #[derive(Debug, Serialize, Topic)]
 #[topic("Lobby.Paired")]
 pub struct Paired(pub [SessionId; 2]);
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Duel.Play")]
 pub struct Play(pub Card);
-impl Command for Play {
-    const NAME: &'static str = "Duel.Play";
-}
 
 /// A duel as it stands. Only its two players get it.
 #[derive(Clone, Debug, Serialize, Topic)]
@@ -60,15 +56,12 @@ pub struct Table {
     pub winner: Option<SessionId>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, Command)]
+#[command("Trade.Offer", per_second = 2)]
 pub struct Offer {
     pub to: PlayerId,
     pub give: Card,
     pub want: Card,
-}
-impl Command for Offer {
-    const NAME: &'static str = "Trade.Offer";
-    const PER_SECOND: u32 = 2;
 }
 
 #[derive(Debug, Serialize, Topic)]
@@ -79,17 +72,12 @@ pub struct Offered {
 }
 
 /// It repeats the terms, so that a changed offer cannot be accepted by mistake.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Query)]
+#[query("Trade.Accept", answer = Vec<Card>)]
 pub struct Accept {
     pub from: PlayerId,
     pub give: Card,
     pub want: Card,
-}
-impl Command for Accept {
-    const NAME: &'static str = "Trade.Accept";
-}
-impl Query for Accept {
-    type Reply = Vec<Card>;
 }
 
 /// Everything that crosses the network.
@@ -104,5 +92,5 @@ pub fn bridge() -> Bridge {
         .intent::<FindDuel>()
         .intent::<Play>()
         .intent::<Offer>()
-        .intent::<Accept>()
+        .query::<Accept>()
 }

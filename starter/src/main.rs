@@ -14,10 +14,11 @@ use playkernel_bridge::Bridge;
 use playkernel_data::DataDriver;
 use playkernel_inspector::Inspector;
 
-/// The game itself, with no network, so that tests can boot it too.
-fn game(data: DataDriver) -> KernelBuilder {
+/// The game itself. Tests boot it with a database and a bridge that are in memory.
+fn game(data: DataDriver, bridge: Bridge) -> KernelBuilder {
     Kernel::builder()
         .service(data)
+        .service(bridge)
         .service(decks::DeckService)
         .service(lobby::LobbyService::default())
         .service(duels::DuelService)
@@ -29,7 +30,7 @@ fn main() -> ServiceResult {
         .guests()
         .page("/", include_str!("../web/index.html"))
         .page("/main.js", include_str!("../web/main.js"));
-    let mut kernel = game(DataDriver::default()).service(bridge).service(Inspector::default()).boot()?;
+    let mut kernel = game(DataDriver::default(), bridge).service(Inspector::default()).boot()?;
     if let Some(address) = kernel.service().and_then(Bridge::address) {
         println!("Play at http://{address}/");
     }

@@ -9,9 +9,9 @@ use crate::facts::*;
 
 /// Red holds five 9s, and blue five 2s.
 fn two_players() -> ServiceResult<(TestKernel, SessionId, SessionId)> {
-    let mut game = TestKernel::boot(crate::game(DataDriver::in_memory()))?;
-    let red = game.start_session("red")?;
-    let blue = game.start_session("blue")?;
+    let mut game = TestKernel::boot(crate::game(DataDriver::in_memory(), bridge().in_memory()))?;
+    let red = game.join("red")?;
+    let blue = game.join("blue")?;
     game.sessions().part_mut::<Deck>(red)?.cards = vec![9; 5];
     game.sessions().part_mut::<Deck>(blue)?.cards = vec![2; 5];
     Ok((game, red, blue))
@@ -35,11 +35,33 @@ fn players_move_in_turn_and_the_timer_moves_for_those_who_do_not() -> ServiceRes
 }
 
 #[test]
+fn only_the_two_players_see_their_duel() -> ServiceResult {
+    let (mut game, red, blue) = two_players()?;
+    let green = game.join("green")?;
+    game.intend(red, FindDuel)?;
+    game.intend(blue, FindDuel)?;
+    assert_eq!(game.received::<Table>(red)?.len(), 1);
+    assert_eq!(game.received::<Table>(blue)?.len(), 1);
+    game.expect_not_received::<Table>(green)?;
+    game.finish()
+}
+
+#[test]
+fn an_offer_reaches_only_the_player_that_it_names() -> ServiceResult {
+    let (mut game, red, blue) = two_players()?;
+    let offer = Offer { to: "blue".into(), give: 9, want: 2 };
+    game.intend(red, offer.clone())?;
+    game.expect_received(blue, &Offered { from: "red".into(), offer })?;
+    game.expect_not_received::<Offered>(red)?;
+    game.finish()
+}
+
+#[test]
 fn leaving_forfeits() -> ServiceResult {
     let (mut game, red, blue) = two_players()?;
     game.intend(red, FindDuel)?;
     game.intend(blue, FindDuel)?;
-    game.end_session(red);
+    game.leave(red)?;
     assert_eq!(game.sessions().part::<Deck>(blue)?.wins, 1);
     game.finish()
 }

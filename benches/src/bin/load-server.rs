@@ -20,17 +20,19 @@ struct Moved {
     y: f32,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Game.Move", per_second = 10_000, validate = Self::check)]
 struct Move {
     x: f32,
     y: f32,
 }
-impl Command for Move {
-    const NAME: &'static str = "Game.Move";
-    const PER_SECOND: u32 = 10_000;
 
-    fn validate(&self) -> Result<(), &'static str> {
-        (self.x >= 0.0 && self.y >= 0.0).then_some(()).ok_or("off the field")
+impl Move {
+    fn check(&self) -> Result<(), &'static str> {
+        if self.x < 0.0 || self.y < 0.0 {
+            return Err("off the field");
+        }
+        Ok(())
     }
 }
 
@@ -46,13 +48,16 @@ struct Game {
 impl Service for Game {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.guard(|_, step: &mut MayIntend<Move>| if step.body.x < 100.0 { Ok(()) } else { deny("too far") });
-        cx.on(|game, _, step: &Intent<Move>| {
-            (game.intents, game.distance) = (game.intents + 1, game.distance + step.body.x)
+        cx.on_intent(|game, _, step: &Intent<Move>| {
+            game.intents += 1;
+            game.distance += step.body.x;
+            Ok(())
         });
         cx.each_tick(|cx, _| {
             for _ in 0..cx.broadcasts {
                 cx.sent += 1;
-                let (number, micros) = (cx.sent, SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64);
+                let number = cx.sent;
+                let micros = SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64;
                 cx.publish_remote(&Moved { number, micros, x: 12.5, y: 40.25 });
             }
             Ok(())
@@ -88,7 +93,11 @@ fn main() -> ServiceResult {
     println!("{}", kernel.service().and_then(Bridge::address).ok_or("it is not listening")?.port());
     let handle = kernel.handle();
     std::thread::spawn(move || {
-        _ = stdin().lines().map_while(Result::ok).try_for_each(|line| handle.with(move |cx| obey(cx, &line)));
+        for line in stdin().lines().map_while(Result::ok) {
+            if handle.with(move |cx| obey(cx, &line)).is_err() {
+                break;
+            }
+        }
         handle.request_shutdown();
     });
 
@@ -97,7 +106,11 @@ fn main() -> ServiceResult {
     while !kernel.shutdown_requested() {
         let start = began.elapsed();
         let next = kernel.catch_up(start).unwrap_or(Duration::MAX);
-        kernel.with(|cx: &mut Cx<Game>| (cx.broadcasts > 0).then(|| cx.ticks.push(began.elapsed() - start)));
+        kernel.with(|cx: &mut Cx<Game>| {
+            if cx.broadcasts > 0 {
+                cx.ticks.push(began.elapsed() - start);
+            }
+        });
         kernel.wait_for_work(next.saturating_sub(began.elapsed()));
     }
     Ok(kernel.shutdown()?)

@@ -37,11 +37,14 @@ struct Moved {
 }
 
 async fn connect(port: u16) -> TcpStream {
-    TcpStream::connect(("127.0.0.1", port)).await.inspect(|socket| socket.set_nodelay(true).unwrap()).unwrap()
+    let socket = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
+    socket.set_nodelay(true).unwrap();
+    socket
 }
 
 async fn reserve_seat(port: u16) -> String {
-    let (mut socket, mut response) = (connect(port).await, String::new());
+    let mut socket = connect(port).await;
+    let mut response = String::new();
     let head = "POST /matchmake/joinOrCreate/everyone HTTP/1.0\r\nHost: localhost\r\nContent-Type: application/json";
     socket.write_all(format!("{head}\r\nContent-Length: 2\r\n\r\n{{}}").as_bytes()).await.unwrap();
     socket.read_to_string(&mut response).await.unwrap();
@@ -52,7 +55,8 @@ async fn reserve_seat(port: u16) -> String {
 
 async fn join(kind: Kind, port: u16, number: usize) -> WebSocketStream<TcpStream> {
     let path = if kind == Kind::Colyseus { reserve_seat(port).await } else { "ws".into() };
-    let (url, config) = (format!("ws://127.0.0.1:{port}/{path}"), WebSocketConfig::default().read_buffer_size(4096));
+    let url = format!("ws://127.0.0.1:{port}/{path}");
+    let config = WebSocketConfig::default().read_buffer_size(4096);
     let (mut socket, _) = client_async_with_config(url, connect(port).await, Some(config)).await.unwrap();
     if kind == Kind::Playkernel {
         socket.send(Message::text(json!(["hello", { "guest": format!("{number:020}") }]).to_string())).await.unwrap();
@@ -77,7 +81,9 @@ fn intent(kind: Kind, id: u64) -> Message {
 
 /// Joins `count` clients, which then play until the runtime is dropped.
 pub async fn start(server: &Server, count: usize, sends: bool) -> Rc<Totals> {
-    let (totals, kind, port) = (Rc::<Totals>::default(), server.kind, server.port);
+    let totals = Rc::<Totals>::default();
+    let kind = server.kind;
+    let port = server.port;
     // One first, so that Colyseus makes one room.
     let first = futures_util::stream::iter([join(kind, port, 0).await]);
     let mut sockets = first
@@ -92,7 +98,8 @@ pub async fn start(server: &Server, count: usize, sends: bool) -> Rc<Totals> {
 
 async fn play(kind: Kind, mut socket: WebSocketStream<TcpStream>, phase: Option<Duration>, totals: Rc<Totals>) {
     let mut beat = interval_at(Instant::now() + phase.unwrap_or_default(), Duration::from_millis(100));
-    let (mut received, mut sent) = (0, 0);
+    let mut received = 0;
+    let mut sent = 0;
     loop {
         let frame = tokio::select! {
             frame = socket.next() => frame.expect("the server closed a client").unwrap(),

@@ -69,6 +69,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }

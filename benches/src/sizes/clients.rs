@@ -31,18 +31,18 @@ struct Moved(#[scope] Option<ScopeId>, Vec<Unit>);
 struct Hand(SessionId, [u8; 5]);
 
 /// Asks for so many facts of so many units each.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Game.Flood")]
 struct Flood(usize, usize);
-impl Command for Flood {
-    const NAME: &'static str = "Game.Flood";
-}
 
 struct Game;
 impl Service for Game {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.subscribe(|cx, flood: &Intent<Flood>| {
             let moved = Moved(None, vec![Unit { id: 1234, x: 56.5 }; flood.body.1]);
-            (0..flood.body.0).for_each(|_| cx.publish_remote(&moved));
+            for _ in 0..flood.body.0 {
+                cx.publish_remote(&moved);
+            }
         });
         Ok(())
     }
@@ -85,9 +85,11 @@ fn facts_in(units: usize) -> usize {
 }
 
 fn rust(units: usize) -> Timed {
-    let (server, count) = (Server::start(), facts_in(units));
+    let server = Server::start();
+    let count = facts_in(units);
     run_local(async {
-        let (mut client, began) = (server.client(0).await, Instant::now());
+        let mut client = server.client(0).await;
+        let began = Instant::now();
         client.send(&Flood(count, units)).await.unwrap();
         for _ in 0..count {
             assert_eq!(client.next().await.unwrap().fact::<Moved>().unwrap().unwrap().1.len(), units);
@@ -97,7 +99,8 @@ fn rust(units: usize) -> Timed {
 }
 
 fn typescript(units: usize, mode: &str) -> Timed {
-    let (server, folder) = (Server::start(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../clients/typescript"));
+    let server = Server::start();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../clients/typescript");
     if !folder.join("dist").exists() {
         must(Process::new("npm").arg("ci").current_dir(&folder));
     }
@@ -110,20 +113,22 @@ fn typescript(units: usize, mode: &str) -> Timed {
 
 /// The kernel's time to address ten facts to each client. The sockets' own time is in the `bridge` group.
 fn addressed(clients: usize, send: fn(&mut Cx<Game>, &[(ScopeId, SessionId)])) -> Timed {
-    let (server, (measured, time)) = (Server::start(), channel());
+    let server = Server::start();
+    let (measured, time) = channel();
     run_local(async {
         let joining =
             futures_util::StreamExt::buffered(futures_util::stream::iter((0..clients).map(|n| server.client(n))), 100);
         let _joined: Vec<_> = futures_util::StreamExt::collect(joining).await;
         let measure = move |cx: &mut Cx<Game>| {
             let sessions: Vec<_> = cx.sessions().ids().collect();
-            let parties = sessions.chunks(10).flat_map(|party| {
+            let mut seats = Vec::new();
+            for party in sessions.chunks(10) {
                 let scope = cx.create_scope().unwrap();
-                Vec::from_iter(
-                    party.iter().map(|&session| cx.scopes().join(scope, session).map(|_| (scope, session)).unwrap()),
-                )
-            });
-            let seats: Vec<_> = parties.collect();
+                for &session in party {
+                    cx.scopes().join(scope, session).unwrap();
+                    seats.push((scope, session));
+                }
+            }
             measured.send(timed(|| send(cx, &seats))).unwrap();
         };
         server.1.with(measure).unwrap();
@@ -134,10 +139,16 @@ fn addressed(clients: usize, send: fn(&mut Cx<Game>, &[(ScopeId, SessionId)])) -
 pub fn trials() -> Vec<Trial> {
     sweeps! {
         "bridge: a fact to one of so many clients" [10, 400, 4_000] |size| addressed(size, |cx, seats| {
-            (0..10).flat_map(|_| seats).for_each(|seat| cx.publish_remote(&Hand(seat.1, [1, 2, 3, 4, 5])));
+            for _ in 0..10 {
+                for &(_, session) in seats {
+                    cx.publish_remote(&Hand(session, [1, 2, 3, 4, 5]));
+                }
+            }
         });
         "bridge: to parties of ten, for each member" [10, 400, 4_000] |size| addressed(size, |cx, seats| {
-            seats.iter().for_each(|seat| cx.publish_remote(&Moved(Some(seat.0), vec![Unit { id: 1234, x: 56.5 }])));
+            for &(scope, _) in seats {
+                cx.publish_remote(&Moved(Some(scope), vec![Unit { id: 1234, x: 56.5 }]));
+            }
         });
         "Rust client: a unit, in facts of so many" [1, 100, 1_000] rust;
         "TypeScript client: likewise" [1, 100, 1_000] |units| typescript(units, "client");

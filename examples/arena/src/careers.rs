@@ -44,9 +44,8 @@ impl CareerService {
 }
 
 /// The answer waits until the name is stored, so a player who is told it can rely on it.
-fn rename(cx: &mut Cx<CareerService>, rename: &Intent<Rename>) -> ServiceResult {
+fn rename(cx: &mut Cx<CareerService>, rename: &Intent<Rename>, ticket: Ticket<Rename>) -> ServiceResult {
     let name = rename.body.0.trim().to_owned();
-    let ticket = rename.ticket();
     change(&mut cx.io(), rename.session, |career| career.name = Some(name.clone()))?;
     cx.confirm(rename.session, move |cx, stored| {
         match stored {
@@ -68,7 +67,7 @@ impl Service for CareerService {
         cx.on_reached(Self::count_visit);
         cx.on(Self::count_feat);
         cx.on(Self::count_quest);
-        cx.subscribe(rename);
+        cx.subscribe_query(rename);
         Ok(())
     }
 }

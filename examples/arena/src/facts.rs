@@ -1,7 +1,7 @@
 //! All that the services, and the page, know of each other.
 
 use playkernel::prelude::*;
-use playkernel_bridge::Typed;
+use playkernel_bridge::TypeScript;
 use playkernel_bridge::prelude::*;
 use playkernel_cluster::Cluster;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,8 @@ pub const HEIGHT: f32 = 640.0;
 pub type FighterId = u32;
 
 /// What a player or a bot wants its fighter to do.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS, Command)]
+#[command("Arena.Steer", validate = Self::check)]
 pub struct Steer {
     pub x: f32,
     pub y: f32,
@@ -21,10 +22,9 @@ pub struct Steer {
     pub aim: f32,
     pub fire: bool,
 }
-impl Command for Steer {
-    const NAME: &'static str = "Arena.Steer";
 
-    fn validate(&self) -> Result<(), &'static str> {
+impl Steer {
+    fn check(&self) -> Result<(), &'static str> {
         let is_sane = self.x.abs() <= 1.0 && self.y.abs() <= 1.0 && self.aim.abs() <= 7.0;
         if !is_sane {
             return Err("x and y run from -1 to 1, and aim is in radians");
@@ -33,30 +33,25 @@ impl Command for Steer {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Debug, Serialize, Deserialize, TS, Query)]
+#[query("Arena.Rename", answer = String, per_second = 2, validate = Self::check)]
 pub struct Rename(pub String);
-impl Command for Rename {
-    const NAME: &'static str = "Arena.Rename";
-    const PER_SECOND: u32 = 2;
 
-    fn validate(&self) -> Result<(), &'static str> {
+impl Rename {
+    fn check(&self) -> Result<(), &'static str> {
         if !is_line(&self.0, 16) {
             return Err("a name has 1 to 16 characters");
         }
         Ok(())
     }
 }
-impl Query for Rename {
-    type Reply = String;
-}
 
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Debug, Serialize, Deserialize, TS, Command)]
+#[command("Chat.Say", per_second = 2, validate = Self::check)]
 pub struct Say(pub String);
-impl Command for Say {
-    const NAME: &'static str = "Chat.Say";
-    const PER_SECOND: u32 = 2;
 
-    fn validate(&self) -> Result<(), &'static str> {
+impl Say {
+    fn check(&self) -> Result<(), &'static str> {
         if !is_line(&self.0, 80) {
             return Err("a line has 1 to 80 characters");
         }
@@ -177,10 +172,10 @@ pub struct Totals {
 }
 
 /// Everything that crosses the network, and in which direction.
-pub fn network() -> Typed {
-    Typed::default()
+pub fn network() -> Bridge<TypeScript> {
+    Bridge::typed()
         .forward::<Frame>()
-        .forward::<Feat>()
+        .forward_public::<Feat>()
         .forward::<Line>()
         .forward::<Door>()
         .retain(|named: &Named| match named.name {

@@ -258,7 +258,7 @@ impl Service for FieldService {
         cx.on(Self::seat);
         cx.on(Self::unseat);
         cx.on(Self::steer_bot);
-        cx.on(Self::steer_player);
+        cx.on_intent(Self::steer_player);
         cx.on_tick(Self::move_fighters);
         cx.on_tick(Self::move_shots);
         cx.every(FRAME, |cx, _| {

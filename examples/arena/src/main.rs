@@ -55,15 +55,15 @@ fn game(data: DataDriver) -> KernelBuilder {
 fn main() -> ServiceResult {
     let arguments = Arguments::parse();
     if arguments.types {
-        print!("{}", facts::network().typescript());
+        print!("{}", facts::network().typescript()?);
         return Ok(());
     }
     let bridge = facts::network()
-        .bridge
         .guests()
         .page("/", include_str!("../web/index.html"))
         .page("/main.js", include_str!("../web/main.js"))
-        .page("/draw.js", include_str!("../web/draw.js"));
+        .page("/draw.js", include_str!("../web/draw.js"))
+        .into_service();
     let listening = BridgeSettings { address: (arguments.host, arguments.port).into(), ..BridgeSettings::default() };
     let mut builder = game(DataDriver::default()).section(listening).service(bridge);
     if arguments.cluster {
@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn the_pages_types_are_current() {
         assert_eq!(
-            facts::network().typescript(),
+            facts::network().typescript().unwrap(),
             include_str!("../web/game.d.ts"),
             "run `arena --types > web/game.d.ts`"
         );

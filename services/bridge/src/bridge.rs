@@ -1,84 +1,195 @@
 //! The service, and how a game sets it up.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cell::RefCell;
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
+use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
-use playkernel::{Closing, Sessions};
+use playkernel::{Closing, ServiceRegistered};
 
-use crate::arrivals::{self, Admit, Arrival};
-use crate::forward::Forwarder;
-use crate::intent::Listed;
-use crate::marks::Audience;
-use crate::net::{Limits, Net, Offer};
-use crate::peer::Peer;
-use crate::protocol::Refusal;
-use crate::{BridgeSettings, Command, Jwt, Keep};
+use crate::command::{Command, Query};
+use crate::endpoint::{Limits, Listing, Rules, Whitelist};
+use crate::game::{Keep, Marks, Privacy, Route, Router, WiringCheck};
+use crate::memory::MemoryTransport;
+use crate::settings::BridgeSettings;
+use crate::types::{Describe, Role, Untyped};
+use crate::websocket::{Pages, Setup, TokenCheck, WebSocketTransport};
+
+/// How many arrivals may wait for a tick, from all clients together. Past it, sockets are not read.
+const MAX_ARRIVALS: usize = 200_000;
 
 /// Serves WebSocket clients at `/ws`. The `bridge` section of the settings says where.
 ///
-/// Intents are run at the start of each tick, and each client's messages go out at its end, as one write.
-#[derive(Default)]
-pub struct Bridge {
-    offer: Offer,
-    /// Mistakes in the set-up, for the boot to report.
-    mistakes: Vec<String>,
-    net: Option<Arc<Net>>,
-    address: Option<SocketAddr>,
-    listening: Connection,
-    arrivals: VecDeque<Arrival>,
-    pub(crate) forwarder: Forwarder,
-    /// Sessions whose clients have not been welcomed yet.
-    pub(crate) joining: BTreeMap<SessionId, Admit>,
+/// Intents are run at the start of each tick, and each client's messages go out at its end, as one write. `Types` is
+/// what it records of the types that it lists: nothing, unless it began with `Bridge::typed`.
+pub struct Bridge<Types = Untyped> {
+    config: Config,
+    #[cfg_attr(not(feature = "typescript"), expect(dead_code, reason = "only TypeScript reads it"))]
+    pub(crate) types: Types,
+    /// There from `init` on.
+    running: Option<Running>,
 }
 
-impl Bridge {
+/// What the game has asked for.
+#[derive(Default)]
+struct Config {
+    marks: Marks,
+    whitelist: Whitelist,
+    /// In the whitelist's order.
+    routes: Vec<Route<Bridge>>,
+    check: Option<TokenCheck>,
+    takes_guests: bool,
+    pages: Pages,
+    is_in_memory: bool,
+    /// For the boot to report.
+    mistakes: Vec<String>,
+}
+
+struct Running {
+    router: Rc<Router<Bridge>>,
+    rules: Rules,
+    marked_names: Vec<String>,
+    sockets: Option<WebSocketTransport>,
+    /// Once this is there, it gets the output in place of the sockets.
+    memory: Option<Rc<RefCell<MemoryTransport>>>,
+    /// There until every service has started.
+    wiring_check: Option<WiringCheck>,
+}
+
+impl Default for Bridge {
+    fn default() -> Self {
+        Self { config: Config::default(), types: Untyped, running: None }
+    }
+}
+
+/// Facts out.
+impl<Types> Bridge<Types> {
     /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
+    ///
+    /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
+    /// field and no scope. If all may see it, use [`forward_public`](Self::forward_public).
     #[must_use]
-    pub fn forward<T: Topic>(self) -> Self {
-        self.mark(|fact: &T, _| Audience::Shared(fact.scope(), None))
+    pub fn forward<T: Topic>(self) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::Refuse))
+    }
+
+    /// Marks `T` for the members of its scope, or for everyone, although it names a session or has a `ScopeId` field.
+    #[must_use]
+    pub fn forward_public<T: Topic>(self) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::Public))
     }
 
     /// Marks `T` for one session only.
     #[must_use]
-    pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self {
-        self.mark(move |fact, _| Audience::Personal(Some(recipient(fact))))
+    pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.mark::<T>(|marks| marks.add_personal(move |fact, _| Some(recipient(fact))))
     }
 
     /// Marks `T` for one player only, if they are on this server.
     #[must_use]
-    pub fn forward_to_player<T: Topic>(self, recipient: fn(&T) -> &PlayerId) -> Self {
-        self.mark(move |fact, sessions| Audience::Personal(sessions.of_player(recipient(fact))))
+    pub fn forward_to_player<T: Topic>(self, recipient: fn(&T) -> &PlayerId) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.mark::<T>(|marks| marks.add_personal(move |fact, sessions| sessions.of_player(recipient(fact))))
     }
 
-    /// Like [`forward`](Self::forward), and a late joiner first gets the latest `T` for each key.
+    /// Marks `T` for the members of its scope, or for everyone, and sends a late joiner the latest `T` for each key.
+    ///
+    /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
+    /// field and no scope. If all may see it, use [`retain_public`](Self::retain_public).
     #[must_use]
-    pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self {
-        self.mark(move |fact: &T, _| Audience::Shared(fact.scope(), Some(keep(fact))))
+    pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::Refuse))
+    }
+
+    /// Marks and [retains](Self::retain) `T`, although it names a session or has a `ScopeId` field.
+    #[must_use]
+    pub fn retain_public<T: Topic>(self, keep: fn(&T) -> Keep) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::Public))
     }
 
     /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.
+    ///
+    /// Each fact goes to the members of its scope, or to everyone, even if it names a session.
     #[must_use]
     pub fn forward_named(mut self, pattern: &str) -> Self {
-        self.mistakes.extend(self.forwarder.marks.patterns.insert(pattern).err().map(|error| error.to_string()));
-        self
-    }
-
-    /// Puts `T` on the whitelist.
-    #[must_use]
-    pub fn intent<T: Command>(mut self) -> Self {
-        if self.offer.whitelist.iter().any(|listed| listed.name == T::NAME) {
-            self.mistakes.push(format!("the intent `{}` is listed twice; remove or rename one", T::NAME));
+        if let Err(error) = self.config.marks.add_pattern(pattern) {
+            self.config.mistakes.push(error.to_string());
         }
-        self.offer.whitelist.push(Listed::of::<T>());
         self
     }
 
-    /// Lets in the bearers of signed tokens.
+    fn mark<T: Topic>(mut self, add: impl FnOnce(&mut Marks) -> Result<(), String>) -> Self
+    where
+        Types: Describe<T>,
+    {
+        if let Err(mistake) = add(&mut self.config.marks) {
+            self.config.mistakes.push(mistake);
+        }
+        self.types.describe(Role::Fact, T::NAME);
+        self
+    }
+}
+
+/// Intents in.
+impl<Types> Bridge<Types> {
+    /// Puts a command on the whitelist.
     #[must_use]
-    pub fn tokens(self, jwt: Jwt) -> Self {
+    pub fn intent<T: Command>(self) -> Self
+    where
+        Types: Describe<T>,
+    {
+        self.list::<T>(false)
+    }
+
+    /// Puts a query on the whitelist. The bridge sees to it that each one gets an answer or a refusal.
+    #[must_use]
+    pub fn query<T: Query>(mut self) -> Self
+    where
+        Types: Describe<T> + Describe<T::Reply>,
+    {
+        Describe::<T::Reply>::describe(&mut self.types, Role::Reply, T::NAME);
+        self.list::<T>(true)
+    }
+
+    fn list<T: Command>(mut self, is_query: bool) -> Self
+    where
+        Types: Describe<T>,
+    {
+        if self.config.whitelist.index_of(T::NAME.as_bytes()).is_some() {
+            self.config.mistakes.push(format!("the intent `{}` is listed twice; remove or rename one", T::NAME));
+        }
+        self.config.whitelist.add(Listing::of::<T>());
+        self.config.routes.push(Route::of::<T>(is_query));
+        self.types.describe(Role::Intent, T::NAME);
+        self
+    }
+}
+
+/// Who may join, and how.
+impl<Types> Bridge<Types> {
+    /// Lets in the bearers of signed tokens.
+    #[cfg(feature = "tokens")]
+    #[must_use]
+    pub fn tokens(self, jwt: crate::jwt::Jwt) -> Self {
         self.check(move |token| std::future::ready(jwt.player(&token)))
     }
 
@@ -88,138 +199,173 @@ impl Bridge {
     where
         F: Future<Output = Result<PlayerId, String>> + Send + 'static,
     {
-        if self.offer.admission.check.replace(Arc::new(move |token| check(token).boxed())).is_some() {
-            self.mistakes.push("tokens are checked in two ways; call `tokens` or `check` once".into());
+        if self.config.check.is_some() {
+            self.config.mistakes.push("tokens are checked in two ways; call `tokens` or `check` once".into());
         }
+        self.config.check = Some(Arc::new(move |token| Box::pin(check(token))));
         self
     }
 
     /// Lets anyone in. A guest who brings the same secret again is the same player.
     #[must_use]
     pub fn guests(mut self) -> Self {
-        self.offer.admission.guests = true;
+        self.config.takes_guests = true;
         self
     }
 
     /// Serves a file, such as the game's page at `/`. Once there is one, the browser client is at `/playkernel.js`.
     #[must_use]
     pub fn page(mut self, path: &str, body: impl Into<Vec<u8>>) -> Self {
-        if self.offer.pages.is_empty() {
-            self.offer.pages.insert("/playkernel.js".into(), include_str!("../web/playkernel.js").into());
-        }
         if !path.starts_with('/') {
-            self.mistakes.push(format!("no browser could ask for the page {path:?}; begin it with `/`"));
+            self.config.mistakes.push(format!("no browser could ask for the page {path:?}; begin it with `/`"));
         }
-        self.offer.pages.insert(path.to_owned(), body.into());
+        self.config.pages.add(path, body.into());
         self
     }
 
+    /// Opens no port, for a test. Players come through [`AsClient::join`](crate::testing::AsClient::join).
+    #[must_use]
+    pub fn in_memory(mut self) -> Self {
+        self.config.is_in_memory = true;
+        self
+    }
+
+    #[cfg(feature = "typescript")]
+    pub(crate) fn with_types<Other>(self, types: Other) -> Bridge<Other> {
+        Bridge { config: self.config, types, running: self.running }
+    }
+}
+
+impl Bridge {
     /// Where it listens, once it has booted. Ask for port 0 to get a free one.
     pub fn address(&self) -> Option<SocketAddr> {
-        self.address
+        Some(self.running.as_ref()?.sockets.as_ref()?.address)
     }
 
-    fn mark<T: Topic>(mut self, audience: impl Fn(&T, &Sessions) -> Audience + 'static) -> Self {
-        if !self.forwarder.marks.add(audience) {
-            self.mistakes.push(format!("`{}` is marked twice; keep the mark for its real audience", T::NAME));
+    fn running(&mut self) -> &mut Running {
+        self.running.as_mut().expect("`init` has run")
+    }
+
+    /// The router and the in-memory transport, which is made on first use. `None` if sockets have brought clients.
+    pub(crate) fn open_memory(cx: &mut Cx<Self>) -> Option<(Rc<Router<Self>>, Rc<RefCell<MemoryTransport>>)> {
+        let router = cx.running().router.clone();
+        if cx.running().memory.is_none() && !router.has_clients() {
+            let rules = cx.running().rules.clone();
+            cx.running().memory = Some(open_memory(cx, &router, rules));
         }
-        self
-    }
-
-    pub(crate) fn net(&self) -> &Arc<Net> {
-        self.net.as_ref().expect("`init` has run")
-    }
-
-    fn flush(&mut self, io: &mut Io, _: &Tick) {
-        self.forwarder.follow_scopes(io);
-        let sealed = self.forwarder.peers.iter().filter_map(|&session| Peer::of(io.sessions, session)?.seal());
-        self.net().wake(sealed.collect());
-        self.forwarder.broadcasts.borrow_mut().clear();
+        Some((router, cx.running().memory.clone()?))
     }
 }
 
-/// Runs one arrival, and leaves the next until all that it posted has been heard.
-fn receive_next(cx: &mut Cx<Bridge>) {
-    if let Some(arrival) = cx.arrivals.pop_front() {
-        arrivals::receive(cx, arrival);
-        receive_later(cx);
+/// Makes an in-memory transport, whose arrivals need not wait for a tick.
+pub(crate) fn open_memory<S: 'static>(
+    cx: &mut Cx<S>,
+    router: &Rc<Router<S>>,
+    rules: Rules,
+) -> Rc<RefCell<MemoryTransport>> {
+    let router = router.clone();
+    let inlet = cx.inlet("bridge_arrivals", MAX_ARRIVALS, move |cx, arrival| router.receive(cx, arrival));
+    Rc::new(RefCell::new(MemoryTransport::new(rules, inlet)))
+}
+
+fn send_output(cx: &mut Cx<Bridge>) {
+    let router = cx.running().router.clone();
+    let output = router.take_output(cx);
+    let now = cx.now();
+    let running = cx.running();
+    if let Some(memory) = &running.memory {
+        memory.borrow_mut().handle_output(output, now);
+    } else if let Some(sockets) = &running.sockets
+        && !output.is_empty()
+    {
+        sockets.send(output);
     }
 }
 
-fn receive_later(cx: &mut Cx<Bridge>) {
-    if !cx.arrivals.is_empty() {
-        cx.defer(receive_next);
+impl Config {
+    fn check_against(&mut self, settings: &BridgeSettings) -> ServiceResult {
+        if self.check.is_none() && !self.takes_guests && !self.is_in_memory {
+            self.mistakes.push("nobody could join; call `tokens`, `check` or `guests` on the bridge".into());
+        }
+        if settings.heartbeat.is_zero() {
+            self.mistakes.push("`heartbeat` must be more than 0".into());
+        }
+        for listing in self.whitelist.listings() {
+            if listing.max_bytes > settings.max_frame_bytes {
+                self.mistakes.push(format!(
+                    "`{}` may take {} bytes, but a client that sends over {} is closed; lower its `MAX_BYTES`, or \
+                     raise `max_frame_bytes`",
+                    listing.name, listing.max_bytes, settings.max_frame_bytes
+                ));
+            }
+        }
+        if !self.mistakes.is_empty() {
+            return Err(self.mistakes.join("; ").into());
+        }
+        Ok(())
     }
 }
 
 impl Service for Bridge {
+    fn name() -> &'static str {
+        "Bridge"
+    }
+
     fn needs(needs: &mut Needs) {
         needs.settings::<BridgeSettings>();
     }
 
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
-        if cx.offer.admission.check.is_none() && !cx.offer.admission.guests {
-            cx.mistakes.push("nobody could join; call `tokens`, `check` or `guests` on the bridge".into());
-        }
-        if !cx.mistakes.is_empty() {
-            return Err(cx.mistakes.join("; ").into());
-        }
         let settings = BridgeSettings::clone(&*cx.settings()?);
-        let listener = std::net::TcpListener::bind(settings.address);
-        let listener = listener.map_err(|error| format!("it cannot listen on {}: {error}", settings.address))?;
-        listener.set_nonblocking(true)?;
-        cx.address = Some(listener.local_addr()?);
-        cx.forwarder.limit = settings.max_backlog_bytes.get();
-        let net = Net::new(settings, std::mem::take(&mut cx.offer), Limits::new(cx))?;
-        cx.net = Some(net.clone());
+        let mut config = std::mem::take(&mut cx.config);
+        config.check_against(&settings)?;
+        let rules = Rules {
+            settings,
+            whitelist: config.whitelist,
+            limits: Limits::new(cx),
+            takes_guests: config.takes_guests,
+            takes_tokens: config.check.is_some(),
+        };
+        let marked_names = config.marks.names().to_vec();
+        let wiring_check = WiringCheck::begin(config.routes.iter().map(|route| (route.name, route.is_query)));
         // Here and not in `start`, so that what any service's `start` retains is kept.
-        cx.attach_bridge(|cx, event| {
-            let (bridge, mut io) = cx.split();
-            bridge.forwarder.forward(&mut io, event)
-        });
-        cx.spawn_endless(net.clone().wake_links());
-        cx.listening = cx.spawn_endless(net.listen(listener));
+        let router = Router::attach(cx, &rules, config.routes, config.marks);
+        let mut sockets = None;
+        if !config.is_in_memory {
+            let router = router.clone();
+            let inlet = cx.tick_inlet("bridge_arrivals", MAX_ARRIVALS, move |cx, arrival| router.receive(cx, arrival));
+            let setup = Setup { rules: rules.clone(), pages: config.pages, check: config.check, inlet };
+            sockets = Some(WebSocketTransport::start(cx, setup)?);
+        }
+        cx.running =
+            Some(Running { router, rules, marked_names, sockets, memory: None, wiring_check: Some(wiring_check) });
         Ok(())
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.at(i32::MAX).each_tick(|cx, _| {
-            // Some are left only if the last tick ran out of posts.
-            if cx.arrivals.is_empty() {
-                cx.net().clone().swap_arrivals(&mut cx.arrivals);
-            }
-            receive_later(cx);
-        });
-        cx.at(i32::MIN).each_tick(|cx, _| arrivals::welcome_ready(cx));
-        cx.at(i32::MIN).on_tick(Self::flush);
-        cx.subscribe(|cx, _: &Closing| _ = cx.disconnect(cx.listening));
-        // The goodbye waits for `release`, so that it follows whatever other listeners send.
-        cx.on(|_, io, end: &SessionEnd| {
-            if let Some(peer) = Peer::of(io.sessions, end.session) {
-                peer.end_reason = end.reason.clone();
+        let marked_names = std::mem::take(&mut cx.running().marked_names);
+        cx.mark_remote(marked_names)?;
+        cx.once().on(|bridge, _, _: &ServiceRegistered| bridge.running().wiring_check = None);
+        cx.on_output(|cx, _| send_output(cx));
+        cx.on(|bridge, io, _: &Closing| {
+            if let Some(sockets) = &bridge.running().sockets {
+                io.disconnect(sockets.accepting);
             }
         });
         Ok(())
     }
 
     fn release(cx: &mut Cx<Self>, session: SessionId) -> ServiceResult {
-        let Some(mut peer) = cx.sessions().data_mut(session)?.remove::<Peer>() else { return Ok(()) };
-        let bye = match &peer.end_reason {
-            EndReason::Replaced => Refusal::new("replaced", "this player has logged in again"),
-            EndReason::Shutdown => Refusal::new("shutdown", "the server is shutting down"),
-            EndReason::Kicked(reason) => Refusal::new("kicked", reason.clone()),
-            _ => Refusal::new("left", "the session has ended"),
-        };
-        peer.seal();
-        cx.forwarder.remove_peer(session, peer.format);
-        cx.net().end_link(&peer.link, bye.clone());
-        cx.joining.remove(&session).map(|admit| admit.send(Err(bye)));
+        let router = cx.running().router.clone();
+        router.release(cx, session);
         Ok(())
     }
 
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
-        if let Some(net) = cx.net.clone() {
-            cx.must_finish("saying goodbye to the clients", net.close(), |_, ()| {});
+        cx.running().wiring_check = None;
+        send_output(cx);
+        if let Some(sockets) = cx.running().sockets.take() {
+            cx.must_finish("saying goodbye to the clients", sockets.close(), |_, ()| {});
         }
         Ok(())
     }

@@ -1,42 +1,74 @@
 //! The Bus, across the network.
 //!
-//! A [`Bridge`] turns `publish_remote` of a marked topic into a fact on each WebSocket client. Nothing unmarked leaves
+//! A `Bridge` turns `publish_remote` of a marked topic into a fact on each WebSocket client. Nothing unmarked leaves
 //! the server. The other way, a client's [`Command`] passes the whitelist, the size limit, the rate limit, its type and
-//! the guards of [`MayIntend`], and is then published as an [`Intent`], whose session only the bridge can set.
+//! the guards of `MayIntend`, and is then published as an `Intent`, whose session only the bridge can set.
+//!
+//! | Feature | Default | Gives |
+//! | --- | --- | --- |
+//! | `server` | yes | `Bridge`, the handlers' verbs and `testing` |
+//! | `client` | yes | The Rust `client` |
+//! | `tokens` | yes | `Jwt`. It builds C cryptography |
+//! | `tls` | yes | TLS for the server and the client. It builds C cryptography |
+//! | `typescript` | no | `Bridge::typed` |
+//!
+//! With none of them, there are only [`Command`] and [`Query`], for a crate of types that a server and a client share.
 #![forbid(unsafe_code)]
+// Each side uses only its half of the protocol.
+#![cfg_attr(not(all(feature = "server", feature = "client")), allow(dead_code))]
 
-mod admission;
-mod arrivals;
+#[cfg(feature = "server")]
 mod bridge;
-mod broadcasts;
+#[cfg(feature = "client")]
 pub mod client;
-mod finite;
-mod forward;
-mod intent;
-mod marks;
-mod net;
-mod parcel;
-mod peer;
+mod command;
+#[cfg(feature = "server")]
+mod endpoint;
+#[cfg(feature = "server")]
+mod game;
+#[cfg(feature = "tokens")]
+mod jwt;
+#[cfg(feature = "server")]
+mod memory;
+#[cfg(any(feature = "server", feature = "client"))]
+mod notice;
+#[cfg(any(feature = "server", feature = "client"))]
 mod protocol;
-mod replies;
+#[cfg(feature = "server")]
 mod settings;
+#[cfg(feature = "server")]
 pub mod testing;
+#[cfg(feature = "server")]
+mod types;
 #[cfg(feature = "typescript")]
 mod typescript;
+#[cfg(feature = "server")]
+mod walk;
+#[cfg(feature = "server")]
+mod websocket;
 
-pub use admission::{Jwt, JwtError};
-pub use arrivals::{RateLimited, Rejected};
+#[cfg(feature = "server")]
 pub use bridge::Bridge;
-pub use intent::{Command, Intent, MayIntend, Query};
-pub use marks::Keep;
+pub use command::{Command, Query};
+#[cfg(feature = "server")]
+pub use game::{Intent, Intents, Keep, MayIntend, RateLimited, Rejected, Replies, SendError, Ticket};
+#[cfg(feature = "tokens")]
+pub use jwt::{Jwt, JwtError};
+pub use playkernel_derive::{Command, Query};
+#[cfg(any(feature = "server", feature = "client"))]
 pub use protocol::Format;
-pub use replies::{Intents, Replies, SendError, Ticket};
+#[cfg(feature = "server")]
 pub use settings::BridgeSettings;
+#[cfg(feature = "server")]
+pub use types::{Describe, Untyped};
 #[cfg(feature = "typescript")]
-pub use typescript::Typed;
+pub use typescript::{TypeScript, TypeScriptError};
 
 /// The names that a networked service uses.
 pub mod prelude {
+    #[cfg(feature = "server")]
     pub use crate::testing::AsClient;
-    pub use crate::{Bridge, Command, Intent, Intents, Keep, MayIntend, Query, Replies};
+    #[cfg(feature = "server")]
+    pub use crate::{Bridge, Intent, Intents, Keep, MayIntend, Replies, Ticket};
+    pub use crate::{Command, Query};
 }

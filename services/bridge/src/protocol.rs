@@ -8,10 +8,14 @@ use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
 use rmp_serde::decode::ReadRefReader;
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use tokio_tungstenite::tungstenite::Message;
+use serde_json::value::RawValue;
 
 /// As deep as `serde_json` goes.
 const MAX_DEPTH: usize = 128;
+const MAX_REASON_BYTES: usize = 300;
+
+/// The code of an intent that came too often.
+pub(crate) const RATE_LIMITED: &str = "rate_limited";
 
 pub(crate) fn message_pack(
     bytes: &[u8],
@@ -22,7 +26,7 @@ pub(crate) fn message_pack(
 }
 
 /// How messages are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Format {
     /// In text frames.
     #[default]
@@ -51,7 +55,11 @@ impl Format {
                 value.serialize(&mut writer).map_err(|error| error.to_string())
             }
         });
-        written.flatten().inspect_err(|_| bytes.truncate(before))
+        let written = written.flatten();
+        if written.is_err() {
+            bytes.truncate(before);
+        }
+        written
     }
 
     pub(crate) fn read<'de, T: Deserialize<'de>>(self, bytes: &'de [u8]) -> Result<T, String> {
@@ -61,24 +69,72 @@ impl Format {
         }
     }
 
-    /// The body of a frame that is known to be an intent.
-    pub(crate) fn read_body<T: de::DeserializeOwned>(self, frame: &[u8]) -> Result<T, String> {
-        self.read::<(IgnoredAny, IgnoredAny, IgnoredAny, T)>(frame).map(|intent| intent.3)
+    /// The items of an array, each still encoded.
+    pub(crate) fn items(self, mut array: &[u8]) -> Result<Vec<&[u8]>, String> {
+        if self == Self::Json {
+            let items: Vec<&RawValue> = self.read(array)?;
+            return Ok(items.into_iter().map(|item| item.get().as_bytes()).collect());
+        }
+        let count = rmp::decode::read_array_len(&mut array).map_err(|error| error.to_string())?;
+        let mut items = Vec::new();
+        for _ in 0..count {
+            let start = array;
+            let mut reader = rmp_serde::Deserializer::new(&mut array);
+            IgnoredAny::deserialize(&mut reader).map_err(|error| error.to_string())?;
+            items.push(&start[..start.len() - array.len()]);
+        }
+        Ok(items)
     }
 
-    pub(crate) fn frame(self, bytes: Vec<u8>) -> Message {
+    /// Splits an intent that is written in the usual way, without looking at its body. So a good one is parsed once.
+    #[inline]
+    pub(crate) fn split_intent(self, frame: &[u8]) -> Option<RawIntent<'_>> {
         match self {
-            Self::Json => Message::text(String::from_utf8(bytes).expect("serde_json writes UTF-8")),
-            Self::MessagePack => Message::binary(bytes),
+            Self::Json => split_json_intent(frame),
+            Self::MessagePack => split_message_pack_intent(frame),
         }
     }
 
     /// A server's frame of one message that always encodes.
-    pub(crate) fn single(self, message: impl Serialize) -> Message {
+    pub(crate) fn single(self, message: impl Serialize) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.write(&mut bytes, &[message]).expect("text and numbers always encode");
-        self.frame(bytes)
+        bytes
     }
+}
+
+/// An intent whose body has not been decoded.
+#[derive(Debug, PartialEq)]
+pub(crate) struct RawIntent<'a> {
+    pub(crate) id: u64,
+    pub(crate) name: &'a [u8],
+    pub(crate) body: &'a [u8],
+}
+
+#[inline]
+fn split_json_intent(frame: &[u8]) -> Option<RawIntent<'_>> {
+    let inside = frame.strip_prefix(b"[\"intent\",")?.strip_suffix(b"]")?;
+    let (digits, rest) = inside.split_at(inside.iter().position(|byte| !byte.is_ascii_digit())?);
+    if *digits.first()? == b'0' {
+        return None;
+    }
+    let mut id: u64 = 0;
+    for digit in digits {
+        id = id.checked_mul(10)?.checked_add(u64::from(digit - b'0'))?;
+    }
+    let rest = rest.strip_prefix(b",\"")?;
+    let (name, rest) = rest.split_at(rest.iter().position(|&byte| matches!(byte, b'"' | b'\\'))?);
+    Some(RawIntent { id, name, body: rest.strip_prefix(b"\",")? })
+}
+
+#[inline]
+fn split_message_pack_intent(frame: &[u8]) -> Option<RawIntent<'_>> {
+    // An array of four, and a string of six bytes.
+    let mut rest = frame.strip_prefix(b"\x94\xa6intent")?;
+    let id = rmp::decode::read_int(&mut rest).ok()?;
+    let length = rmp::decode::read_str_len(&mut rest).ok()?;
+    let (name, body) = rest.split_at_checked(length as usize)?;
+    Some(RawIntent { id, name, body })
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -103,7 +159,7 @@ pub(crate) struct Welcome {
 }
 
 /// Why a connection or an intent was turned away: a code for programs, and a reason for people.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Refusal {
     pub(crate) code: &'static str,
     pub(crate) reason: Cow<'static, str>,
@@ -113,10 +169,15 @@ impl Refusal {
     pub(crate) fn new(code: &'static str, reason: impl Into<Cow<'static, str>>) -> Self {
         let mut reason = reason.into();
         // A decoder's error can quote the client, and replies must stay small.
-        if reason.len() > 300 {
-            reason = reason[..reason.floor_char_boundary(300)].to_owned().into();
+        if reason.len() > MAX_REASON_BYTES {
+            reason = reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned().into();
         }
         Self { code, reason }
+    }
+
+    /// The goodbye of a server that is stopping.
+    pub(crate) fn shutdown() -> Self {
+        Self::new("shutdown", "the server is shutting down")
     }
 }
 
@@ -157,7 +218,10 @@ impl<'de> Visitor<'de> for Reader {
             },
             _ => return Err(de::Error::invalid_value(de::Unexpected::Other("another word"), &self)),
         };
-        items.next_element::<IgnoredAny>()?.map_or(Ok(message), |_| Err(de::Error::custom("the message is too long")))
+        if items.next_element::<IgnoredAny>()?.is_some() {
+            return Err(de::Error::custom("the message is too long"));
+        }
+        Ok(message)
     }
 }
 
@@ -179,7 +243,8 @@ mod tests {
 
     fn encoded(format: Format, value: &impl Serialize) -> Vec<u8> {
         let mut bytes = Vec::new();
-        format.write(&mut bytes, value).map(|()| bytes).unwrap()
+        format.write(&mut bytes, value).unwrap();
+        bytes
     }
 
     proptest! {
@@ -190,8 +255,24 @@ mod tests {
             let format = Format::ALL[usize::from(binary)];
             let bytes = encoded(format, &("intent", id, &name, &body));
             prop_assert!(matches!(format.read(&bytes), Ok(Incoming::Intent(got, it)) if got == id && it == name));
-            prop_assert_eq!(format.read_body(&bytes), Ok(body));
+            prop_assert_eq!(format.read(format.items(&bytes).unwrap()[3]), Ok(body));
             prop_assert!((0..bytes.len()).all(|end| format.read::<Incoming<'_>>(&bytes[..end]).is_err()));
+        }
+
+        #[test]
+        fn the_quick_split_agrees_with_the_full_parse(id in 1u64.., body in value(), binary: bool, damage: Option<(prop::sample::Index, u8)>) {
+            let format = Format::ALL[usize::from(binary)];
+            let mut bytes = encoded(format, &("intent", id, "Move", &body));
+            prop_assert!(format.split_intent(&bytes).is_some());
+            if let Some((place, byte)) = damage {
+                *place.get_mut(&mut bytes) = byte;
+            }
+            if let Some(intent) = format.split_intent(&bytes)
+                && intent.name == b"Move"
+                && format.read::<Value>(intent.body).is_ok()
+            {
+                prop_assert!(matches!(format.read(&bytes), Ok(Incoming::Intent(got, name)) if got == intent.id && name == "Move"));
+            }
         }
 
         #[test]

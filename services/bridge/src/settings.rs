@@ -6,28 +6,30 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use playkernel::Section;
-use playkernel::settings::{Environment, SettingsError, seconds};
+use playkernel::settings::seconds;
 use serde::Deserialize;
 
 /// Where the bridge listens, and its limits.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Section)]
+#[section("bridge")]
 #[serde(default)]
 pub struct BridgeSettings {
     /// The default is `127.0.0.1:7350`. `PLAYKERNEL_BRIDGE_ADDRESS` overrides it.
+    #[env]
     pub address: SocketAddr,
     /// A PEM certificate chain. With it and `key_file`, the bridge speaks only TLS.
     pub certificate_file: Option<PathBuf>,
-    /// Its PEM private key.
+    /// The PEM private key of `certificate_file`.
     pub key_file: Option<PathBuf>,
     /// Other sites whose pages may connect, such as `https://game.example`.
     pub origins: Vec<String>,
     /// Open sockets, and also sessions with a client. The default is 10,000.
     pub max_connections: u32,
-    /// The same, from one public address. The default is 250.
+    /// Open sockets and waiting sessions from one public address. The default is 250.
     pub max_per_address: u32,
     /// Sockets that have not yet said who they are. The default is 1,000.
     pub max_handshakes: u32,
-    /// How long they have to do so. The default is 10 seconds.
+    /// How long a socket has to say who it is. The default is 10 seconds.
     #[serde(deserialize_with = "seconds")]
     pub handshake_time: Duration,
     /// The time between pings. A client that is silent for two is dropped. The default is 5 seconds.
@@ -61,13 +63,5 @@ impl Default for BridgeSettings {
             max_frame_bytes: 64 << 10,
             frames_per_second: const { NonZeroU32::new(200).unwrap() },
         }
-    }
-}
-
-impl Section for BridgeSettings {
-    const NAME: &'static str = "bridge";
-
-    fn overrides(&mut self, environment: &mut Environment) -> Result<(), SettingsError> {
-        environment.set("address", &mut self.address)
     }
 }

@@ -1,103 +1,147 @@
 //! The types for the TypeScript client, written from the Rust ones.
 
+use std::any::type_name;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use playkernel::{PlayerId, SessionId, Topic};
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::{Bridge, Command, Keep, Query};
+use crate::bridge::Bridge;
+use crate::types::{Describe, Role, Untyped};
 
-/// Sets up a [`Bridge`] with types that derive `ts_rs::TS`, so that one list gives both it and the client's types.
-///
-/// Mark an id field `#[ts(type = "string")]`. A 64-bit integer becomes a `number`, which is exact only up to 2⁵³.
-#[derive(Default)]
-pub struct Typed {
-    /// The bridge so far, for the rest of its set-up.
-    pub bridge: Bridge,
-    types: TypeScript,
+/// The type that the module declares for itself.
+const GAME: &str = "Game";
+
+/// Why a bridge's types cannot be written as TypeScript.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TypeScriptError {
+    /// Two Rust types would have one name.
+    #[error("`{first}` and `{second}` would both be `{name}` in TypeScript; give one `#[ts(rename = \"…\")]`")]
+    SameName {
+        /// The name in TypeScript.
+        name: String,
+        /// The Rust type that was listed first.
+        first: &'static str,
+        /// The other.
+        second: &'static str,
+    },
+    /// A Rust type would have the name of the module's own type.
+    #[error("`{0}` would be `Game` in TypeScript, which lists the facts and intents; give it `#[ts(rename = \"…\")]`")]
+    CalledGame(&'static str),
 }
 
+struct Declaration {
+    rust_type: &'static str,
+    text: String,
+}
+
+struct Row {
+    role: Role,
+    name: &'static str,
+    type_name: String,
+}
+
+/// What a bridge from [`Bridge::typed`] records of its types.
 #[derive(Default)]
-struct TypeScript {
-    declarations: BTreeMap<String, String>,
-    /// Facts, intents and replies.
-    tables: [Vec<String>; 3],
+pub struct TypeScript {
+    /// By their names in TypeScript.
+    declarations: BTreeMap<String, Declaration>,
+    rows: Vec<Row>,
+    error: Option<TypeScriptError>,
 }
 
 fn config() -> Config {
     Config::new().with_large_int("number")
 }
 
-impl Typed {
-    /// As [`Bridge::forward`].
-    #[must_use]
-    pub fn forward<T: Topic + TS>(self) -> Self {
-        Self { bridge: self.bridge.forward::<T>(), types: self.types.row::<T>(0, T::NAME) }
+impl Bridge<TypeScript> {
+    /// Begins a bridge whose types all derive `ts_rs::TS`, so that one list gives both it and the client's types.
+    ///
+    /// Mark an id field `#[ts(type = "string")]`. A 64-bit integer becomes a `number`, which is exact only up to 2⁵³.
+    pub fn typed() -> Self {
+        Bridge::default().with_types(TypeScript::default())
     }
 
-    /// As [`Bridge::forward_to`].
-    #[must_use]
-    pub fn forward_to<T: Topic + TS>(self, recipient: fn(&T) -> SessionId) -> Self {
-        Self { bridge: self.bridge.forward_to(recipient), types: self.types.row::<T>(0, T::NAME) }
+    /// Writes a module that exports `Game`, for `connect<Game>`.
+    ///
+    /// # Errors
+    ///
+    /// Two types would have one name, or one would be called `Game`.
+    pub fn typescript(&self) -> Result<String, TypeScriptError> {
+        match &self.types.error {
+            Some(error) => Err(error.clone()),
+            None => Ok(Module(&self.types).to_string()),
+        }
     }
 
-    /// As [`Bridge::forward_to_player`].
-    #[must_use]
-    pub fn forward_to_player<T: Topic + TS>(self, recipient: fn(&T) -> &PlayerId) -> Self {
-        Self { bridge: self.bridge.forward_to_player(recipient), types: self.types.row::<T>(0, T::NAME) }
-    }
-
-    /// As [`Bridge::retain`].
-    #[must_use]
-    pub fn retain<T: Topic + TS>(self, keep: fn(&T) -> Keep) -> Self {
-        Self { bridge: self.bridge.retain(keep), types: self.types.row::<T>(0, T::NAME) }
-    }
-
-    /// As [`Bridge::intent`].
-    #[must_use]
-    pub fn intent<T: Command + TS>(self) -> Self {
-        Self { bridge: self.bridge.intent::<T>(), types: self.types.row::<T>(1, T::NAME) }
-    }
-
-    /// The same, with its reply.
-    #[must_use]
-    pub fn query<T: Query<Reply: TS + 'static> + TS>(self) -> Self {
-        let Self { bridge, types } = self.intent::<T>();
-        Self { bridge, types: types.row::<T::Reply>(2, T::NAME) }
-    }
-
-    /// A module that exports `Game`, for `connect<Game>`.
-    pub fn typescript(&self) -> String {
-        self.types.to_string()
+    /// Gives the bridge to boot, which has no more need of the types.
+    pub fn into_service(self) -> Bridge {
+        self.with_types(Untyped)
     }
 }
 
-impl TypeScript {
-    fn row<T: TS + 'static>(mut self, table: usize, name: &str) -> Self {
-        self.visit::<T>();
-        self.tables[table].push(format!("    {}: {};\n", serde_json::Value::from(name), T::name(&config())));
-        self
+impl<T: TS + 'static> Describe<T> for TypeScript {
+    fn describe(&mut self, role: Role, name: &'static str) {
+        Declarer(self).visit::<T>();
+        self.rows.push(Row { role, name, type_name: T::name(&config()) });
     }
 }
 
-impl TypeVisitor for TypeScript {
+/// Declares a type, and those that it uses.
+struct Declarer<'a>(&'a mut TypeScript);
+
+impl Declarer<'_> {
+    /// Returns whether it is new.
+    fn declare<T: TS + ?Sized>(&mut self) -> Result<bool, TypeScriptError> {
+        let name = T::ident(&config());
+        let rust_type = type_name::<T::WithoutGenerics>();
+        if name == GAME {
+            return Err(TypeScriptError::CalledGame(rust_type));
+        }
+        let without_arguments = |path: &'static str| path.split('<').next();
+        match self.0.declarations.get(&name) {
+            Some(first) if without_arguments(first.rust_type) == without_arguments(rust_type) => Ok(false),
+            Some(first) => Err(TypeScriptError::SameName { name, first: first.rust_type, second: rust_type }),
+            None => {
+                self.0.declarations.insert(name, Declaration { rust_type, text: T::decl(&config()) });
+                Ok(true)
+            }
+        }
+    }
+}
+
+impl TypeVisitor for Declarer<'_> {
     fn visit<T: TS + 'static + ?Sized>(&mut self) {
         // Only derived types have a path, and a declaration.
-        if T::output_path().is_some() && self.declarations.insert(T::ident(&config()), T::decl(&config())).is_none() {
-            T::visit_dependencies(self);
+        if T::output_path().is_some() {
+            match self.declare::<T>() {
+                Ok(true) => T::visit_dependencies(self),
+                Ok(false) => {}
+                Err(error) => {
+                    self.0.error.get_or_insert(error);
+                }
+            }
         }
         T::visit_generics(self);
     }
 }
 
-impl fmt::Display for TypeScript {
+struct Module<'a>(&'a TypeScript);
+
+impl fmt::Display for Module<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "// Generated from the game's Rust types. Do not edit.\n")?;
-        self.declarations.values().try_for_each(|declaration| writeln!(f, "export {declaration}"))?;
-        writeln!(f, "\nexport type Game = {{")?;
-        for (table, rows) in ["facts", "intents", "replies"].into_iter().zip(&self.tables) {
-            writeln!(f, "  {table}: {{\n{}  }};", rows.concat())?;
+        for declaration in self.0.declarations.values() {
+            writeln!(f, "export {}", declaration.text)?;
+        }
+        writeln!(f, "\nexport type {GAME} = {{")?;
+        for (role, table) in [(Role::Fact, "facts"), (Role::Intent, "intents"), (Role::Reply, "replies")] {
+            writeln!(f, "  {table}: {{")?;
+            for row in self.0.rows.iter().filter(|row| row.role == role) {
+                writeln!(f, "    {}: {};", serde_json::Value::from(row.name), row.type_name)?;
+            }
+            writeln!(f, "  }};")?;
         }
         writeln!(f, "}};")
     }

@@ -1,10 +1,9 @@
 use std::collections::BTreeMap;
 
-use playkernel_bridge::Ticket;
-
 use crate::support::*;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Query)]
+#[query("Test.Try", answer = bool)]
 enum Try {
     Works,
     Denied,
@@ -12,21 +11,10 @@ enum Try {
     Panics,
     Floats(BTreeMap<String, Vec<Option<(f32, f64)>>>),
 }
-impl Command for Try {
-    const NAME: &'static str = "Test.Try";
-}
-impl Query for Try {
-    type Reply = bool;
-}
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Query)]
+#[query("Test.Later", answer = u32)]
 struct Later;
-impl Command for Later {
-    const NAME: &'static str = "Test.Later";
-}
-impl Query for Later {
-    type Reply = u32;
-}
 
 #[derive(Default)]
 struct Desk(Option<Ticket<Later>>);
@@ -48,7 +36,8 @@ fn floats(single: f32, double: f64) -> Try {
 }
 
 fn failures() -> [(Try, &'static str); 5] {
-    let (failed, invalid) = ("failed: the server could not do this", "invalid: a number is NaN or infinite");
+    let failed = "failed: the server could not do this";
+    let invalid = "invalid: a number is NaN or infinite";
     [
         (Try::Denied, "denied: not your turn"),
         (Try::Fails, failed),

@@ -30,7 +30,11 @@ async fn only_marked_remote_facts_leave_in_order_in_either_format() {
 async fn a_ticks_messages_are_one_frame_and_the_last_come_before_the_goodbye() {
     let server = Server::start();
     let mut raw = server.welcomed("a").await;
-    server.act(|cx| (0..16).for_each(|n| cx.publish_remote(&News(n))));
+    server.act(|cx| {
+        for n in 0..16 {
+            cx.publish_remote(&News(n));
+        }
+    });
     assert_eq!(raw.frame().await.len(), 16);
     server.act(|cx| {
         cx.publish_remote(&News(99));
@@ -44,13 +48,14 @@ async fn a_ticks_messages_are_one_frame_and_the_last_come_before_the_goodbye() {
 async fn a_late_joiner_gets_the_latest_of_each_key_in_its_scopes_and_then_the_live_ones() {
     let server = Server::start();
     let (ours, theirs) = server.act(|cx| {
-        let [ours, theirs] = [(); 2].map(|()| cx.create_scope().ok());
+        let ours = cx.create_scope().ok();
+        let theirs = cx.create_scope().ok();
         for fact in [score(None, "all", 1), score(None, "all", 2), score(None, "gone", 1), score(None, "gone", None)] {
             cx.publish_remote(&fact);
         }
-        [score(ours, "red", 1), score(ours, "blue", 1), score(ours, "red", 2), score(theirs, "red", 9)]
-            .iter()
-            .for_each(|it| cx.publish_remote(it));
+        for fact in [score(ours, "red", 1), score(ours, "blue", 1), score(ours, "red", 2), score(theirs, "red", 9)] {
+            cx.publish_remote(&fact);
+        }
         (ours.unwrap(), theirs.unwrap())
     });
     let mut client = server.client("a").await;
@@ -66,7 +71,8 @@ async fn a_late_joiner_gets_the_latest_of_each_key_in_its_scopes_and_then_the_li
     server.act(move |cx| {
         cx.scopes().leave(ours, session);
         cx.publish_remote(&score(Some(ours), "blue", 2));
-        [ours, theirs].map(|scope| cx.scopes().join(scope, session).unwrap())
+        cx.scopes().join(ours, session).unwrap();
+        cx.scopes().join(theirs, session).unwrap();
     });
     assert_eq!(facts(&mut client, 3).await, "red3 blue2 red10");
     server.act(|cx| cx.publish_remote(&News(7)));
@@ -80,7 +86,8 @@ async fn clients_that_never_read_are_closed_at_the_cap_and_the_others_miss_nothi
         heartbeat: PATIENCE,
         ..settings()
     });
-    let (mut stalled, mut readers) = (Vec::new(), Vec::new());
+    let mut stalled = Vec::new();
+    let mut readers = Vec::new();
     for n in 0..50 {
         stalled.push(server.welcomed(&format!("stalled{n}")).await);
         readers.push(server.client(&format!("reader{n}")).await);
@@ -112,11 +119,16 @@ async fn a_scoped_fact_stays_in_its_scope_even_when_first_published_by_name() {
 #[tokio::test]
 async fn broadcasts_and_personal_facts_keep_their_order_across_ticks() {
     let server = Server::start();
-    let (mut first, mut second) = (server.client("a").await, server.client("b").await);
+    let mut first = server.client("a").await;
+    let mut second = server.client("b").await;
     let own = session_of(&first);
     for _ in 0..2 {
         server.act(move |cx| {
-            (0..3).for_each(|n| _ = (cx.publish_remote(&News(n)), (n < 2).then(|| cx.publish_remote(&Hand(own)))))
+            cx.publish_remote(&News(0));
+            cx.publish_remote(&Hand(own));
+            cx.publish_remote(&News(1));
+            cx.publish_remote(&Hand(own));
+            cx.publish_remote(&News(2));
         });
         assert_eq!(facts(&mut first, 5).await, format!("0 \"{own}\" 1 \"{own}\" 2"));
         assert_eq!(facts(&mut second, 3).await, "0 1 2");
@@ -128,7 +140,8 @@ async fn a_fact_becomes_an_ordinary_publish_on_the_clients_kernel() -> ServiceRe
     let server = Server::start();
     let mut client = server.client("a").await;
     server.act(|cx| cx.publish_remote(&News(7)));
-    let (notice, mut local) = (client.next().await?, TestKernel::boot(Kernel::builder())?);
+    let notice = client.next().await?;
+    let mut local = TestKernel::boot(Kernel::builder())?;
     assert!(local.probe(|cx| notice.publish(cx)).is_err(), "its type is not accepted yet");
     local.probe(|cx| {
         cx.accept::<News>();

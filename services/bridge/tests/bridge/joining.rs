@@ -23,8 +23,9 @@ async fn join(server: &Server, login: Login) -> Result<String, String> {
 #[tokio::test]
 async fn only_a_live_token_with_the_right_key_and_algorithm_gets_in() {
     assert!(Jwt::hs256(&SECRET[1..]).is_err());
-    let server =
-        Server::custom(settings(), |builder| builder.service(Bridge::default().tokens(Jwt::hs256(SECRET).unwrap())));
+    let server = Server::custom(settings(), |builder| {
+        builder.service(offering(Bridge::default().tokens(Jwt::hs256(SECRET).unwrap())))
+    });
     let sign = |algorithm, secret: &str, claims: Value| {
         Login::token(
             jsonwebtoken::encode(
@@ -35,7 +36,8 @@ async fn only_a_live_token_with_the_right_key_and_algorithm_gets_in() {
             .unwrap(),
         )
     };
-    let (later, good) = (jsonwebtoken::get_current_timestamp() + 600, |claims| sign(Algorithm::HS256, SECRET, claims));
+    let later = jsonwebtoken::get_current_timestamp() + 600;
+    let good = |claims| sign(Algorithm::HS256, SECRET, claims);
     assert_eq!(join(&server, good(json!({"sub": "red", "exp": later}))).await, Ok("red".into()));
     for login in [
         good(json!({"sub": "red", "exp": later - 6000})),
@@ -53,7 +55,7 @@ async fn only_a_live_token_with_the_right_key_and_algorithm_gets_in() {
 
 #[tokio::test]
 async fn a_guest_with_the_same_secret_is_the_same_player_and_the_id_does_not_give_it_away() {
-    let server = Server::custom(settings(), |builder| builder.service(Bridge::default().guests()));
+    let server = Server::custom(settings(), |builder| builder.service(offering(Bridge::default().guests())));
     let player = join(&server, Login::guest(SECRET)).await.unwrap();
     assert_eq!(join(&server, Login::guest(SECRET)).await, Ok(player.clone()));
     assert_ne!(join(&server, Login::guest(&player[6..])).await, Ok(player));
@@ -95,7 +97,8 @@ async fn a_join_guard_that_fails_or_panics_leaves_no_session_and_runs_no_intent(
 #[tokio::test]
 async fn a_client_that_leaves_during_its_check_is_no_ghost_and_does_not_end_its_next_attempt() {
     // The slow check holds one permit for as long as it lives.
-    let (checking, begun) = (Arc::new(Semaphore::new(1)), Arc::new(Semaphore::new(0)));
+    let checking = Arc::new(Semaphore::new(1));
+    let begun = Arc::new(Semaphore::new(0));
     let shared = (checking.clone(), begun.clone());
     let check = move |token: String| {
         let (checking, begun) = shared.clone();
@@ -115,7 +118,8 @@ async fn a_client_that_leaves_during_its_check_is_no_ghost_and_does_not_end_its_
     drop(first);
     let mut second = server.client("quick").await;
     assert!(tokio::time::timeout(PATIENCE, checking.acquire()).await.is_ok(), "the check was not cancelled");
-    assert_eq!((second.ask(&Double(1)).await, server.noted("").await), (Ok(2), "+red".into()));
+    assert_eq!(second.ask(&Double(1)).await, Ok(2));
+    assert_eq!(server.noted("").await, "+red");
 }
 
 #[tokio::test]
@@ -125,7 +129,8 @@ async fn a_second_login_replaces_the_first_whose_late_close_touches_nothing() {
     let mut new = server.client("7").await;
     assert_eq!(old.next().await[1], "replaced");
     drop(old);
-    assert_eq!((new.ask(&Double(1)).await, server.noted("").await), (Ok(2), "+7 -7:Replaced +7".into()));
+    assert_eq!(new.ask(&Double(1)).await, Ok(2));
+    assert_eq!(server.noted("").await, "+7 -7:Replaced +7");
     new.leave().await;
     server.noted("-7:Left").await;
 }
@@ -151,7 +156,8 @@ async fn pages_from_other_sites_are_refused_unless_listed() {
         ("GET /../a HTTP/1.1\r\n\r\n", " 404 "),
         ("\0\r\n\r\n", " 400 "),
     ] {
-        let (mut socket, mut response) = (TcpStream::connect(("127.0.0.1", server.port)).await.unwrap(), String::new());
+        let mut socket = TcpStream::connect(("127.0.0.1", server.port)).await.unwrap();
+        let mut response = String::new();
         socket.write_all(request.as_bytes()).await.unwrap();
         socket.read_to_string(&mut response).await.unwrap();
         assert!(response.contains(answer), "{response}");
@@ -179,12 +185,18 @@ async fn connections_and_unfinished_handshakes_are_limited_and_an_idle_one_is_cl
 
 #[tokio::test]
 async fn with_a_certificate_it_speaks_only_tls() {
-    let (folder, identity) =
-        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["localhost".into()]).unwrap());
-    let [certificate_file, key_file] = [("chain", identity.cert.pem()), ("key", identity.signing_key.serialize_pem())]
-        .map(|(name, pem)| std::fs::write(folder.path().join(name), pem).map(|()| folder.path().join(name)).ok());
+    let folder = tempfile::tempdir().unwrap();
+    let identity = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    let write = |name: &str, pem: String| {
+        let path = folder.path().join(name);
+        std::fs::write(&path, pem).unwrap();
+        path
+    };
+    let certificate_file = Some(write("chain", identity.cert.pem()));
+    let key_file = Some(write("key", identity.signing_key.serialize_pem()));
     let server = Server::with(BridgeSettings { certificate_file, key_file, ..settings() });
-    let (secure, mut login) = (format!("wss://localhost:{}/ws", server.port), Login::token("a"));
+    let secure = format!("wss://localhost:{}/ws", server.port);
+    let mut login = Login::token("a");
     assert!(Client::connect(url(server.port), login.clone()).await.is_err());
     assert!(Client::connect(&secure, login.clone()).await.is_err(), "the certificate is not trusted yet");
 
@@ -220,7 +232,7 @@ async fn a_public_key_checks_tokens_for_its_audience_and_cannot_be_used_as_a_sec
         ),
     ] {
         let jwt = jwt.unwrap().audience("arena");
-        let server = Server::custom(settings(), |builder| builder.service(Bridge::default().tokens(jwt)));
+        let server = Server::custom(settings(), |builder| builder.service(offering(Bridge::default().tokens(jwt))));
         let private = (algorithm, private.unwrap());
         let public = (Algorithm::HS256, EncodingKey::from_secret(keys.public_key_pem().as_bytes()).unwrap());
         for ((algorithm, key), audience, gets_in) in

@@ -1,5 +1,6 @@
 //! Each stated limit, just within it and just past it.
 
+use playkernel::ext::Infrastructure;
 use playkernel_bridge::Jwt;
 use tokio::io::AsyncWriteExt;
 
@@ -40,7 +41,8 @@ async fn sixteen_frames_may_come_before_the_welcome() {
             raw.send(json!(["intent", id, "Chat.Say", 1])).await;
         }
         if count == 16 {
-            server.act(|cx| cx.sessions().of_player("16").map(|session| cx.reach(Ready(session))));
+            let session = server.act(|cx| cx.sessions().of_player("16")).unwrap();
+            server.act(move |cx| cx.reach(Ready(session)));
         }
         assert_eq!(raw.next().await[0], expected);
     }
@@ -50,7 +52,7 @@ async fn sixteen_frames_may_come_before_the_welcome() {
 #[tokio::test]
 async fn a_guests_secret_needs_16_bytes_and_a_tokens_32() {
     assert_eq!([31, 32].map(|bytes| Jwt::hs256("x".repeat(bytes)).is_ok()), [false, true]);
-    let server = Server::custom(settings(), |game| game.service(Bridge::default().guests()));
+    let server = Server::custom(settings(), |game| game.service(offering(Bridge::default().guests())));
     for (bytes, expected) in [(15, "bye"), (16, "welcome")] {
         assert_eq!(server.raw(json!({ "guest": "x".repeat(bytes) })).await.next().await[0], expected);
     }
@@ -81,10 +83,16 @@ async fn no_more_is_retained_than_a_late_joiner_can_be_sent() {
     let tile = |key| Tile(key, "x".repeat(1024 - r#"["fact","Game.Tile",[1000,""]]"#.len()));
     server.act(move |cx| {
         cx.on(|game, _, fault: &Fault| game.0.push(fault.message.clone()));
-        (1000..1512).chain(1000..1512).for_each(|key| cx.publish_remote(&tile(key)));
+        for key in (1000..1512).chain(1000..1512) {
+            cx.publish_remote(&tile(key));
+        }
     });
     assert_eq!(server.act(|cx| cx.0.len()), 0);
-    server.act(move |cx| (1512..4000).for_each(|key| cx.publish_remote(&tile(key))));
+    server.act(move |cx| {
+        for key in 1512..4000 {
+            cx.publish_remote(&tile(key));
+        }
+    });
     server.noted("raise `max_backlog_bytes`").await;
     // One who joined in the tick that sends all those would be closed.
     server.act(|cx| cx.after(Duration::ZERO, |cx| cx.0.push("ticked".into())));
@@ -107,7 +115,11 @@ async fn the_rust_client_keeps_65_536_unconfirmed_intents() {
 async fn one_who_joins_in_a_tick_with_too_much_is_closed_and_not_left_with_a_gap() {
     let server = Server::start();
     let _first = server.welcomed("a").await;
-    let half = |cx: &mut Cx<Game>| (0..6).for_each(|_| cx.publish_remote_named("World.Map", &"x".repeat(100_000)));
+    let half = |cx: &mut Cx<Game>| {
+        for _ in 0..6 {
+            cx.publish_remote_named("World.Map", &"x".repeat(100_000));
+        }
+    };
     server.act(move |cx| {
         cx.guard(move |cx, _: &mut MayJoin| {
             half(cx);
@@ -116,6 +128,71 @@ async fn one_who_joins_in_a_tick_with_too_much_is_closed_and_not_left_with_a_gap
         cx.subscribe(move |cx, _: &SessionStart| half(cx));
     });
     assert_eq!(server.welcomed("b").await.next().await[1], "too_slow");
+}
+
+#[tokio::test]
+async fn a_client_that_reads_late_gets_every_byte_and_its_pongs_between_whole_frames() {
+    let server = Server::with(BridgeSettings { max_backlog_bytes: (64 << 20).try_into().unwrap(), ..settings() });
+    let mut raw = server.welcomed("a").await;
+    let mut witness = server.client("b").await;
+    // More than the system's buffers hold, so writes to the first client are cut short.
+    let map = |round: usize| round.to_string().repeat(1 << 20);
+    for round in 0..10 {
+        server.act(move |cx| cx.publish_remote_named("World.Map", &map(round)));
+        raw.0.send(Message::Ping("are you there".into())).await.unwrap();
+        witness.next().await.unwrap();
+    }
+    let mut rounds = 0;
+    let mut pongs = 0;
+    while rounds < 10 || pongs == 0 {
+        match tokio::time::timeout(PATIENCE, raw.0.next()).await.unwrap().unwrap().unwrap() {
+            Message::Pong(_) => pongs += 1,
+            Message::Text(text) if text.starts_with("[[\"ping\"") => {}
+            frame => {
+                assert!(frame == Message::text(format!("[[\"fact\",\"World.Map\",\"{}\"]]", map(rounds))));
+                rounds += 1;
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn while_200_000_intents_wait_for_a_tick_sockets_pause_and_nothing_is_lost() {
+    #[derive(Debug, Serialize, Deserialize, Command)]
+    #[command("Test.Count", per_second = 1_000_000)]
+    struct Count(u32);
+    const TOTAL: u32 = 210_000;
+
+    let settings = BridgeSettings { frames_per_second: 1_000_000.try_into().unwrap(), ..settings() };
+    let server = Server::custom(settings, |game| game.service(bridge().intent::<Count>()));
+    let mut raw = server.welcomed("a").await;
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let monitor = server.act(move |cx| {
+        let last = std::cell::Cell::new(0);
+        cx.on_intent(move |_, io, count: &Intent<Count>| {
+            if count.body.0 != last.replace(count.body.0) + 1 || count.body.0 == TOTAL {
+                io.out.post_remote(News(count.body.0));
+            }
+            Ok(())
+        });
+        // The kernel is stuck from the end of this turn.
+        cx.defer(move |_| _ = released.recv_timeout(PATIENCE));
+        cx.monitor()
+    });
+    let send = async {
+        for id in 1..=TOTAL {
+            raw.0.feed(Message::text(format!("[\"intent\",{id},\"Test.Count\",{id}]"))).await.unwrap();
+        }
+        raw.0.flush().await.unwrap();
+    };
+    let release_once_full = async {
+        while monitor.turned_away("bridge_arrivals") == Some(0) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        drop(release);
+    };
+    tokio::time::timeout(PATIENCE, async { tokio::join!(send, release_once_full) }).await.unwrap();
+    assert_eq!(raw.next().await, json!(["fact", "Game.News", TOTAL]));
 }
 
 #[tokio::test]

@@ -1,9 +1,14 @@
-//! The bridge, over real sockets.
+//! The bridge, over real sockets and in memory.
 
 mod answers;
 mod facts;
+mod in_memory;
 mod intents;
 mod joining;
 mod limits;
+mod mistakes;
 mod resuming;
+mod rooms;
 mod support;
+#[cfg(feature = "typescript")]
+mod typescript;

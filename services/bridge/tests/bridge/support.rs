@@ -35,26 +35,19 @@ pub struct Score {
     pub points: Option<u32>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Chat.Say", per_second = 100_000, validate = Self::check)]
 pub struct Say(pub u32);
-impl Command for Say {
-    const NAME: &'static str = "Chat.Say";
-    const PER_SECOND: u32 = 100_000;
 
-    fn validate(&self) -> Result<(), &'static str> {
+impl Say {
+    fn check(&self) -> Result<(), &'static str> {
         if self.0 == 13 { Err("unlucky") } else { Ok(()) }
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Query)]
+#[query("Math.Double", answer = u32, per_second = 2)]
 pub struct Double(pub u32);
-impl Command for Double {
-    const NAME: &'static str = "Math.Double";
-    const PER_SECOND: u32 = 2;
-}
-impl Query for Double {
-    type Reply = u32;
-}
 
 /// Notes comings, goings and complaints. `Say` comes back to everyone as `News`.
 #[derive(Default)]
@@ -81,11 +74,27 @@ pub fn offering(bridge: Bridge) -> Bridge {
         if score.points.is_some() { Keep::Latest(score.team.into()) } else { Keep::Forget(score.team.into()) }
     };
     let bridge = bridge.forward::<News>().forward_to(|hand: &Hand| hand.0).retain(keep).forward_named("World.*");
-    bridge.intent::<Say>().intent::<Double>().page("/", "<p>hello")
+    bridge.intent::<Say>().query::<Double>().page("/", "<p>hello")
 }
 
 pub fn settings() -> BridgeSettings {
     BridgeSettings { address: ([127, 0, 0, 1], 0).into(), ..BridgeSettings::default() }
+}
+
+/// A test kernel with this bridge in memory, and no game. A test adds handlers through its probe.
+pub fn in_memory(bridge: Bridge) -> TestKernel {
+    TestKernel::of(bridge.in_memory()).unwrap()
+}
+
+/// A service whose `start` is a function.
+pub struct Starts<const N: u8>(pub fn(&mut Cx<Starts<N>>));
+
+impl<const N: u8> Service for Starts<N> {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        let start = cx.0;
+        start(cx);
+        Ok(())
+    }
 }
 
 pub struct Server {
@@ -151,9 +160,7 @@ impl Server {
 
     /// A socket that has said `hello`.
     pub async fn raw(&self, hello: Value) -> Raw {
-        let mut raw = Raw(tokio_tungstenite::connect_async(url(self.port)).await.unwrap().0, Vec::new());
-        raw.send(json!(["hello", hello])).await;
-        raw
+        Raw::hello(self.port, hello).await
     }
 
     pub async fn welcomed(&self, player: &str) -> Raw {
@@ -166,7 +173,9 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.handle.request_shutdown();
-        self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
     }
 }
 
@@ -201,6 +210,12 @@ pub struct Raw(
 );
 
 impl Raw {
+    pub async fn hello(port: u16, hello: Value) -> Self {
+        let mut raw = Self(tokio_tungstenite::connect_async(url(port)).await.unwrap().0, Vec::new());
+        raw.send(json!(["hello", hello])).await;
+        raw
+    }
+
     pub async fn send(&mut self, message: Value) {
         self.0.send(Message::text(message.to_string())).await.unwrap();
     }

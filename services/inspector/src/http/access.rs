@@ -3,14 +3,14 @@
 use std::net::SocketAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hyper::header::{AUTHORIZATION, HOST, ORIGIN};
-use hyper::http::uri::Authority;
-use hyper::{HeaderMap, StatusCode};
 use playkernel::settings::{self, Secret};
 use playkernel::{ServiceResult, ensure};
+use playkernel_http::http::header::{AUTHORIZATION, HOST, ORIGIN};
+use playkernel_http::http::uri::Authority;
+use playkernel_http::http::{HeaderMap, StatusCode};
 use subtle::ConstantTimeEq;
 
-use super::Failure;
+use super::content::Failure;
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -32,16 +32,16 @@ impl Access {
         let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or(""));
         let host = header(HOST).unwrap_or_default();
         if header(ORIGIN).is_some_and(|origin| origin.split_once("://").is_none_or(|(_, site)| site != host)) {
-            return Err((StatusCode::FORBIDDEN, "other sites' pages may not use the inspector".into()));
+            return Err(Failure::new(StatusCode::FORBIDDEN, "other sites' pages may not use the inspector"));
         }
         match (&self.token, header(AUTHORIZATION).and_then(offered)) {
             (Some(token), Some(offered)) if token.as_bytes().ct_eq(&offered).into() => Ok(()),
             (Some(_), _) => {
-                Err((StatusCode::UNAUTHORIZED, "give the token as a bearer token, or as the password".into()))
+                Err(Failure::new(StatusCode::UNAUTHORIZED, "give the token as a bearer token, or as the password"))
             }
             // Any site can point its own name at loopback.
             (None, _) if is_local(host) => Ok(()),
-            (None, _) => Err((StatusCode::FORBIDDEN, "open it as localhost, or give it a token".into())),
+            (None, _) => Err(Failure::new(StatusCode::FORBIDDEN, "open it as localhost, or give it a token")),
         }
     }
 }

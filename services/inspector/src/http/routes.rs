@@ -1,15 +1,19 @@
 //! What each path gives.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::{Request, StatusCode};
 use playkernel::prelude::*;
-use playkernel::{blocking, name};
+use playkernel::{Handle, blocking, name};
+use playkernel_http::http::request::Parts;
+use playkernel_http::http::{Method, StatusCode};
 use prometheus::TEXT_FORMAT;
-use serde::Serialize;
 use tokio::sync::oneshot;
 
-use super::{Content, Failure, Server, TEXT};
+use super::access::Access;
+use super::content::{Content, Failure};
+use crate::exposition::Exposition;
+use crate::health::Health;
 use crate::mistakes::Reviewed;
 use crate::watch::Filter;
 use crate::wiring::Snapshot;
@@ -17,84 +21,99 @@ use crate::{Inspector, mermaid, views};
 
 const KERNEL_PATIENCE: Duration = Duration::from_secs(3);
 
-macro_rules! files {
-    ($($path:literal $content_type:literal $file:literal)*) => {
-        [$(($path, concat!($content_type, "; charset=utf-8"), include_str!(concat!("../../web/", $file)))),*]
+/// One of the page's files.
+fn file(path: &str) -> Option<Content> {
+    const SCRIPT: &str = "text/javascript; charset=utf-8";
+    let (content_type, body) = match path {
+        "/" => ("text/html; charset=utf-8", include_str!("../../web/index.html")),
+        "/style.css" => ("text/css; charset=utf-8", include_str!("../../web/style.css")),
+        "/main.js" => (SCRIPT, include_str!("../../web/main.js")),
+        "/parts.js" => (SCRIPT, include_str!("../../web/parts.js")),
+        "/overview.js" => (SCRIPT, include_str!("../../web/overview.js")),
+        "/wiring.js" => (SCRIPT, include_str!("../../web/wiring.js")),
+        "/cascades.js" => (SCRIPT, include_str!("../../web/cascades.js")),
+        "/sessions.js" => (SCRIPT, include_str!("../../web/sessions.js")),
+        _ => return None,
     };
+    Some(Content { content_type, body: body.to_owned() })
 }
 
-const FILES: [(&str, &str, &str); 8] = files! {
-    "/" "text/html" "index.html"
-    "/style.css" "text/css" "style.css"
-    "/main.js" "text/javascript" "main.js"
-    "/parts.js" "text/javascript" "parts.js"
-    "/overview.js" "text/javascript" "overview.js"
-    "/wiring.js" "text/javascript" "wiring.js"
-    "/cascades.js" "text/javascript" "cascades.js"
-    "/sessions.js" "text/javascript" "sessions.js"
-};
-
-fn unavailable(cause: impl ToString) -> Failure {
-    (StatusCode::SERVICE_UNAVAILABLE, cause.to_string())
+/// A value in the request's query, or the empty string.
+fn parameter(request: &Parts, key: &str) -> String {
+    let mut pairs = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
+    pairs.find(|(name, _)| name == key).map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
 }
 
-fn bad_request(cause: impl ToString) -> Failure {
-    (StatusCode::BAD_REQUEST, cause.to_string())
-}
-
-fn json(value: impl Serialize) -> Content {
-    ("application/json", serde_json::to_string(&value).expect("text and numbers always encode"))
-}
-
-fn filter(names: &str, session: &str) -> Result<Filter, Failure> {
+fn filter(request: &Parts) -> Result<Filter, Failure> {
     let mut filter = Filter::default();
-    for pattern in names.split([',', ' ']).filter(|pattern| !pattern.is_empty()) {
-        filter.names.get_or_insert_with(name::Patterns::default).insert(pattern).map_err(bad_request)?;
+    for pattern in parameter(request, "names").split([',', ' ']).filter(|pattern| !pattern.is_empty()) {
+        filter.names.get_or_insert_with(name::Patterns::default).insert(pattern).map_err(Failure::bad_request)?;
     }
-    filter.session = (!session.is_empty()).then(|| session.parse()).transpose().map_err(bad_request)?;
+    let session = parameter(request, "session");
+    if !session.is_empty() {
+        filter.session = Some(session.parse().map_err(Failure::bad_request)?);
+    }
     Ok(filter)
 }
 
-impl Server {
-    pub(super) async fn route(&self, request: &Request<()>) -> Result<Content, Failure> {
-        let (method, path) = (request.method().as_str().replace("HEAD", "GET"), request.uri().path());
+fn not_found() -> Failure {
+    Failure::new(StatusCode::NOT_FOUND, "there is no such page")
+}
+
+pub(super) struct Routes {
+    pub(super) kernel: Handle,
+    pub(super) access: Access,
+    pub(super) metrics: Exposition,
+    pub(super) health: Arc<Health>,
+}
+
+impl Routes {
+    pub(super) async fn route(&self, request: &Parts) -> Result<Content, Failure> {
+        let path = request.uri.path();
         // These tell nothing about the game, and a load balancer may have no way to send a token.
-        match path {
-            "/livez" => return self.health.live().map(|()| (TEXT, "live".into())).map_err(unavailable),
-            "/readyz" => return self.health.ready().map(|()| (TEXT, "ready".into())).map_err(unavailable),
-            _ => self.access.check(request.headers())?,
+        if path == "/livez" {
+            self.health.live().map_err(Failure::unavailable)?;
+            return Ok(Content::text("live"));
         }
-        let query = |key: &str| {
-            let mut pairs = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-            pairs.find(|pair| pair.0 == key).map(|pair| pair.1.trim().to_owned()).unwrap_or_default()
-        };
-        match (&*method, path) {
-            ("GET", "/metrics") => self.metrics.text().map(|text| (TEXT_FORMAT, text)).map_err(unavailable),
-            ("GET", "/wiring.mmd") => {
-                self.view(Snapshot::take, |snapshot| (TEXT, mermaid::flowchart(&snapshot.arrange()))).await
+        if path == "/readyz" {
+            self.health.ready().map_err(Failure::unavailable)?;
+            return Ok(Content::text("ready"));
+        }
+        self.access.check(&request.headers)?;
+        match (&request.method, path) {
+            (&Method::GET | &Method::HEAD, _) => self.get(request).await,
+            (&Method::POST, "/api/capture") => {
+                let filter = filter(request)?;
+                self.view(|cx| views::capture(cx, Some(filter)), Content::json).await
             }
-            ("GET", "/api/wiring") => self.view(Snapshot::take, |snapshot| json(Reviewed::of(snapshot))).await,
-            ("GET", "/api/mistakes") => {
-                self.view(Snapshot::take, |snapshot| json(Reviewed::of(snapshot).mistakes)).await
+            (&Method::DELETE, "/api/capture") => self.view(|cx| views::capture(cx, None), Content::json).await,
+            _ => Err(not_found()),
+        }
+    }
+
+    async fn get(&self, request: &Parts) -> Result<Content, Failure> {
+        match request.uri.path() {
+            "/metrics" => {
+                let body = self.metrics.text().map_err(Failure::unavailable)?;
+                Ok(Content { content_type: TEXT_FORMAT, body })
             }
-            ("GET", "/api/overview") => self.view(views::overview, json).await,
-            ("GET", "/api/sessions") => {
-                let part = query("player");
-                self.view(move |cx| views::sessions(cx, &part), json).await
+            "/wiring.mmd" => {
+                self.view(Snapshot::take, |snapshot| Content::text(mermaid::flowchart(&snapshot.arrange()))).await
             }
-            ("GET", "/api/cascades") => {
-                let after = query("after").parse().unwrap_or(0);
-                self.view(move |cx| views::cascades(cx, after), json).await
+            "/api/wiring" => self.view(Snapshot::take, |snapshot| Content::json(Reviewed::of(snapshot))).await,
+            "/api/mistakes" => {
+                self.view(Snapshot::take, |snapshot| Content::json(Reviewed::of(snapshot).mistakes)).await
             }
-            ("POST" | "DELETE", "/api/capture") => {
-                let filter = (method == "POST").then(|| filter(&query("names"), &query("session"))).transpose()?;
-                self.view(|cx| views::capture(cx, filter), json).await
+            "/api/overview" => self.view(views::overview, Content::json).await,
+            "/api/sessions" => {
+                let part = parameter(request, "player");
+                self.view(move |cx| views::sessions(cx, &part), Content::json).await
             }
-            _ => {
-                let file = FILES.iter().find(|file| file.0 == path && method == "GET");
-                file.map(|file| (file.1, file.2.to_owned()))
-                    .ok_or((StatusCode::NOT_FOUND, "there is no such page".into()))
+            "/api/cascades" => {
+                let after = parameter(request, "after").parse().unwrap_or(0);
+                self.view(move |cx| views::cascades(cx, after), Content::json).await
             }
+            path => file(path).ok_or_else(not_found),
         }
     }
 
@@ -105,11 +124,17 @@ impl Server {
         show: impl FnOnce(T) -> Content + Send + 'static,
     ) -> Result<Content, Failure> {
         // Or requests would fill a stuck kernel's inbox.
-        self.health.live().map_err(|_| unavailable("the kernel is stuck in a tick"))?;
+        self.health.live().map_err(|_| Failure::unavailable("the kernel is stuck in a tick"))?;
         let (send, copied) = oneshot::channel();
-        self.kernel.with(|cx| _ = (!send.is_closed()).then(|| send.send(copy(cx)))).map_err(unavailable)?;
-        let copied = tokio::time::timeout(KERNEL_PATIENCE, copied).await.ok().and_then(Result::ok);
-        let copied = copied.ok_or_else(|| unavailable("the kernel does not answer"))?;
+        let copy_if_awaited = |cx: &mut Cx<Inspector>| {
+            if !send.is_closed() {
+                _ = send.send(copy(cx));
+            }
+        };
+        self.kernel.with(copy_if_awaited).map_err(Failure::unavailable)?;
+        let Ok(Ok(copied)) = tokio::time::timeout(KERNEL_PATIENCE, copied).await else {
+            return Err(Failure::unavailable("the kernel does not answer"));
+        };
         Ok(blocking(|| show(copied)).await)
     }
 }

@@ -1,0 +1,70 @@
+//! The frames that a client has not acknowledged. They are both the resume buffer and the measure of a slow client.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::messages::Frame;
+
+struct Entry {
+    /// The count of messages up to this frame's end.
+    end: u64,
+    bytes: Arc<[u8]>,
+}
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    entries: VecDeque<Entry>,
+    bytes: usize,
+    /// The count of messages that have been pushed.
+    pushed: u64,
+    acknowledged: u64,
+    /// How many of `entries` the present connection has been given.
+    written: usize,
+}
+
+impl Backlog {
+    #[inline]
+    pub(super) fn push(&mut self, frame: Frame) {
+        self.bytes += frame.bytes.len();
+        self.pushed += u64::from(frame.count);
+        self.entries.push_back(Entry { end: self.pushed, bytes: frame.bytes });
+    }
+
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The next frame to write.
+    #[inline]
+    pub(super) fn next(&mut self) -> Option<&[u8]> {
+        let entry = self.entries.get(self.written)?;
+        self.written += 1;
+        Some(&entry.bytes)
+    }
+
+    pub(super) fn acknowledge(&mut self, received: u64) {
+        // Only what was written can have been received, or a client could read nothing and never seem slow.
+        if let Some(last_written) = self.written.checked_sub(1) {
+            self.forget_up_to(received.min(self.entries[last_written].end));
+        }
+    }
+
+    /// Goes on from the message after `received`. Returns false if no frame that is kept begins there.
+    pub(super) fn rewind(&mut self, received: u64) -> bool {
+        if received != self.acknowledged && self.entries.iter().all(|entry| entry.end != received) {
+            return false;
+        }
+        self.forget_up_to(received);
+        self.written = 0;
+        true
+    }
+
+    fn forget_up_to(&mut self, received: u64) {
+        while let Some(entry) = self.entries.pop_front_if(|entry| entry.end <= received) {
+            self.acknowledged = entry.end;
+            self.bytes -= entry.bytes.len();
+            self.written = self.written.saturating_sub(1);
+        }
+    }
+}

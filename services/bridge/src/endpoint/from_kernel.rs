@@ -1,0 +1,119 @@
+//! What the endpoint does with the kernel's output.
+
+use std::time::Duration;
+
+use playkernel::{EndReason, SessionId};
+
+use super::connection::{Channel, Connection, State};
+use super::messages::{Admitted, Arrival, ConnectionId, Frame, Output};
+use super::rules::Rules;
+use super::state_machine::Endpoint;
+use crate::protocol::Refusal;
+
+impl<H: Clone> Endpoint<H> {
+    /// Takes all that a tick has for the clients.
+    pub(crate) fn handle_output(&mut self, output: Output, now: Duration) {
+        let has_broadcast = output.has_broadcast();
+        for (id, admission) in output.admissions {
+            match admission {
+                Ok(admitted) => self.admit(id, admitted, now),
+                Err(refusal) => self.kick(id, refusal, now),
+            }
+        }
+        for session in output.ready {
+            if let Some(&id) = self.by_session.get(&session) {
+                self.welcome(id, now);
+            }
+        }
+        if output.has_lost_frames {
+            self.close_sessions_as_too_slow(now);
+        }
+        for (session, frame) in output.frames {
+            self.send(session, frame, has_broadcast, now);
+        }
+        for (session, goodbye) in output.ended {
+            if let Some(&id) = self.by_session.get(&session) {
+                self.close(id, goodbye, now);
+            }
+        }
+        if has_broadcast {
+            self.broadcast(&output.broadcast, now);
+        }
+    }
+
+    /// Says goodbye to every connection that is left, since the kernel will answer no more joins.
+    pub(crate) fn handle_shutdown(&mut self, now: Duration) {
+        for id in self.connections.keys().collect::<Vec<_>>() {
+            self.close(id, Refusal::shutdown(), now);
+        }
+        self.arrivals.clear();
+    }
+
+    fn admit(&mut self, id: ConnectionId, admitted: Admitted, now: Duration) {
+        if self.state(id) != Some(State::Joining) {
+            // The client went while the kernel was starting its session.
+            self.arrivals.push(Arrival::Left { session: admitted.session, reason: EndReason::Left });
+            return;
+        }
+        let channel = Channel::new(admitted, self.connections[id].format, &self.rules, now);
+        self.attach(id, channel);
+    }
+
+    fn send(&mut self, session: SessionId, frame: Option<Frame>, skips_broadcast: bool, now: Duration) {
+        let Some(&id) = self.by_session.get(&session) else { return };
+        let connection = &mut self.connections[id];
+        let Some(channel) = &mut connection.channel else { return };
+        channel.skips_broadcast = skips_broadcast;
+        if let Some(frame) = frame
+            && !queue(connection, frame, &self.rules, &mut self.writable)
+        {
+            self.close_as_too_slow(id, now);
+        }
+    }
+
+    fn broadcast(&mut self, frames: &[Option<Frame>; 2], now: Duration) {
+        let mut too_slow = Vec::new();
+        self.writable.reserve(self.connections.len());
+        for (id, connection) in &mut self.connections {
+            let Some(channel) = &mut connection.channel else { continue };
+            if std::mem::take(&mut channel.skips_broadcast) || connection.state == State::Closing {
+                continue;
+            }
+            if let Some(frame) = &frames[connection.format as usize]
+                && !queue(connection, frame.clone(), &self.rules, &mut self.writable)
+            {
+                too_slow.push(id);
+            }
+        }
+        for id in too_slow {
+            self.close_as_too_slow(id, now);
+        }
+    }
+
+    fn close_sessions_as_too_slow(&mut self, now: Duration) {
+        for id in self.connections.keys().collect::<Vec<_>>() {
+            if self.live_session(id).is_some() {
+                self.rules.limits.backlog.hit();
+                self.kick(id, Refusal::new("too_slow", "the server could not send its frames in time"), now);
+            }
+        }
+    }
+
+    fn close_as_too_slow(&mut self, id: ConnectionId, now: Duration) {
+        self.rules.limits.backlog.hit();
+        let reason =
+            format!("more than {} bytes were sent and not acknowledged", self.rules.settings.max_backlog_bytes);
+        self.kick(id, Refusal::new("too_slow", reason), now);
+    }
+}
+
+/// Adds a frame to a connection's backlog. Returns false if that is now too large.
+#[inline]
+fn queue<H: Clone>(connection: &mut Connection<H>, frame: Frame, rules: &Rules, writable: &mut Vec<H>) -> bool {
+    let Some(channel) = &mut connection.channel else { return true };
+    channel.backlog.push(frame);
+    if connection.state == State::Open {
+        writable.push(connection.handle.clone());
+    }
+    channel.backlog.bytes() <= rules.settings.max_backlog_bytes.get()
+}

@@ -1,0 +1,127 @@
+//! The last stages of an intent: its guards, its handler, and seeing that a query is answered.
+
+use std::any::Any;
+use std::time::Duration;
+
+use playkernel::{Cx, SessionId, log};
+
+use super::intent::{Answered, Intent, MayIntend};
+use super::listeners::Listeners;
+use super::replies::{denial, failure, reject, send_refusal};
+use crate::command::Command;
+use crate::endpoint::{CheckedIntent, RefusedIntent};
+use crate::protocol::Refusal;
+
+/// How long a query's ticket may be kept. Clients give up after 45 seconds.
+const ANSWER_TIME: Duration = Duration::from_secs(40);
+
+/// Asks the guards and publishes. It gives the mark of a query that has had no answer yet.
+type CarryOut<S> = fn(&mut Route<S>, &mut Cx<S>, CheckedIntent) -> Result<Option<Answered>, Refusal>;
+
+/// A command on the whitelist, as the kernel's thread knows it.
+pub(crate) struct Route<S> {
+    pub(crate) name: &'static str,
+    pub(crate) is_query: bool,
+    carry_out: CarryOut<S>,
+    listeners: Listeners,
+    has_warned: bool,
+}
+
+impl<S: 'static> Route<S> {
+    pub(crate) fn of<T: Command>(is_query: bool) -> Self {
+        Self {
+            name: T::NAME,
+            is_query,
+            carry_out: Self::carry_out::<T>,
+            listeners: Listeners::new(T::NAME),
+            has_warned: false,
+        }
+    }
+
+    /// Carries out an intent. If it is a query that still needs an answer, it gives that to watch.
+    #[inline]
+    pub(super) fn dispatch(&mut self, cx: &mut Cx<S>, intent: CheckedIntent) -> Option<OpenQuery> {
+        let CheckedIntent { session, id, .. } = intent;
+        match (self.carry_out)(self, cx, intent) {
+            Ok(answered) => {
+                Some(OpenQuery { session, id, name: self.name, answered: answered?, deadline: cx.now() + ANSWER_TIME })
+            }
+            Err(refusal) => {
+                reject(&mut cx.io(), RefusedIntent { session, id, name: self.name.to_owned(), refusal });
+                None
+            }
+        }
+    }
+
+    fn carry_out<T: Command>(&mut self, cx: &mut Cx<S>, checked: CheckedIntent) -> Result<Option<Answered>, Refusal> {
+        let CheckedIntent { session, id, body, .. } = checked;
+        let body: Box<dyn Any> = body;
+        let body = *body.downcast::<T>().expect("a command is run as it was decoded");
+        let scope = match self.listeners.scope_for(cx, session) {
+            Ok(scope) => scope,
+            Err(error) => {
+                cx.report(self.name, error);
+                return Err(failure());
+            }
+        };
+        let allowed = cx.ask(MayIntend { session, scope, body }).map_err(|denied| denial(&denied))?;
+        if !self.listeners.would_hear(cx, scope) {
+            self.warn_if_never_handled();
+            return Err(unhandled());
+        }
+        let intent = Intent::new(session, id, allowed.body, scope, self.is_query);
+        cx.publish(&intent);
+        let is_taken = intent.handler.get().is_some() || intent.answered.get().is_some();
+        if intent.was_passed_over.get() && !is_taken {
+            return Err(unhandled());
+        }
+        if !intent.is_query.get() {
+            return Ok(None);
+        }
+        let answered = intent.answered.into_inner().unwrap_or_default();
+        Ok(Some(answered).filter(|answered| !answered.get()))
+    }
+
+    /// It is no fault, since a client may send a room's intent while there is no room.
+    #[cold]
+    fn warn_if_never_handled(&mut self) {
+        if self.listeners.is_empty() && !self.has_warned {
+            self.has_warned = true;
+            let mend = "add a handler with `on_intent` or `on_query`, or take it off the whitelist";
+            log::warn(format_args!("a client sent `{}`, which nothing handles, and was refused; {mend}", self.name));
+        }
+    }
+}
+
+fn unhandled() -> Refusal {
+    Refusal::new("denied", "nothing handles this intent here")
+}
+
+/// A query whose handler has returned without an answer.
+pub(super) struct OpenQuery {
+    session: SessionId,
+    id: u64,
+    name: &'static str,
+    answered: Answered,
+    deadline: Duration,
+}
+
+impl OpenQuery {
+    /// Refuses it if its answer is late, or can never come. Returns whether it is still open.
+    pub(super) fn watch<S: 'static>(&self, cx: &mut Cx<S>) -> bool {
+        if self.answered.get() || !cx.sessions().contains(self.session) {
+            return false;
+        }
+        let mistake = if !self.answered.has_tickets() {
+            "the query was dropped with no answer; give its ticket to `sessions.reply` or `sessions.refuse`".to_owned()
+        } else if cx.now() >= self.deadline {
+            format!("the query had no answer within {ANSWER_TIME:?}; answer sooner, or send the result as a fact")
+        } else {
+            return true;
+        };
+        self.answered.set();
+        send_refusal(cx.sessions(), self.session, self.id, &failure());
+        cx.report(self.name, mistake);
+        false
+    }
+}

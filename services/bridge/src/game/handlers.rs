@@ -1,0 +1,202 @@
+//! Adding the one handler that carries a command out.
+
+use std::cell::{Cell, OnceCell};
+use std::panic::Location;
+use std::rc::Rc;
+
+use playkernel::ext::{Infrastructure, Owner, catch};
+use playkernel::{Connection, Cx, Io, ServiceResult};
+
+use super::intent::{Intent, Ticket};
+use super::replies::{Replies, denial, failure, refuse_ticket};
+use super::wiring_check;
+use crate::command::{Command, Query};
+
+/// Adds the one handler that carries a command out. Other services can still listen to its [`Intent`] with `cx.on`.
+///
+/// If a handler returns [`deny`](playkernel::deny), the client is refused with that reason. Any other error, or a
+/// panic, is a fault, and the client is told only that it failed. A handler that is added through `cx.during(scope)`
+/// hears only that scope's members, and one through `cx.during(session)` only that session.
+pub trait Intents<S> {
+    /// Carries out each `T` with a method.
+    ///
+    /// ```
+    /// use playkernel::prelude::*;
+    /// use playkernel_bridge::prelude::*;
+    ///
+    /// #[derive(Debug, serde::Serialize, serde::Deserialize, Command)]
+    /// #[command("Door.Open")]
+    /// struct Open;
+    ///
+    /// struct Door;
+    /// impl Service for Door {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_intent(|_, _, _: &Intent<Open>| deny("it is locked"));
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Door)?;
+    /// let red = game.join("red")?;
+    /// assert_eq!(game.intend(red, Open).unwrap_err().reason, "it is locked");
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    fn on_intent<T: Command>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult + 'static,
+    ) -> Connection;
+
+    /// Carries out each `T` with a closure, which may `ask` and `publish` at once.
+    fn subscribe_intent<T: Command>(
+        &mut self,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> ServiceResult + 'static,
+    ) -> Connection;
+
+    /// Answers each `T` with what a method returns.
+    fn on_query<T: Query>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult<T::Reply> + 'static,
+    ) -> Connection;
+
+    /// Gives each `T` to a closure, with a [`Ticket`] to answer it now or later, such as once a save is confirmed.
+    fn subscribe_query<T: Query>(
+        &mut self,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> ServiceResult + 'static,
+    ) -> Connection;
+}
+
+impl<S: 'static> Intents<S> for Cx<'_, S> {
+    #[track_caller]
+    fn on_intent<T: Command>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult + 'static,
+    ) -> Connection {
+        self.subscribe_intent(move |cx, intent| {
+            let (service, mut io) = cx.split();
+            method(service, &mut io, intent)
+        })
+    }
+
+    #[track_caller]
+    fn subscribe_intent<T: Command>(
+        &mut self,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> ServiceResult + 'static,
+    ) -> Connection {
+        add_handler(self, false, handler)
+    }
+
+    #[track_caller]
+    fn on_query<T: Query>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult<T::Reply> + 'static,
+    ) -> Connection {
+        self.subscribe_query(move |cx, intent, ticket| {
+            let (service, mut io) = cx.split();
+            let reply = method(service, &mut io, intent)?;
+            Ok(io.sessions.reply(ticket, &reply)?)
+        })
+    }
+
+    #[track_caller]
+    fn subscribe_query<T: Query>(
+        &mut self,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> ServiceResult + 'static,
+    ) -> Connection {
+        add_handler(self, true, move |cx, intent| handler(cx, intent, intent.ticket()))
+    }
+}
+
+/// What is known of a handler, beside its code.
+struct Handler {
+    location: &'static Location<'static>,
+    answers: bool,
+    connection: Cell<Connection>,
+    /// The session that it is bound to. It is looked up for the first intent.
+    session: OnceCell<Option<Owner>>,
+}
+
+#[track_caller]
+fn add_handler<S: 'static, T: Command>(
+    cx: &mut Cx<'_, S>,
+    answers: bool,
+    code: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> ServiceResult + 'static,
+) -> Connection {
+    let handler = Rc::new(Handler {
+        location: Location::caller(),
+        answers,
+        connection: Cell::default(),
+        session: OnceCell::new(),
+    });
+    let listener = handler.clone();
+    let connection = cx.subscribe(move |cx, intent: &Intent<T>| {
+        if !listener.serves(cx, intent) {
+            intent.was_passed_over.set(true);
+            return Ok(());
+        }
+        listener.take(intent)?;
+        let outcome = catch(|| {
+            listener.check_kind(intent)?;
+            code(cx, intent)
+        });
+        let Err(error) = outcome.unwrap_or_else(|panic| Err(panic.into())) else { return Ok(()) };
+        match error.into_denied() {
+            Ok(denied) => {
+                refuse_ticket(cx.sessions(), &intent.ticket(), &denial(&denied));
+                Ok(())
+            }
+            Err(error) => {
+                refuse_ticket(cx.sessions(), &intent.ticket(), &failure());
+                Err(error)
+            }
+        }
+    });
+    handler.connection.set(connection);
+    if wiring_check::is_booting() {
+        check_at_boot(cx, T::NAME, &handler);
+    }
+    connection
+}
+
+impl Handler {
+    #[inline]
+    fn serves<S: 'static, T>(&self, cx: &mut Cx<'_, S>, intent: &Intent<T>) -> bool {
+        let bound_to = self.session.get_or_init(|| {
+            let wire = cx.wires().find(|wire| wire.connection() == self.connection.get())?;
+            wire.terms().session
+        });
+        bound_to.is_none_or(|session| session == intent.session.owner())
+    }
+
+    /// Fails if another handler has taken the intent, so that nothing is carried out twice.
+    #[inline]
+    fn take<T: Command>(&self, intent: &Intent<T>) -> ServiceResult {
+        if let Some(first) = intent.handler.get() {
+            return Err(wiring_check::two_handlers(T::NAME, first, self.location).into());
+        }
+        intent.handler.set(Some(self.location));
+        if self.answers {
+            intent.is_query.set(true);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_kind<T: Command>(&self, intent: &Intent<T>) -> ServiceResult {
+        if intent.is_query.get() && !self.answers {
+            return Err(wiring_check::unanswerable(T::NAME, self.location).into());
+        }
+        Ok(())
+    }
+}
+
+#[track_caller]
+fn check_at_boot<S: 'static>(cx: &mut Cx<'_, S>, name: &str, handler: &Handler) {
+    let connected: Vec<_> = cx.wires().filter(|wire| wire.pattern() == name).cloned().collect();
+    let Some(wire) = connected.iter().find(|wire| wire.connection() == handler.connection.get()) else { return };
+    if let Err(mistake) = wiring_check::check_handler(wire, handler.answers, &connected) {
+        // Adding a handler returns no error, and this is how anything else fails the `start` that is running.
+        cx.must_finish("checking its handlers", std::future::ready(mistake), |_, mistake| {
+            ServiceResult::Err(mistake.into())
+        });
+    }
+}

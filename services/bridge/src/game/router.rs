@@ -1,0 +1,164 @@
+//! Turns arrivals into sessions and intents, and gathers each tick's output.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use playkernel::{Cx, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId};
+
+use super::dispatch::{OpenQuery, Route};
+use super::forward::Forwarder;
+use super::marks::Marks;
+use super::outbox::Peer;
+use super::replies::{denial, reject};
+use crate::endpoint::{Admitted, Arrival, CheckedIntent, JoinRequest, Output, Rules};
+use crate::protocol::Refusal;
+
+/// The bridge's state on the kernel's thread. `S` is the service that it runs as: the bridge, or a test's probe.
+pub(crate) struct Router<S> {
+    /// In the whitelist's order. One is borrowed while its intent runs, and only an arrival's own turn runs one.
+    routes: RefCell<Vec<Route<S>>>,
+    /// Never borrowed while a listener runs.
+    clients: RefCell<Clients>,
+    max_clients: usize,
+    refused_joins: Limit,
+}
+
+struct Clients {
+    forwarder: Forwarder,
+    /// Sessions whose clients have not been welcomed. Their intents wait at the endpoint, so none runs early.
+    unready: BTreeSet<SessionId>,
+    open_queries: Vec<OpenQuery>,
+    output: Output,
+}
+
+impl<S: 'static> Router<S> {
+    /// Makes a router, and has it hear each fact that is published remotely.
+    pub(crate) fn attach(cx: &mut Cx<S>, rules: &Rules, routes: Vec<Route<S>>, marks: Marks) -> Rc<Self> {
+        let has_marks = !marks.names().is_empty();
+        let clients = Clients {
+            forwarder: Forwarder::new(marks, rules.settings.max_backlog_bytes.get()),
+            unready: BTreeSet::new(),
+            open_queries: Vec::new(),
+            output: Output::default(),
+        };
+        let router = Rc::new(Self {
+            routes: RefCell::new(routes),
+            clients: RefCell::new(clients),
+            max_clients: rules.settings.max_connections as usize,
+            refused_joins: rules.limits.connections.clone(),
+        });
+        if has_marks {
+            let router = router.clone();
+            cx.attach_bridge(move |cx, event| router.clients.borrow_mut().forwarder.forward(&mut cx.io(), event));
+        }
+        // The goodbye waits for `release`, so that it follows whatever other listeners send.
+        cx.at(Priority::CORE).on(|_, io, end: &SessionEnd| {
+            if let Some(peer) = Peer::of(io.sessions, end.session) {
+                peer.end_reason = end.reason.clone();
+            }
+        });
+        router
+    }
+
+    /// Adds the route of a command that has been added to the endpoint's whitelist.
+    pub(crate) fn add_route(&self, route: Route<S>) {
+        self.routes.borrow_mut().push(route);
+    }
+
+    pub(crate) fn has_route(&self, name: &str) -> bool {
+        self.routes.borrow().iter().any(|route| route.name == name)
+    }
+
+    pub(crate) fn has_clients(&self) -> bool {
+        self.clients.borrow().forwarder.peer_count() > 0
+    }
+
+    /// Does what one arrival asks. Call it as a turn of its own.
+    #[inline]
+    pub(crate) fn receive(&self, cx: &mut Cx<S>, arrival: Arrival) -> ServiceResult {
+        match arrival {
+            Arrival::Intent(intent) => self.dispatch(cx, intent),
+            Arrival::Join(request) => self.join(cx, &request)?,
+            Arrival::Refused(refused) => reject(&mut cx.io(), *refused),
+            Arrival::Left { session, reason } => {
+                cx.end_session_with(session, reason);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn dispatch(&self, cx: &mut Cx<S>, intent: CheckedIntent) {
+        if !cx.sessions().contains(intent.session) {
+            return;
+        }
+        let open_query = self.routes.borrow_mut()[intent.command].dispatch(cx, intent);
+        if let Some(open_query) = open_query {
+            self.clients.borrow_mut().open_queries.push(open_query);
+        }
+    }
+
+    fn join(&self, cx: &mut Cx<S>, request: &JoinRequest) -> ServiceResult {
+        match self.start_session(cx, request) {
+            Ok(session) => self.add_client(cx, request, session),
+            Err(refusal) => {
+                self.clients.borrow_mut().output.admissions.push((request.connection, Err(refusal)));
+                Ok(())
+            }
+        }
+    }
+
+    fn start_session(&self, cx: &mut Cx<S>, request: &JoinRequest) -> Result<SessionId, Refusal> {
+        let full = || Refusal::new("full", "the server is full");
+        // Sessions that wait for a resume hold no socket, and must not pile up without end.
+        let is_full = self.clients.borrow().forwarder.peer_count() >= self.max_clients;
+        if is_full && cx.sessions().of_player(&request.player).is_none() {
+            self.refused_joins.hit();
+            return Err(full());
+        }
+        cx.start_session(&request.player).map_err(|error| match error {
+            JoinError::Denied(denied) => denial(&denied),
+            JoinError::Full { .. } => full(),
+            other => Refusal::new("denied", other.to_string()),
+        })
+    }
+
+    /// Answers a join with a session that has started.
+    pub(crate) fn add_client(&self, cx: &mut Cx<S>, request: &JoinRequest, session: SessionId) -> ServiceResult {
+        let player = cx.sessions().player(session)?.clone();
+        let clients = &mut *self.clients.borrow_mut();
+        clients.forwarder.add_peer(cx.sessions(), session, request.format)?;
+        clients.unready.insert(session);
+        clients.output.admissions.push((request.connection, Ok(Admitted { session, player })));
+        Ok(())
+    }
+
+    /// Gives a session's client its last messages and its goodbye.
+    pub(crate) fn release(&self, cx: &mut Cx<S>, session: SessionId) {
+        let clients = &mut *self.clients.borrow_mut();
+        let Some(peer) = clients.forwarder.remove_peer(cx.sessions(), session, &mut clients.output) else { return };
+        let goodbye = match peer.end_reason {
+            EndReason::Replaced => Refusal::new("replaced", "this player has logged in again"),
+            EndReason::Shutdown => Refusal::shutdown(),
+            EndReason::Kicked(reason) => Refusal::new("kicked", reason),
+            _ => Refusal::new("left", "the session has ended"),
+        };
+        clients.unready.remove(&session);
+        clients.output.ended.push((session, goodbye));
+    }
+
+    /// Takes all that the clients have been sent since the last call.
+    pub(crate) fn take_output(&self, cx: &mut Cx<S>) -> Output {
+        let clients = &mut *self.clients.borrow_mut();
+        for open_query in std::mem::take(&mut clients.open_queries) {
+            if open_query.watch(cx) {
+                clients.open_queries.push(open_query);
+            }
+        }
+        let mut output = std::mem::take(&mut clients.output);
+        output.ready = clients.unready.extract_if(.., |&session| cx.sessions().is_ready(session)).collect();
+        clients.forwarder.finish(&mut cx.io(), &mut output);
+        output
+    }
+}

@@ -1,0 +1,205 @@
+//! The in-memory transport: clients with no socket, which speak JSON to the real endpoint and keep what they get.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::Duration;
+
+use playkernel::ext::Inlet;
+use playkernel::{PlayerId, SessionId};
+use serde_json::Value;
+
+use crate::command::Command;
+use crate::endpoint::{Arrival, ConnectionId, Disconnect, Endpoint, JoinRequest, Listing, Output, Rules, Transmit};
+use crate::notice::{Notice, ServerMessage, parse_frame};
+use crate::protocol::Format;
+use crate::walk::check_finite;
+
+const FORMAT: Format = Format::Json;
+/// How many facts of each topic a client keeps. Past it, the oldest go.
+const KEPT_FACTS: usize = 10_000;
+
+/// What a client was told in place of what it asked for.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{code}: {reason}")]
+pub struct Refused {
+    /// One of the protocol's codes, or `unanswered` for a query whose answer has not come yet.
+    pub code: String,
+    /// Why.
+    pub reason: String,
+}
+
+impl Refused {
+    pub(crate) fn new(code: &str, reason: impl ToString) -> Self {
+        Self { code: code.into(), reason: reason.to_string() }
+    }
+}
+
+/// What one client knows.
+#[derive(Default)]
+pub(crate) struct MemoryClient {
+    pub(crate) session: Option<SessionId>,
+    pub(crate) is_welcomed: bool,
+    /// Whether it was there from its session's start, and so has missed nothing.
+    pub(crate) has_whole_session: bool,
+    pub(crate) facts: HashMap<String, VecDeque<Value>>,
+    /// The id of the latest intent of each name.
+    latest_intents: HashMap<&'static str, u64>,
+    /// The answers to those.
+    answers: HashMap<u64, Result<Value, Refused>>,
+    pub(crate) goodbye: Option<Refused>,
+    last_intent: u64,
+    received: u64,
+}
+
+impl MemoryClient {
+    /// The answer to the latest intent with this name, if one has come.
+    pub(crate) fn answer(&self, name: &str) -> Option<&Result<Value, Refused>> {
+        self.answers.get(self.latest_intents.get(name)?)
+    }
+
+    /// Takes in a frame. Returns whether it asked for an acknowledgement.
+    fn read(&mut self, frame: &[u8]) -> bool {
+        let mut is_pinged = false;
+        for message in parse_frame(FORMAT, &frame.to_vec().into()).expect("the endpoint writes the protocol") {
+            match message {
+                ServerMessage::Notice(notice) => self.keep(notice),
+                ServerMessage::Welcome(_) => self.is_welcomed = true,
+                ServerMessage::Ping(_) => is_pinged = true,
+                ServerMessage::Bye { code, reason } => self.goodbye = Some(Refused { code, reason }),
+            }
+        }
+        is_pinged
+    }
+
+    fn keep(&mut self, notice: Notice) {
+        self.received += 1;
+        let (id, answer) = match notice {
+            Notice::Fact { topic, payload } => {
+                let facts = self.facts.entry(topic).or_default();
+                if facts.len() == KEPT_FACTS {
+                    facts.pop_front();
+                }
+                facts.push_back(payload.read().expect("it was read as JSON already"));
+                return;
+            }
+            Notice::Reply { id, body } => (id, body.read().map_err(|error| Refused::new("invalid", error))),
+            Notice::Refused { id, code, reason } => (id, Err(Refused { code, reason })),
+        };
+        if self.latest_intents.values().any(|&latest| latest == id) {
+            self.answers.insert(id, answer);
+        }
+    }
+}
+
+pub(crate) struct MemoryTransport {
+    endpoint: Endpoint<ConnectionId>,
+    inlet: Inlet<Arrival>,
+    /// They are kept after their goodbyes, so that a test can ask what they got.
+    clients: BTreeMap<ConnectionId, MemoryClient>,
+    by_session: HashMap<SessionId, ConnectionId>,
+}
+
+impl MemoryTransport {
+    pub(crate) fn new(rules: Rules, inlet: Inlet<Arrival>) -> Self {
+        Self { endpoint: Endpoint::new(rules), inlet, clients: BTreeMap::new(), by_session: HashMap::new() }
+    }
+
+    pub(crate) fn list(&mut self, listing: Listing) {
+        self.endpoint.list(listing);
+    }
+
+    pub(crate) fn client(&self, id: ConnectionId) -> &MemoryClient {
+        &self.clients[&id]
+    }
+
+    pub(crate) fn connection_of(&self, session: SessionId) -> Option<ConnectionId> {
+        self.by_session.get(&session).copied()
+    }
+
+    /// Connects a client that is taken to be `player`, and has it ask for a session.
+    pub(crate) fn join(&mut self, player: PlayerId, now: Duration) -> ConnectionId {
+        let id = self.connect(player, true, now);
+        self.deliver_arrivals();
+        id
+    }
+
+    /// Connects a client for a session that has already started. The caller answers the request.
+    pub(crate) fn adopt(&mut self, player: PlayerId, now: Duration) -> JoinRequest {
+        self.connect(player, false, now);
+        match self.endpoint.arrivals().pop() {
+            Some(Arrival::Join(request)) => request,
+            _ => unreachable!("a client that has said who it is asks to join"),
+        }
+    }
+
+    fn connect(&mut self, player: PlayerId, has_whole_session: bool, now: Duration) -> ConnectionId {
+        let id = self.endpoint.connect(FORMAT, now, |id| id);
+        self.clients.insert(id, MemoryClient { has_whole_session, ..MemoryClient::default() });
+        self.endpoint.handle_identity(id, player);
+        id
+    }
+
+    pub(crate) fn send<T: Command>(&mut self, id: ConnectionId, command: &T, now: Duration) -> Result<(), Refused> {
+        let client = self.clients.get_mut(&id).expect("no client is forgotten");
+        let mut frame = Vec::new();
+        // JSON would write `null` in place of such a number.
+        check_finite(command).map_err(|reason| Refused::new("invalid", reason))?;
+        let message = ("intent", client.last_intent + 1, T::NAME, command);
+        FORMAT.write(&mut frame, &message).map_err(|reason| Refused::new("invalid", reason))?;
+        client.last_intent += 1;
+        if let Some(earlier) = client.latest_intents.insert(T::NAME, client.last_intent) {
+            client.answers.remove(&earlier);
+        }
+        self.endpoint.handle_frame(id, &frame, now);
+        self.read_frames(id, now);
+        self.deliver_arrivals();
+        Ok(())
+    }
+
+    pub(crate) fn leave(&mut self, id: ConnectionId, now: Duration) {
+        self.endpoint.handle_disconnect(id, Disconnect::Left, now);
+        if let Some(client) = self.clients.get_mut(&id) {
+            client.goodbye.get_or_insert_with(|| Refused::new("left", "the session has ended"));
+        }
+        self.deliver_arrivals();
+    }
+
+    /// Gives the clients a tick's output. Returns whether that left work in the inlet.
+    pub(crate) fn handle_output(&mut self, output: Output, now: Duration) -> bool {
+        for (id, admission) in &output.admissions {
+            if let (Some(client), Ok(admitted)) = (self.clients.get_mut(id), admission) {
+                client.session = Some(admitted.session);
+                self.by_session.insert(admitted.session, *id);
+            }
+        }
+        self.endpoint.handle_output(output, now);
+        self.read_all_frames(now);
+        self.endpoint.handle_timeout(now);
+        self.read_all_frames(now);
+        self.deliver_arrivals()
+    }
+
+    fn read_all_frames(&mut self, now: Duration) {
+        for id in self.endpoint.take_writable() {
+            self.read_frames(id, now);
+        }
+    }
+
+    fn read_frames(&mut self, id: ConnectionId, now: Duration) {
+        let Some(client) = self.clients.get_mut(&id) else { return };
+        loop {
+            let mut is_pinged = false;
+            if self.endpoint.transmit(id, |frame| is_pinged = client.read(frame)) != Transmit::Frame {
+                return;
+            }
+            if is_pinged {
+                self.endpoint.handle_frame(id, format!("[\"ack\",{}]", client.received).as_bytes(), now);
+            }
+        }
+    }
+
+    /// Returns whether the inlet took any.
+    fn deliver_arrivals(&mut self) -> bool {
+        let arrivals = self.endpoint.arrivals();
+        !arrivals.is_empty() && self.inlet.send_all(arrivals).is_ok()
+    }
+}

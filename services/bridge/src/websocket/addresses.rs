@@ -1,0 +1,80 @@
+//! How many connections each remote address has, so that one machine cannot take them all.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::{Arc, Mutex};
+
+use super::stream::lock;
+
+#[derive(Clone, Default)]
+pub(super) struct AddressCounts(Arc<Mutex<HashMap<IpAddr, u32>>>);
+
+/// Counts against its address until it is dropped.
+pub(super) struct AddressPermit {
+    counts: AddressCounts,
+    subscriber: Option<IpAddr>,
+}
+
+/// `None` for this machine and its own network, where a proxy speaks for many.
+fn subscriber(address: IpAddr) -> Option<IpAddr> {
+    match address.to_canonical() {
+        IpAddr::V4(address) if address.is_loopback() || address.is_private() => None,
+        IpAddr::V4(address) => Some(address.into()),
+        IpAddr::V6(address) if address.is_loopback() || address.is_unique_local() => None,
+        // One subscriber has a whole /64.
+        IpAddr::V6(address) => Some(Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into()),
+    }
+}
+
+impl AddressCounts {
+    pub(super) fn admit(&self, address: IpAddr, limit: u32) -> Option<AddressPermit> {
+        let subscriber = subscriber(address);
+        if let Some(subscriber) = subscriber {
+            let mut counts = lock(&self.0);
+            let count = counts.get(&subscriber).copied().unwrap_or(0);
+            if count >= limit {
+                return None;
+            }
+            counts.insert(subscriber, count + 1);
+        }
+        Some(AddressPermit { counts: self.clone(), subscriber })
+    }
+}
+
+impl Drop for AddressPermit {
+    fn drop(&mut self) {
+        let Some(subscriber) = self.subscriber else { return };
+        let mut counts = lock(&self.counts.0);
+        if let Some(count) = counts.remove(&subscriber)
+            && count > 1
+        {
+            counts.insert(subscriber, count - 1);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subscriber_has_its_limit_and_a_proxy_has_none() {
+        let counts = AddressCounts::default();
+        let admit = |address: &str| counts.admit(address.parse().unwrap(), 2);
+        for [first, second, third] in
+            [["192.0.2.1", "::ffff:192.0.2.1", "192.0.2.1"], ["2001:db8::1", "2001:db8::2", "2001:db8::3"]]
+        {
+            let mut permits = vec![admit(first).unwrap(), admit(second).unwrap()];
+            assert!(admit(third).is_none());
+            assert!(admit("192.0.2.2").is_some());
+            assert!(admit("2001:db8:1::1").is_some());
+            permits.pop();
+            assert!(admit(third).is_some());
+        }
+        for proxy in ["127.0.0.1", "10.0.0.1", "fd00::1"] {
+            let permits = [admit(proxy), admit(proxy), admit(proxy)];
+            assert!(permits.iter().all(Option::is_some));
+        }
+        assert!(lock(&counts.0).is_empty());
+    }
+}

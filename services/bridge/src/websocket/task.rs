@@ -1,0 +1,168 @@
+//! One socket's task, from the upgrade on: it reads frames, checks the token, and closes the socket.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
+use tungstenite::protocol::frame::coding::CloseCode;
+use tungstenite::{Error, Message};
+
+use super::shared::{Checking, Shared, TokenCheck};
+use super::socket::{Ending, Socket, SocketIo};
+use super::stream::lock;
+use crate::endpoint::{Disconnect, LINGER, State};
+
+/// How many frames are read before other sockets get a turn.
+const FRAMES_PER_POLL: usize = 128;
+
+pub(super) struct SocketTask {
+    pub(super) shared: Arc<Shared>,
+    pub(super) socket: Arc<Socket>,
+    pub(super) check: Option<TokenCheck>,
+    /// The check of this client's token, while that runs. It is dropped if the client goes.
+    pub(super) checking: Option<Checking>,
+    /// Counts against `max_handshakes` until the client has said who it is.
+    pub(super) handshake: Option<OwnedSemaphorePermit>,
+    /// Set while the inlet is full.
+    pub(super) is_paused: bool,
+    /// Set once nothing more can be read.
+    pub(super) has_read_all: bool,
+}
+
+impl SocketTask {
+    pub(super) async fn run(mut self) {
+        let ending = poll_fn(|context| self.poll(context)).await;
+        self.checking = None;
+        let io = lock(&self.socket.io).take();
+        if let (Ending::Close, Some(io)) = (ending, io) {
+            // Boxed, so that an open connection does not carry its state.
+            _ = Box::pin(timeout(LINGER, io.stream.close())).await;
+        }
+    }
+
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Ending> {
+        let socket = self.socket.clone();
+        if let Some(io) = lock(&socket.io).as_mut() {
+            io.waker.clone_from(context.waker());
+            if io.ending.is_none() && self.may_read(context) {
+                self.read(io, context);
+            }
+        }
+        // Outside the locks, since this is the game's code.
+        self.poll_token_check(context);
+        let mut io = lock(&socket.io);
+        let Some(io) = io.as_mut() else { return Poll::Ready(Ending::Drop) };
+        if io.ending.is_none() {
+            self.shared.write(&socket, io, &mut Vec::new());
+        }
+        io.ending.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn may_read(&mut self, context: &Context<'_>) -> bool {
+        if self.is_paused {
+            let mut state = self.shared.lock();
+            self.is_paused = !state.endpoint.arrivals().is_empty();
+            if self.is_paused {
+                state.paused.push(context.waker().clone());
+            }
+        }
+        !self.is_paused && !self.has_read_all
+    }
+
+    fn read(&mut self, io: &mut SocketIo, context: &mut Context<'_>) {
+        // Read first, so that no system call is made under the endpoint's lock.
+        let mut messages = Vec::new();
+        let mut failure = None;
+        while messages.len() < FRAMES_PER_POLL && !self.has_read_all {
+            match io.stream.poll_read(context) {
+                Poll::Ready(Ok(message)) => {
+                    self.has_read_all = message.is_close();
+                    messages.push(message);
+                }
+                Poll::Ready(Err(error)) => {
+                    self.has_read_all = true;
+                    failure = Some(error);
+                }
+                Poll::Pending => break,
+            }
+        }
+        if messages.len() == FRAMES_PER_POLL {
+            context.waker().wake_by_ref();
+        }
+        if !messages.is_empty() || failure.is_some() {
+            io.ending = self.hand_over(&messages, failure, context);
+        }
+    }
+
+    /// Tells the endpoint what was read.
+    fn hand_over(&mut self, messages: &[Message], failure: Option<Error>, context: &Context<'_>) -> Option<Ending> {
+        let id = self.socket.id;
+        let mut token = None;
+        let mut ending = None;
+        let mut state = self.shared.lock();
+        let now = self.shared.now();
+        let endpoint = &mut state.endpoint;
+        for message in messages {
+            let frame = match message {
+                Message::Text(text) => text.as_bytes(),
+                Message::Binary(bytes) => bytes,
+                Message::Close(close) => {
+                    let is_leaving =
+                        close.as_ref().is_none_or(|close| matches!(close.code, CloseCode::Normal | CloseCode::Away));
+                    endpoint.handle_disconnect(
+                        id,
+                        if is_leaving { Disconnect::Left } else { Disconnect::Dropped },
+                        now,
+                    );
+                    ending = Some(Ending::Close);
+                    break;
+                }
+                Message::Ping(_) | Message::Pong(_) | Message::Frame(_) => {
+                    endpoint.handle_control_frame(id, now);
+                    continue;
+                }
+            };
+            if let Some(offered) = endpoint.handle_frame(id, frame, now) {
+                token = Some(offered);
+            }
+        }
+        match failure {
+            None => {}
+            Some(Error::Capacity(_)) => endpoint.handle_oversized_frame(id, now),
+            Some(error @ Error::Utf8(_)) => endpoint.handle_malformed_frame(id, error.to_string(), now),
+            Some(_) => {
+                endpoint.handle_disconnect(id, Disconnect::Dropped, now);
+                ending = Some(Ending::Drop);
+            }
+        }
+        if self.handshake.is_some() && matches!(endpoint.state(id), Some(State::Joining | State::Open)) {
+            self.handshake = None;
+        }
+        if !self.shared.settle(&mut state) {
+            self.is_paused = true;
+            state.paused.push(context.waker().clone());
+        }
+        if let (Some(token), Some(check)) = (token, self.check.take()) {
+            self.checking = Some(Box::pin(async move { check(token).await }));
+        }
+        ending
+    }
+
+    fn poll_token_check(&mut self, context: &mut Context<'_>) {
+        let Some(checking) = &mut self.checking else { return };
+        let checked = match playkernel::ext::catch(|| checking.as_mut().poll(context)) {
+            Ok(Poll::Pending) => return,
+            Ok(Poll::Ready(checked)) => checked,
+            Err(_) => Err("the server could not check this".into()),
+        };
+        self.checking = None;
+        if checked.is_ok() {
+            self.handshake = None;
+        }
+        let mut state = self.shared.lock();
+        state.endpoint.handle_token_check(self.socket.id, checked, self.shared.now());
+        self.shared.settle(&mut state);
+    }
+}
