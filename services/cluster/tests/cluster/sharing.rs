@@ -38,7 +38,7 @@ fn a_fact_that_is_sent_against_its_marks_is_reported_and_one_that_arrives_is_not
             if let Sight::Mismatch { topic, mismatch, .. } = sight {
                 record.borrow_mut().push(format!("{topic} {mismatch:?}"));
             }
-        })
+        });
     });
     a.kernel.publish_remote(&Say(1));
     a.kernel.publish_remote_named("Chat.Room", &1);
