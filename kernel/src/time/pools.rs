@@ -65,6 +65,13 @@ struct CallSite {
     service: Option<u32>,
 }
 
+impl CallSite {
+    #[inline(always)]
+    fn of<W: 'static>(author: Author) -> Self {
+        Self { closure: TypeId::of::<W>(), location: author.location, service: author.service }
+    }
+}
+
 struct Pool {
     slots: Box<dyn Slots>,
     author: Author,
@@ -94,10 +101,10 @@ impl Pools {
 
     #[inline(always)]
     pub(super) fn insert<W: 'static>(&mut self, work: Work<W>, author: Author) -> Timer {
-        let site = CallSite { closure: TypeId::of::<W>(), location: author.location, service: author.service };
+        let site = CallSite::of::<W>(author);
         let pool = match self.latest {
             Some((latest, pool)) if latest == site => pool,
-            _ => self.find::<W>(site, author, work.run),
+            _ => self.find::<W>(author, work.run),
         };
         self.len += 1;
         Timer { pool, slot: self.slots(pool).insert(work.closure) }
@@ -149,7 +156,9 @@ impl Pools {
     }
 
     #[inline(never)]
-    fn find<W: 'static>(&mut self, site: CallSite, author: Author, run: Run) -> u32 {
+    fn find<W: 'static>(&mut self, author: Author, run: Run) -> u32 {
+        // Made again here, so that the fast path can keep its own in registers.
+        let site = CallSite::of::<W>(author);
         let pool = *self.sites.entry(site).or_insert_with(|| {
             self.pools.push(Pool { slots: Box::new(Slab::<W>::new()), author, run });
             self.pools.len() as u32 - 1
