@@ -135,6 +135,11 @@ impl Handle {
         self.0.request_shutdown();
     }
 
+    /// Whether a service, a handle or a signal has asked for the shutdown. Slow work at the boot should check it.
+    pub fn shutdown_requested(&self) -> bool {
+        self.0.shutdown_requested()
+    }
+
     fn send_ask<K: Hook + Send>(&self, request: K) -> Result<oneshot::Receiver<Result<K, Denied>>, HandleError> {
         let (reply, answer) = oneshot::channel();
         self.run(move |bus| {

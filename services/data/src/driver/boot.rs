@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use playkernel::prelude::*;
-use playkernel::{Config, log};
+use playkernel::{Config, Handle, log};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::schedule::RETRY;
@@ -31,7 +31,7 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
     cx.store = Store::new(&settings)?;
     // A little before the kernel's own deadline, whose error could not name the cause.
     let patience = cx.settings::<Config>()?.boot_deadline.mul_f64(0.9);
-    let opening = keep_trying(cx.store.clone(), cx.server, settings, patience);
+    let opening = keep_trying(cx.store.clone(), cx.server, settings, patience, cx.handle());
     cx.must_finish("opening the profile database", opening, |cx, outcome| {
         opened(cx, outcome?);
         Ok(())
@@ -56,6 +56,7 @@ async fn keep_trying(
     server: ServerId,
     settings: DataSettings,
     patience: Duration,
+    kernel: Handle,
 ) -> ServiceResult<Opened> {
     let deadline = Instant::now() + patience.min(Duration::from_secs(u32::MAX.into()));
     let mut last_cause = "the database did not answer".to_owned();
@@ -67,6 +68,9 @@ async fn keep_trying(
         if cause != last_cause {
             log::warn(format_args!("waiting for the profile database: {cause}"));
             last_cause = cause;
+        }
+        if kernel.shutdown_requested() {
+            return Err(format!("the server was asked to stop while it waited for the database: {last_cause}").into());
         }
         if Instant::now() + RETRY > deadline {
             break;

@@ -143,6 +143,22 @@ fn a_restart_after_a_kill_waits_for_no_lease(machine: &Machine) -> ServiceResult
     Ok(())
 }
 
+#[cfg(feature = "test-postgres")]
+fn a_signal_ends_a_boot_that_waits_for_its_database() -> ServiceResult {
+    let proxy = playkernel_testkit::Proxy::to(playkernel_testkit::free_port());
+    proxy.cut();
+    let machine = Machine { folder: TempDir::new()?, url: playkernel_testkit::Postgres::url(proxy.port, "game") };
+    let mut server = machine.start()?;
+    while proxy.refusals() == 0 {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    server.send(Signal::INT)?;
+    ensure_eq!(server.0.wait()?.code(), Some(1));
+    // Left alone, it would try about a hundred times.
+    ensure!(proxy.refusals() < 50);
+    Ok(())
+}
+
 pub fn main() -> ServiceResult {
     if std::env::var_os(IS_SERVER).is_some() {
         return serve();
@@ -169,5 +185,9 @@ pub fn main() -> ServiceResult {
             if servers > 1 { Err(format!("{servers} servers' rows are left").into()) } else { Ok(()) }
         }));
     }
+    #[cfg(feature = "test-postgres")]
+    trials.push(Trial::test("a_signal_ends_a_boot_that_waits_for_its_database", || {
+        Ok(a_signal_ends_a_boot_that_waits_for_its_database()?)
+    }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
