@@ -6,6 +6,7 @@ use std::fmt;
 
 use foldhash::HashSet;
 
+use crate::name_map::same;
 use crate::{Caller, Hub, NameError, Owner, Sight, log, name};
 
 /// Names made at run time are reported only while there are fewer reports than this, since they have no end.
@@ -60,6 +61,8 @@ pub(crate) enum Naming {
 pub(crate) struct Marks {
     /// Names, and the stems of families.
     stems: HashSet<String>,
+    /// The last name that was found among those. Facts come in runs, and a mark is never taken back.
+    last_marked: String,
     /// The services whose bridges send only what they have marked.
     services: Vec<Option<Owner>>,
     /// The names, or for names made at run time the stems, that were reported as sent locally.
@@ -128,7 +131,16 @@ impl<H: 'static> Hub<H> {
     /// Reports a remote publish that no bridge will send, unless one has been reported.
     #[inline]
     pub(crate) fn check_remote(&mut self, name: &str, naming: Naming, by: Option<&Caller>) {
-        if !self.marks.services.is_empty() && self.marks.narrowest(name).is_none() {
+        if !self.marks.services.is_empty() && !same(&self.marks.last_marked, name) {
+            self.look_up_mark(name, naming, by);
+        }
+    }
+
+    #[inline(never)]
+    fn look_up_mark(&mut self, name: &str, naming: Naming, by: Option<&Caller>) {
+        if self.marks.narrowest(name).is_some() {
+            name.clone_into(&mut self.marks.last_marked);
+        } else {
             self.report_unmarked(name, naming, by);
         }
     }

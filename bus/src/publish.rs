@@ -5,7 +5,7 @@ use std::any::{TypeId, type_name};
 use crate::marks::{Destination, Naming};
 use crate::name_map::same;
 use crate::roster::Audience;
-use crate::routes::{NamedCall, Route, TypedCall};
+use crate::routes::{NamedCall, TypedCall};
 use crate::{Activity, Event, FaultKind, Listener, Mismatch, Payload, Plan, ScopeId, Topic, Turn, in_order};
 
 /// What checking a type against its name found.
@@ -29,10 +29,10 @@ impl<'a, H: 'static> Turn<'a, H> {
     pub(crate) fn publish_for<T: Topic>(&mut self, destination: Destination, fact: &T) -> bool {
         let route = self.bus.hub.routes.route::<T>();
         match fact.scope() {
-            None if let Some(plan) = route.and_then(Route::ready_plan).cloned() => {
+            None if let Some(plan) = route.and_then(|route| route.ready_plan(destination)).cloned() => {
                 return self.deliver(T::NAME, fact, plan.iter());
             }
-            Some(scope) if let Some((shared, own)) = route.and_then(|route| route.ready_plans(scope)) => {
+            Some(scope) if let Some((shared, own)) = route.and_then(|route| route.ready_plans(destination, scope)) => {
                 return self.deliver(T::NAME, fact, in_order(&shared, Some(&own)));
             }
             _ => std::hint::cold_path(),
@@ -58,7 +58,7 @@ impl<'a, H: 'static> Turn<'a, H> {
             return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
         };
         let scope = (route.scope_of)(payload);
-        match route.ready_plan().filter(|_| scope.is_none()).cloned() {
+        match route.ready_plan(destination).filter(|_| scope.is_none()).cloned() {
             Some(plan) => self.deliver(name, payload, plan.iter()),
             None => self.reborrow().publish_opened(destination, name, payload, scope),
         }
@@ -138,11 +138,7 @@ impl<'a, H: 'static> Turn<'a, H> {
         payload: &P,
         scope: Option<ScopeId>,
     ) -> bool {
-        let route = self.bus.hub.routes.route_mut::<P>();
-        let is_in_order = match destination {
-            Destination::Local => route.vetted,
-            Destination::Remote => route.fits_name,
-        };
+        let is_in_order = self.bus.hub.routes.route_mut::<P>().is_vetted_for(destination);
         if !is_in_order && self.vet_route::<P>(destination, name) == Vetting::Refused {
             return false;
         }

@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 use anymap3::AnyMap;
 
+use crate::marks::Destination;
 use crate::name_map::{NameMap, same};
 use crate::roster::{Audience, Plans, plan_of};
 use crate::scoped_types::ScopedTypes;
@@ -35,15 +36,28 @@ pub(crate) struct Route<H, P> {
 }
 
 impl<H, P> Route<H, P> {
+    /// Only a local publish waits for the net bridges' marks to be checked.
     #[inline(always)]
-    pub(crate) fn ready_plan(&self) -> Option<&Plan<TypedCall<H, P>>> {
-        self.plans.all.as_ref().filter(|_| self.vetted)
+    pub(crate) fn is_vetted_for(&self, destination: Destination) -> bool {
+        match destination {
+            Destination::Local => self.vetted,
+            Destination::Remote => self.fits_name,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ready_plan(&self, destination: Destination) -> Option<&Plan<TypedCall<H, P>>> {
+        self.plans.all.as_ref().filter(|_| self.is_vetted_for(destination))
     }
 
     #[inline(always)]
     #[expect(clippy::type_complexity, reason = "a pair of plans")]
-    pub(crate) fn ready_plans(&self, scope: ScopeId) -> Option<(Plan<TypedCall<H, P>>, Plan<TypedCall<H, P>>)> {
-        let own = self.plans.get(Audience::Bound(Some(scope))).filter(|_| self.vetted)?;
+    pub(crate) fn ready_plans(
+        &self,
+        destination: Destination,
+        scope: ScopeId,
+    ) -> Option<(Plan<TypedCall<H, P>>, Plan<TypedCall<H, P>>)> {
+        let own = self.plans.get(Audience::Bound(Some(scope))).filter(|_| self.is_vetted_for(destination))?;
         Some((self.plans.get(Audience::Bound(None))?, own))
     }
 }
