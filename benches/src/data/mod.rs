@@ -2,6 +2,7 @@
 
 mod one_by_one;
 mod server;
+mod trouble;
 
 use std::time::{Duration, Instant};
 
@@ -16,19 +17,25 @@ const PLAYERS: usize = 10_000;
 
 pub fn group() -> Group {
     macro_rules! on_each_store {
-        ($($name:literal, $target:literal, $run:ident;)*) => {
+        ($($name:literal, $target:literal, $run:path;)*) => {
             vec![$(
                 Trial { name: concat!($name, ", SQLite"), target: $target, run: || $run(&Database::sqlite()) },
                 Trial { name: concat!($name, ", PostgreSQL"), target: $target, run: || $run(&Database::postgres()) },
             )*]
         };
     }
-    let trials = on_each_store! {
+    let mut trials = on_each_store! {
         "save 10,000 profiles", "15× one transaction each", save;
         "10,000 change each second", "2 ms a tick at p99, and stored within 1 s", churn;
         "1,000 join at once", "150 ms", join;
         "move between servers", "2 s from a live one, 30 s from a dead one", handover;
+        "restart after a kill", "2 s", trouble::restart;
     };
+    trials.extend([
+        Trial { name: "50 ms away, 3 joins a second", target: "1 s", run: trouble::far_database },
+        Trial { name: "30 of 1 MiB load at 2 MB/s", target: "saves within 2 s", run: trouble::slow_link },
+        Trial { name: "3,000 wait for a lease, 50 ms away", target: "0.5 s", run: trouble::waiting_crowd },
+    ]);
     Group { name: "data", races: Vec::new(), trials }
 }
 

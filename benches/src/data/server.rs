@@ -26,13 +26,21 @@ struct Item {
     count: u16,
 }
 
+impl Bag {
+    /// Repeats its items until it takes about this many bytes.
+    pub fn grow_to(&mut self, bytes: usize) {
+        let count = self.items.len() * bytes / 2048;
+        self.items = self.items.iter().cycle().take(count).cloned().collect();
+    }
+}
+
 impl Part for Bag {
     const NAME: &'static str = "bag";
 }
 
 pub struct Database {
     pub settings: DataSettings,
-    _postgres: Option<Postgres>,
+    postgres: Option<Postgres>,
     _folder: TempDir,
 }
 
@@ -43,7 +51,7 @@ impl Database {
         let unsaved_folder = folder.path().join("unsaved");
         Self {
             settings: DataSettings { file, unsaved_folder, ..DataSettings::default() },
-            _postgres: None,
+            postgres: None,
             _folder: folder,
         }
     }
@@ -52,7 +60,12 @@ impl Database {
         let postgres = Postgres::start();
         let mut database = Self::sqlite();
         database.settings.url = Postgres::url(postgres.port, &postgres.new_database()).as_str().into();
-        Self { _postgres: Some(postgres), ..database }
+        Self { postgres: Some(postgres), ..database }
+    }
+
+    /// PostgreSQL's port.
+    pub fn port(&self) -> u16 {
+        self.postgres.as_ref().expect("it is PostgreSQL").port
     }
 
     /// Checks, through another connection, that a spread of the server's profiles is stored as it has them.
@@ -117,11 +130,15 @@ pub struct Server {
 }
 
 impl Server {
+    pub fn boot(settings: DataSettings) -> Self {
+        let builder = Kernel::builder().section(settings).environment(Vec::<(&str, &str)>::new());
+        let kernel = builder.service(DataDriver::default()).service(Game::default()).boot().unwrap();
+        Self { kernel, sessions: Vec::new(), began: Instant::now() }
+    }
+
     /// Each player has a full bag, stored.
     pub fn with_players(database: &Database, count: usize) -> Self {
-        let builder = Kernel::builder().section(database.settings.clone()).environment(Vec::<(&str, &str)>::new());
-        let kernel = builder.service(DataDriver::default()).service(Game::default()).boot().unwrap();
-        let mut server = Self { kernel, sessions: Vec::new(), began: Instant::now() };
+        let mut server = Self::boot(database.settings.clone());
         let mut random = fastrand::Rng::with_seed(1);
         server.join(0..count);
         for player in 0..count {

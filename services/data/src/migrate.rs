@@ -121,7 +121,9 @@ impl Migrate for Value {
             Value::String(_) => self,
             Value::Map(entries) if entries.len() == 1 => &mut entries[0].0,
             other => {
-                return Err(wrong_shape("an enum, or a tagged enum's tag (for a map's key, use `rename`)", other).into());
+                return Err(
+                    wrong_shape("an enum, or a tagged enum's tag (for a map's key, use `rename`)", other).into()
+                );
             }
         };
         if name.as_str() == Some(from) {
