@@ -8,13 +8,11 @@ use serde::{Deserialize, Serialize};
 /// From 1 to 13. The higher takes the trick.
 pub type Card = u8;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Part)]
+#[part("deck")]
 pub struct Deck {
     pub cards: Vec<Card>,
     pub wins: u32,
-}
-impl Part for Deck {
-    const NAME: &'static str = "deck";
 }
 
 #[derive(Debug, Serialize, Topic)]

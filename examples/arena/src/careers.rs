@@ -6,10 +6,6 @@ use playkernel_data::prelude::*;
 
 use crate::facts::{Career, Deed, Feat, QuestProgress, Rename, Totals};
 
-impl Part for Career {
-    const NAME: &'static str = "career";
-}
-
 pub struct CareerService;
 
 /// Edits a player's career, and tells them the new totals.

@@ -4,6 +4,7 @@ use playkernel::prelude::*;
 use playkernel_bridge::TypeScript;
 use playkernel_bridge::prelude::*;
 use playkernel_cluster::Cluster;
+use playkernel_data::Part;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -153,7 +154,8 @@ pub struct QuestProgress {
     pub goal: u32,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS, Part)]
+#[part("career")]
 pub struct Career {
     pub name: Option<String>,
     pub visits: u32,
