@@ -15,11 +15,11 @@ pub enum ClientError {
     Unreachable(String),
     /// The server ended the session, or did not begin one.
     #[error("the server said goodbye ({code}): {reason}")]
-    #[expect(missing_docs, reason = "the protocol page lists them")]
+    #[allow(missing_docs, reason = "the protocol page lists them")]
     Closed { code: String, reason: String },
     /// The server refused the query.
     #[error("it was refused ({code}): {reason}")]
-    #[expect(missing_docs, reason = "the protocol page lists them")]
+    #[allow(missing_docs, reason = "the protocol page lists them")]
     Refused { code: String, reason: String },
     /// A message does not fit its type.
     #[error("a message has the wrong shape: {0}; check that both sides use the same types")]
@@ -31,7 +31,7 @@ pub enum ClientError {
 
 /// Something from the server.
 #[derive(Clone, Debug, PartialEq)]
-#[expect(missing_docs, reason = "the protocol page describes the fields")]
+#[allow(missing_docs, reason = "the protocol page describes the fields")]
 pub enum Notice {
     /// A marked fact.
     Fact { topic: String, payload: Body },

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex};
 
-use super::stream::lock;
+use super::lock::lock;
 
 #[derive(Clone, Default)]
 pub(super) struct AddressCounts(Arc<Mutex<HashMap<IpAddr, u32>>>);

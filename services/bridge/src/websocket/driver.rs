@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::task::{JoinSet, coop};
 use tokio::time::sleep_until;
 
+use super::lock::lock;
 use super::shared::Shared;
 use super::socket::Socket;
-use super::stream::lock;
 
 /// Timeouts this close together are handled together, so that many clients' heartbeats cost few wake-ups.
 const TIMER_STEP: Duration = Duration::from_millis(20);

@@ -14,10 +14,11 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::addresses::{AddressCounts, AddressPermit};
+use super::lock::lock;
 use super::routes::Routes;
 use super::shared::{Shared, TokenCheck};
 use super::socket::{Socket, SocketIo};
-use super::stream::{ByteStream, FrameStream, lock};
+use super::stream::{ByteStream, FrameStream};
 use super::task::SocketTask;
 use crate::protocol::Format;
 use crate::settings::BridgeSettings;

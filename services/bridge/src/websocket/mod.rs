@@ -6,6 +6,7 @@
 mod addresses;
 mod driver;
 mod listener;
+mod lock;
 mod outputs;
 mod routes;
 mod shared;

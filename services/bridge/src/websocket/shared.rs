@@ -10,9 +10,10 @@ use playkernel::ext::{Inlet, InletError};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::lock::lock;
 use super::outputs::OutputQueue;
 use super::socket::{Ending, Socket, SocketIo};
-use super::stream::{append_frame, lock};
+use super::stream::append_frame;
 use crate::endpoint::{Arrival, Disconnect, Endpoint, Transmit};
 
 /// Frames are gathered into one write until they pass this.

@@ -4,7 +4,6 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
@@ -18,11 +17,6 @@ use crate::protocol::Format;
 const READ_BUFFER_BYTES: usize = 4096;
 /// Room for one pong or close frame. While a client reads nothing, only its latest ping is answered.
 const CONTROL_BYTES: usize = 256;
-
-/// A panic in the game's code is caught before it leaves one of these locks, so a poisoned one is still sound.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// TCP, or TLS over it.
 pub(super) trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}

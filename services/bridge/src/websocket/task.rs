@@ -9,9 +9,9 @@ use tokio::time::timeout;
 use tungstenite::protocol::frame::coding::CloseCode;
 use tungstenite::{Error, Message};
 
+use super::lock::lock;
 use super::shared::{Checking, Shared, TokenCheck};
 use super::socket::{Ending, Socket, SocketIo};
-use super::stream::lock;
 use crate::endpoint::{Disconnect, LINGER, State};
 
 /// How many frames are read before other sockets get a turn.

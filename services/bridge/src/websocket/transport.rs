@@ -11,9 +11,9 @@ use tokio::sync::Semaphore;
 use super::addresses::AddressCounts;
 use super::driver;
 use super::listener::{Listener, SocketLimits};
+use super::lock::lock;
 use super::routes::{Pages, Routes};
 use super::shared::{Shared, TokenCheck};
-use super::stream::lock;
 use crate::endpoint::{Arrival, Endpoint, LINGER, Output, Rules};
 use crate::settings::BridgeSettings;
 
