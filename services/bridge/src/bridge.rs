@@ -20,13 +20,15 @@ use crate::websocket::{Pages, Setup, TokenCheck, WebSocketTransport};
 /// How many arrivals may wait for a tick, from all clients together. Past it, sockets are not read.
 const MAX_ARRIVALS: usize = 200_000;
 
+/// The in-memory transport, as the bridge and a test both hold it.
+pub(crate) type SharedMemory = Rc<RefCell<MemoryTransport>>;
+
 /// Serves WebSocket clients at `/ws`. The `bridge` section of the settings says where.
 ///
 /// Intents are run at the start of each tick, and each client's messages go out at its end, as one write. `Types` is
 /// what it records of the types that it lists: nothing, unless it began with `Bridge::typed`.
 pub struct Bridge<Types = Untyped> {
     config: Config,
-    #[cfg_attr(not(feature = "typescript"), expect(dead_code, reason = "only TypeScript reads it"))]
     pub(crate) types: Types,
     /// There from `init` on.
     running: Option<Running>,
@@ -53,7 +55,7 @@ struct Running {
     marked_names: Vec<String>,
     sockets: Option<WebSocketTransport>,
     /// Once this is there, it gets the output in place of the sockets.
-    memory: Option<Rc<RefCell<MemoryTransport>>>,
+    memory: Option<SharedMemory>,
     /// There until every service has started.
     wiring_check: Option<WiringCheck>,
 }
@@ -247,7 +249,7 @@ impl Bridge {
     }
 
     /// The router and the in-memory transport, which is made on first use. `None` if sockets have brought clients.
-    pub(crate) fn open_memory(cx: &mut Cx<Self>) -> Option<(Rc<Router<Self>>, Rc<RefCell<MemoryTransport>>)> {
+    pub(crate) fn open_memory(cx: &mut Cx<Self>) -> Option<(Rc<Router<Self>>, SharedMemory)> {
         let router = cx.running().router.clone();
         if cx.running().memory.is_none() && !router.has_clients() {
             let rules = cx.running().rules.clone();
@@ -258,11 +260,7 @@ impl Bridge {
 }
 
 /// Makes an in-memory transport, whose arrivals need not wait for a tick.
-pub(crate) fn open_memory<S: 'static>(
-    cx: &mut Cx<S>,
-    router: &Rc<Router<S>>,
-    rules: Rules,
-) -> Rc<RefCell<MemoryTransport>> {
+pub(crate) fn open_memory<S: 'static>(cx: &mut Cx<S>, router: &Rc<Router<S>>, rules: Rules) -> SharedMemory {
     let router = router.clone();
     let inlet = cx.inlet("bridge_arrivals", MAX_ARRIVALS, move |cx, arrival| router.receive(cx, arrival));
     Rc::new(RefCell::new(MemoryTransport::new(rules, inlet)))

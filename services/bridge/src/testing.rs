@@ -1,6 +1,5 @@
 //! Playing a client's part in a test or a spec. It is the real pipeline, with no socket.
 
-use std::cell::RefCell;
 use std::panic::Location;
 use std::rc::Rc;
 
@@ -8,11 +7,10 @@ use playkernel::prelude::*;
 use playkernel::testing::Probe;
 use serde_json::Value;
 
-use crate::bridge::{Bridge, open_memory};
+use crate::bridge::{Bridge, SharedMemory, open_memory};
 use crate::command::{Command, Query};
 use crate::endpoint::{ConnectionId, Limits, Listing, Rules};
 use crate::game::{Marks, Route, Router};
-use crate::memory::MemoryTransport;
 pub use crate::memory::Refused;
 
 /// Something that a test expected of a client, and that was not so.
@@ -230,7 +228,7 @@ enum Host {
 #[derive(Clone)]
 struct Harness {
     host: Host,
-    memory: Rc<RefCell<MemoryTransport>>,
+    memory: SharedMemory,
 }
 
 impl Harness {

@@ -29,7 +29,7 @@ async fn each_stage_refuses_in_its_turn_with_a_reason_and_the_session_goes_on() 
         });
         cx.on(|_, io, say: &Intent<Say>| {
             if say.body.0 == 3 {
-                io.sessions.refuse(say.ticket(), "no room")
+                io.sessions.refuse(say.ticket(), "no room");
             }
         });
     });

@@ -64,7 +64,7 @@ async fn a_client_may_be_sent_1_mib_at_once() {
     for (bytes, at, expected) in [(1 << 20, 1, "World.Map"), ((1 << 20) + 1, 1, "too_slow")] {
         let mut raw = server.welcomed("a").await;
         server.act(move |cx| {
-            cx.publish_remote_named("World.Map", &"x".repeat(bytes - r#"[["fact","World.Map",""]]"#.len()))
+            cx.publish_remote_named("World.Map", &"x".repeat(bytes - r#"[["fact","World.Map",""]]"#.len()));
         });
         assert_eq!(raw.next().await[at], expected);
     }
