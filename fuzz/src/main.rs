@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use playkernel::{SessionId, name};
 // The stored format's files name these at their crate's root.
-use playkernel_data::{DataError, Letter, LoadError};
+use playkernel_data::{DataError, LoadError, StoreError};
 use serde::{Deserialize, Serialize};
 
 // The parsers are private to their crates, so their files are compiled in here.
@@ -21,6 +21,7 @@ borrow! {
     protocol "../../services/bridge/src/protocol.rs"
     walk "../../services/bridge/src/walk.rs"
     packet "../../services/cluster/src/packet.rs"
+    codec "../../services/data/src/codec/mod.rs"
     format "../../services/data/src/format.rs"
     batch "../../services/data/src/batch.rs"
 }
@@ -77,7 +78,7 @@ fn envelopes(bytes: &[u8]) {
         assert_eq!(packet::Packet::read(&packet.write()), read);
     }
     let mut body = read.as_ref().map_or(bytes, |packet| &packet.body);
-    while let Some((_, payload)) = packet::pop_fact(&mut body, "") {
+    while let Some((_, payload)) = packet::pop_fact(&mut body) {
         _ = packet::decode::<Body>(payload);
         _ = packet::decode::<rmpv::Value>(payload);
     }
@@ -86,14 +87,16 @@ fn envelopes(bytes: &[u8]) {
 fn records(bytes: &[u8]) {
     let parts = format::unpack(bytes).unwrap_or_default();
     for part in parts.values().map(|part| &part.bytes[..]).chain([bytes]) {
-        _ = format::decode::<Body>(part);
-        _ = format::decode::<rmpv::Value>(part);
+        _ = codec::load::<Body>(part, codec::Rounding::Refused);
+        _ = codec::to_tree(part);
     }
     // What a file of unsaved profiles holds.
-    if let Some(mut batch) = rmp_serde::from_slice::<batch::Batch>(bytes).ok().filter(batch::Batch::is_sound) {
+    if let Ok(mut batch) = rmp_serde::from_slice::<batch::Batch>(bytes)
+        && batch.restore()
+    {
         let mut lost = BTreeSet::from_iter(batch.rows.first().map(|row| row.player.clone()));
-        batch.forsake(&mut lost);
-        assert!(batch.is_sound());
+        batch.discard(&mut lost, batch::Links::Trades);
+        assert!(batch.restore());
     }
 }
 
