@@ -85,6 +85,11 @@ impl<H: 'static> Hub<H> {
         move || turns.get()
     }
 
+    /// The session that a fact is about, if its type names one.
+    pub fn session_of(&self, event: &crate::Event<'_>) -> Option<crate::Owner> {
+        self.routes.session_of(event.topic(), event.payload()).flatten()
+    }
+
     /// State of a layer built on the bus, such as Hooks, if it has been made.
     #[inline]
     pub fn extension<X: 'static>(&mut self) -> Option<&mut X> {

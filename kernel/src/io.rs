@@ -88,6 +88,11 @@ impl<'a> Io<'a> {
         self.out.outbox.hub().disconnect(connection)
     }
 
+    /// The session that a fact heard by name is about: its `#[session]` field, if its type has one.
+    pub fn session_of(&mut self, event: &crate::Event<'_>) -> Option<crate::SessionId> {
+        self.out.outbox.hub().session_of(event).map(crate::SessionId::new)
+    }
+
     /// Where the fact being heard came from, or `None` if it was published on this server.
     pub fn origin(&self) -> Option<&crate::Origin> {
         self.out.outbox.origin()

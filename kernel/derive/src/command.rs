@@ -39,6 +39,7 @@ pub(crate) fn query(input: &DeriveInput) -> Result<TokenStream> {
     let Some(answer) = answer else {
         return Err(Error::new(name.span(), "give the type of the answer after the name: `answer = u32`"));
     };
+    options.extend(quote! { const IS_QUERY: bool = true; });
     let command = implement_command(input, &name, &options);
     let query = implement(input, quote!(::playkernel_bridge::Query), quote! { type Reply = #answer; });
     Ok(quote! { #command #query })

@@ -147,6 +147,13 @@ impl<S: 'static> Cx<'_, S> {
     #[track_caller]
     pub fn guard<K: Hook>(&mut self, guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static) -> Connection {
         let terms = self.terms();
+        let guard = move |cx: &mut Cx<'_, S>, request: &mut K| {
+            // An earlier guard may have changed the player's id.
+            if let Some(join) = (request as &mut dyn std::any::Any).downcast_mut::<crate::MayJoin>() {
+                join.replaces = cx.sessions().of_player(&join.player);
+            }
+            guard(cx, request)
+        };
         playkernel_hooks::guard(self.turn.hub(), terms, listener_of!(self, guard))
     }
 

@@ -159,3 +159,17 @@ fn a_handler_can_hold_two_values_and_list_the_sessions() -> ServiceResult {
     assert_eq!(game.sessions().pair::<Gold, Gold>(a, b).err(), Some(SessionError::NoSuchSession(b)));
     Ok(())
 }
+
+#[test]
+fn a_later_guard_is_told_which_session_the_changed_id_would_replace() {
+    let mut game = game(|cx| {
+        cx.on_ask(|_, _, join: &mut MayJoin| {
+            join.player = join.player.as_str().to_lowercase().into();
+            Ok(())
+        });
+        cx.on_ask(|_, _, join: &mut MayJoin| if join.replaces.is_some() { deny("already here") } else { Ok(()) });
+        Ok(())
+    });
+    game.start_session("red").unwrap();
+    assert!(game.start_session("RED").unwrap_err().to_string().contains("already here"));
+}

@@ -159,7 +159,7 @@ impl<Types> Bridge<Types> {
     where
         Types: Describe<T>,
     {
-        self.list::<T>(false)
+        self.list::<T>(T::IS_QUERY)
     }
 
     /// Puts a query on the whitelist. The bridge sees to it that each one gets an answer or a refusal.

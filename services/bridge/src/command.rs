@@ -25,6 +25,9 @@ pub trait Command: Debug + Serialize + DeserializeOwned + Send + 'static {
     const MAX_BYTES: usize = 1024;
     /// How often one client may send it, with bursts of two seconds' worth.
     const PER_SECOND: u32 = 60;
+    /// Set by the `Query` derive, so that a query is known as one however it is listed or handled.
+    #[doc(hidden)]
+    const IS_QUERY: bool = false;
 
     /// Checks what its type cannot, such as a range. Every float is finite by now.
     ///

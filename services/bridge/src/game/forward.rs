@@ -44,7 +44,7 @@ impl Forwarder {
     }
 
     pub(super) fn forward(&mut self, io: &mut Io, event: &Event) -> ServiceResult {
-        let (audience, encode) = self.marks.find(event, io.sessions)?;
+        let (audience, encode) = self.marks.find(event, io)?;
         let (scope, keep) = match audience {
             Audience::Shared { scope, keep } => (scope, keep),
             Audience::Session(session) => {

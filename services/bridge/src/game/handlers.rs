@@ -182,7 +182,7 @@ impl Handler {
 
     #[inline]
     fn check_kind<T: Command>(&self, intent: &Intent<T>) -> ServiceResult {
-        if intent.is_query.get() && !self.answers {
+        if (T::IS_QUERY || intent.is_query.get()) && !self.answers {
             return Err(wiring_check::unanswerable(T::NAME, self.location).into());
         }
         Ok(())

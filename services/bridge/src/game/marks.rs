@@ -3,11 +3,14 @@
 use std::any::type_name;
 
 use foldhash::HashMap;
-use playkernel::{Event, NameError, Payload, ScopeId, ServiceResult, SessionId, Sessions, Topic, name};
+use playkernel::{Event, Io, NameError, Payload, ScopeId, ServiceResult, SessionId, Sessions, Topic, name};
 use serde::Serialize;
 
 use crate::protocol::Format;
 use crate::walk::{Search, Stop, Walk, Walked};
+
+const ABOUT_ONE_SESSION: &str = "it is about one session, so it was not sent to others; mark it with `forward_to`, or if \
+                                 all may see it with `forward_public` or `retain_public`";
 
 /// What a retained fact does to its key.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,12 +110,15 @@ impl Marks {
 
     /// Who gets a fact, and how to encode it.
     #[inline]
-    pub(super) fn find(&self, event: &Event, sessions: &Sessions) -> ServiceResult<(Audience, Encode)> {
+    pub(super) fn find(&self, event: &Event, io: &mut Io) -> ServiceResult<(Audience, Encode)> {
         if let Some(mark) = self.topics.get(event.topic()) {
-            return Ok(((mark.find_audience)(event.payload(), sessions)?, mark.encode));
+            return Ok(((mark.find_audience)(event.payload(), io.sessions)?, mark.encode));
         }
         let encode: Encode = |format, bytes, event| format.write(bytes, &("fact", event.topic(), event.payload()));
         if self.patterns.matches(event.topic()) {
+            if io.session_of(event).is_some() {
+                return Err(ABOUT_ONE_SESSION.into());
+            }
             return Ok((Audience::Shared { scope: event.scope(), keep: None }, encode));
         }
         Ok((Audience::Nobody, encode))
@@ -121,8 +127,7 @@ impl Marks {
 
 fn check_is_public<T: Topic>(fact: &T) -> Result<(), &'static str> {
     if fact.session_key().is_some() {
-        return Err("it is about one session, so it was not sent to others; mark it with `forward_to`, or if all may \
-                    see it with `forward_public` or `retain_public`");
+        return Err(ABOUT_ONE_SESSION);
     }
     if fact.scope().is_none() && fact.serialize(Walk(ScopeField)) == Err(Stop::Found) {
         return Err(

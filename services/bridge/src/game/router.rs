@@ -35,7 +35,6 @@ struct Clients {
 impl<S: 'static> Router<S> {
     /// Makes a router, and has it hear each fact that is published remotely.
     pub(crate) fn attach(cx: &mut Cx<S>, rules: &Rules, routes: Vec<Route<S>>, marks: Marks) -> Rc<Self> {
-        let has_marks = !marks.names().is_empty();
         let clients = Clients {
             forwarder: Forwarder::new(marks, rules.settings.max_backlog_bytes.get()),
             unready: BTreeSet::new(),
@@ -48,10 +47,9 @@ impl<S: 'static> Router<S> {
             max_clients: rules.settings.max_connections as usize,
             refused_joins: rules.limits.connections.clone(),
         });
-        if has_marks {
-            let router = router.clone();
-            cx.attach_bridge(move |cx, event| router.clients.borrow_mut().forwarder.forward(&mut cx.io(), event));
-        }
+        // Even with no marks, so that the kernel reports a game's first fact that has none.
+        let sender = router.clone();
+        cx.attach_bridge(move |cx, event| sender.clients.borrow_mut().forwarder.forward(&mut cx.io(), event));
         // The goodbye waits for `release`, so that it follows whatever other listeners send.
         cx.at(Priority::CORE).on(|_, io, end: &SessionEnd| {
             if let Some(peer) = Peer::of(io.sessions, end.session) {

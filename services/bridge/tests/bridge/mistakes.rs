@@ -56,6 +56,30 @@ fn a_fact_that_looks_private_is_not_sent_to_everyone() -> ServiceResult {
 }
 
 #[test]
+fn a_fact_about_one_session_is_not_sent_to_everyone_for_being_in_a_marked_family() -> ServiceResult {
+    let mut game = in_memory(Bridge::default().forward_named("Game.*"));
+    let red = game.join("red")?;
+    let blue = game.join("blue")?;
+    game.publish_remote(&Loot(red, 5));
+    game.expect_fault("mark it with `forward_to`")?;
+    game.expect_not_received::<Loot>(blue)?;
+    game.finish()
+}
+
+#[test]
+fn a_derived_query_is_known_as_one_even_when_it_is_listed_as_an_intent() {
+    #[derive(Debug, Serialize, serde::Deserialize, Query)]
+    #[query("Game.Price", answer = u32)]
+    struct Price;
+    fn never_answer<S: 'static>(cx: &mut Cx<S>) {
+        cx.on_intent(|_, _, _: &Intent<Price>| Ok(()));
+    }
+    let bridge = Bridge::default().intent::<Price>().in_memory();
+    let error = boot_error(Kernel::builder().service(bridge).service(Starts::<0>(never_answer)));
+    assert!(error.contains("use `on_query`"), "{error}");
+}
+
+#[test]
 fn a_game_can_say_that_such_a_fact_is_public() -> ServiceResult {
     let mut game =
         in_memory(Bridge::default().forward_public::<Loot>().retain_public(|_: &Round| Keep::Latest("".into())));
@@ -171,6 +195,13 @@ fn a_command_may_be_as_large_as_a_frame_and_no_larger() {
     assert!(TestKernel::boot(booting(1024)).is_ok());
     let error = boot_error(booting(1023));
     assert!(error.contains("`Chat.Say` may take 1024 bytes") && error.contains("raise `max_frame_bytes`"), "{error}");
+}
+
+#[test]
+fn a_forgotten_mark_is_reported_even_if_it_would_be_the_only_one() {
+    let mut game = in_memory(Bridge::default());
+    game.publish_remote(&News(1));
+    assert_eq!(game.mismatches().len(), 1);
 }
 
 #[test]
