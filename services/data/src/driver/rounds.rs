@@ -84,10 +84,12 @@ fn begin_fetch(cx: &mut Cx<DataDriver>, now: Duration) {
 fn run(cx: &mut Cx<DataDriver>, now: Duration, trip: impl Future<Output = Reply> + Send + 'static) {
     cx.schedule.began = now;
     let Some(inlet) = cx.inlet.clone() else { return receive(cx, at_once(trip)) };
+    let spent = cx.spent.take();
     let guarded = async move {
         // Its own task, so that even a panic comes back as a reply.
         let mut task = tokio::task::JoinSet::new();
         task.spawn(trip);
+        drop(spent);
         let outcome = task.join_next().await.expect("the set holds one task");
         // The inlet closes only at the shutdown, which sends the batch again.
         _ = inlet.send(outcome.unwrap_or_else(|panic| Reply::Aborted(panic.to_string())));

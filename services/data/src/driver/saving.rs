@@ -155,6 +155,7 @@ impl DataDriver {
 
 fn stored(cx: &mut Cx<DataDriver>, sealed: Sealed) {
     let batch = &sealed.batch;
+    cx.spent = Some(batch.clone());
     cx.last_stored_batch = batch.number;
     cx.pending.borrow_mut().note_stored(batch);
     cx.metrics.saved.add(batch.rows.len() as u64);

@@ -17,10 +17,11 @@ const HEAD_START: Duration = Duration::from_micros(40);
 const SHORTEST_GATHER: Duration = Duration::from_millis(100);
 /// Past this, being stored in time matters more than a short tick.
 const OVERDUE: Duration = Duration::from_millis(800);
-/// The share of a step that encoding may use: as a rule, and for changes that are overdue.
+/// The share of a step that encoding may use: at first, and for changes that are overdue.
 const SHARE_OF_STEP: f64 = 0.06;
 const SHARE_WHEN_OVERDUE: f64 = 0.5;
 const SHORTEST_STEP: Duration = Duration::from_millis(4);
+const LARGE_CROWD: usize = 1000;
 const CHECKS_PER_TASK: usize = 256;
 /// At worst a change waits for one save and one fetch, and then for its own save.
 const TRIPS: u32 = 3;
@@ -43,9 +44,17 @@ pub(super) fn stage_due(cx: &mut Cx<DataDriver>, step: Duration) {
     let step = step.max(SHORTEST_STEP);
     _ = stage_while(cx, |cx, since| {
         let waited = now.saturating_sub(since);
-        let share = if waited >= overdue { SHARE_WHEN_OVERDUE } else { SHARE_OF_STEP };
+        let share = share_of_step(waited.saturating_sub(gather), overdue.saturating_sub(gather));
         waited >= gather && (cx.is_in_memory || (cx.stopwatch() - began).div_duration_f64(step) < share)
     });
+}
+
+/// The share grows as changes fall behind, so that a steady load is carried evenly, and not in bursts.
+fn share_of_step(late: Duration, overdue_at: Duration) -> f64 {
+    if late >= overdue_at {
+        return SHARE_WHEN_OVERDUE;
+    }
+    SHARE_OF_STEP * (1.0 + late.div_duration_f64(overdue_at))
 }
 
 /// Encodes every changed profile. Each failure ends its session and is reported, and the first is returned.
@@ -57,6 +66,7 @@ fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(&Cx<DataDriver>, Duratio
     let pending = cx.pending.clone();
     let next = |cx: &Cx<DataDriver>| pending.borrow_mut().changed.pop_front_if(|&mut (_, since)| is_due(cx, since));
     let mut outcome = Ok(());
+    let mut staged_count = 0;
     while let Some((session, _)) = next(cx) {
         let Ok(profile) = Profile::of_mut(cx.sessions(), session) else { continue };
         profile.is_queued = false;
@@ -68,7 +78,9 @@ fn stage_while(cx: &mut Cx<DataDriver>, is_due: impl Fn(&Cx<DataDriver>, Duratio
             evict_on_error(cx, saved)
         };
         outcome = outcome.and(staged);
-        if pending.borrow().unstarted_checks.len() >= CHECKS_PER_TASK {
+        staged_count += 1;
+        // In an ordinary tick the checks wait for the save, since a thread woken now could take the tick's core.
+        if staged_count >= LARGE_CROWD && pending.borrow().unstarted_checks.len() >= CHECKS_PER_TASK {
             start_checks(cx);
         }
     }

@@ -50,6 +50,8 @@ pub struct DataDriver {
     /// Held by the task that is reading parts back, so that those take one core at most.
     pub(super) checker: Arc<tokio::sync::Mutex<()>>,
     pub(super) sealed: Option<Sealed>,
+    /// The batch that was stored last. The next round frees it, since that is a long job for a tick.
+    pub(super) spent: Option<Arc<Batch>>,
     pub(super) last_batch: i64,
     pub(super) last_stored_batch: i64,
     pub(super) waiters: Vec<Waiter>,
@@ -166,6 +168,7 @@ impl DataDriver {
             pending: Rc::new(RefCell::new(Pending::new())),
             checker: Arc::default(),
             sealed: None,
+            spent: None,
             last_batch: 0,
             last_stored_batch: 0,
             waiters: Vec::new(),
