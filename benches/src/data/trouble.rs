@@ -1,5 +1,6 @@
 //! Profiles when things go wrong: a crash, a far database, a slow link and a crowd that waits.
 
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use playkernel_data::DataSettings;
@@ -18,7 +19,8 @@ pub fn restart(database: &Database) -> Figure {
     for lock in database.settings.unsaved_folder.read_dir().unwrap() {
         let path = lock.unwrap().path();
         std::fs::remove_file(&path).unwrap();
-        std::fs::write(&path, "").unwrap();
+        let number = std::fs::File::create(&path).unwrap().metadata().unwrap().ino();
+        std::fs::write(&path, number.to_string()).unwrap();
     }
     let began = Instant::now();
     let mut server = Server::with_players(database, 0);

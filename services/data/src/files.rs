@@ -41,6 +41,18 @@ pub(crate) fn identity(path: &Path) -> io::Result<(u64, u64)> {
     fs::metadata(path).map(|_| (0, 0))
 }
 
+/// A number that a file keeps when it is renamed, and that no copy of it has.
+#[cfg(unix)]
+pub(crate) fn file_number(file: &File) -> io::Result<u64> {
+    file.metadata().map(|metadata| std::os::unix::fs::MetadataExt::ino(&metadata))
+}
+
+/// Elsewhere a locked file cannot be copied.
+#[cfg(not(unix))]
+pub(crate) fn file_number(_: &File) -> io::Result<u64> {
+    Ok(0)
+}
+
 /// Makes a file's new name survive a power cut.
 pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
     if cfg!(unix)

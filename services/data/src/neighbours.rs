@@ -3,12 +3,12 @@
 //! Each server keeps a file locked in the unsaved folder. The system unlocks it when the process ends, however it ends.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use playkernel::blocking;
 
-use crate::files::create_private;
+use crate::files::{create_private, file_number};
 use crate::store::{ServerId, Store, StoreResult};
 
 pub(crate) const UNSAVED: &str = "unsaved";
@@ -67,7 +67,8 @@ impl Locked {
 impl Neighbours {
     /// Shows that `server` is alive, for as long as the result is kept.
     pub(crate) fn announce(&self, server: ServerId) -> io::Result<Locked> {
-        Locked::create(self.folder.join(format!("{:016x}-{server:016x}.{LOCK}", self.database)), |_| Ok(()))
+        let path = self.folder.join(format!("{:016x}-{server:016x}.{LOCK}", self.database));
+        Locked::create(path, |mut file| file.write_all(file_number(file)?.to_string().as_bytes()))
     }
 
     /// Ends the lease of each neighbour that has died.
@@ -89,7 +90,11 @@ impl Neighbours {
                 && let Ok(Some(lock)) = Locked::open(entry.path())
                 && !unsaved_path(&self.folder, server).exists()
             {
-                dead.push((server, lock));
+                if is_original(&lock) {
+                    dead.push((server, lock));
+                } else {
+                    _ = lock.delete();
+                }
             }
         }
         dead
@@ -99,6 +104,14 @@ impl Neighbours {
         let name = path.file_name()?.to_str()?.strip_suffix(LOCK)?.strip_suffix('.')?;
         let server = name.strip_prefix(&format!("{:016x}-", self.database))?;
         ServerId::from_str_radix(server, 16).ok()
+    }
+}
+
+/// A copy of a live server's folder has its lock file too, unlocked. Each holds its own number, which a copy does not.
+fn is_original(lock: &Locked) -> bool {
+    match (io::read_to_string(&lock.file), file_number(&lock.file)) {
+        (Ok(written), Ok(number)) => written == number.to_string(),
+        _ => false,
     }
 }
 

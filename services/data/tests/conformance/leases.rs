@@ -11,6 +11,7 @@ crate::cases![
     play_goes_on_while_saves_fail_and_they_catch_up_afterwards,
     an_outage_past_its_limit_ends_the_sessions_and_loses_nothing,
     a_database_from_a_newer_release_stops_the_boot,
+    a_copy_of_a_live_servers_folder_does_not_pass_for_its_death,
     a_database_that_goes_back_takes_its_live_players_with_it,
     a_shutdowns_file_is_not_laid_over_an_older_database,
     a_database_whose_tables_were_changed_stops_the_boot,
@@ -235,4 +236,18 @@ fn a_shutdowns_file_is_not_laid_over_an_older_database(world: &World) -> Service
     ensure!(server.kernel.shutdown().is_err_and(|error| error.to_string().contains(".refused")));
     ensure_eq!((world.gold("red")?, world.gold("blue")?), (100, 100));
     Ok(())
+}
+
+fn a_copy_of_a_live_servers_folder_does_not_pass_for_its_death(world: &World) -> ServiceResult {
+    let mut live = world.boot()?;
+    let [red] = live.join_rich(["red"])?;
+    let copy = world.folder.path().join("copy");
+    std::fs::create_dir(&copy)?;
+    for entry in world.settings.unsaved_folder.read_dir()? {
+        let entry = entry?;
+        std::fs::copy(entry.path(), copy.join(entry.file_name()))?;
+    }
+    let _other = world.boot_with(DataSettings { unsaved_folder: copy, ..world.settings.clone() }, bank)?;
+    ensure_eq!(world.number("SELECT count(*) FROM playkernel_servers")?, 2);
+    Ok(live.confirm(red)?)
 }
