@@ -61,8 +61,7 @@ impl Proxy {
 
     /// Closes every connection, and refuses new ones.
     pub fn cut(&self) {
-        self.set(Mode::Refusing);
-        self.close_all();
+        self.close_all_and_set(Mode::Refusing);
     }
 
     /// How many connections it has refused.
@@ -82,8 +81,7 @@ impl Proxy {
 
     /// Works again. The old connections have lost bytes, so they are closed.
     pub fn restore(&self) {
-        self.set(Mode::Up);
-        self.close_all();
+        self.close_all_and_set(Mode::Up);
     }
 
     /// Makes a round trip take this much longer.
@@ -100,8 +98,11 @@ impl Proxy {
         self.state.lock().unwrap().mode = mode;
     }
 
-    fn close_all(&self) {
-        for socket in self.state.lock().unwrap().sockets.drain(..) {
+    /// Under one lock, or a connection could carry on for a moment after a gap, which TCP never does.
+    fn close_all_and_set(&self, mode: Mode) {
+        let mut state = self.state.lock().unwrap();
+        state.mode = mode;
+        for socket in state.sockets.drain(..) {
             _ = socket.shutdown(Shutdown::Both);
         }
     }
