@@ -36,7 +36,10 @@ impl Service for Server {
         cx.spawn_blocking(hang, |_, ()| {});
         cx.subscribe(|cx, _: &playkernel::Draining| {
             println!("{}", cx.start_session("late").unwrap_err());
-            cx.spawn_blocking(|| pause("playing"), end_every_session);
+            // The worker prints too, so it starts only once every listener has had its say.
+            cx.after(Duration::ZERO, |cx| {
+                cx.spawn_blocking(|| pause("playing"), end_every_session);
+            });
         });
         if cx.role.starts_with("floods") {
             cx.each_tick(flood_the_log);
