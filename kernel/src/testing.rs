@@ -54,9 +54,12 @@ pub struct Unmet {
     location: &'static Location<'static>,
 }
 
-#[track_caller]
-fn unmet<T>(message: String) -> Result<T, Unmet> {
-    Err(Unmet { message, location: Location::caller() })
+impl Unmet {
+    /// For a crate that adds expectations of its own. The error names the caller's line.
+    #[track_caller]
+    pub fn new(message: String) -> Self {
+        Self { message, location: Location::caller() }
+    }
 }
 
 #[derive(Default)]
@@ -204,7 +207,7 @@ impl TestKernel {
         if crate::outside::waiting::finish_all(&mut self.kernel.bus, Duration::from_secs(30)) {
             return Ok(());
         }
-        unmet("a task was still under way after 30 seconds".to_owned())
+        Err(Unmet::new("a task was still under way after 30 seconds".to_owned()))
     }
 
     /// How many times `T` was published.
@@ -225,14 +228,14 @@ impl TestKernel {
         if published.contains(&wanted) {
             return Ok(());
         }
-        unmet(format!("{wanted} was not published; `{}` had [{}]", T::NAME, published.join(", ")))
+        Err(Unmet::new(format!("{wanted} was not published; `{}` had [{}]", T::NAME, published.join(", "))))
     }
 
     /// Checks that no `T` was published.
     #[track_caller]
     pub fn expect_none<T: Topic>(&self) -> Result<(), Unmet> {
         match self.published(T::NAME).first() {
-            Some(first) => unmet(format!("`{}` should not have been published, but {first} was", T::NAME)),
+            Some(first) => Err(Unmet::new(format!("`{}` should not have been published, but {first} was", T::NAME))),
             None => Ok(()),
         }
     }
@@ -245,7 +248,7 @@ impl TestKernel {
         if reasons.contains(&reason) {
             return Ok(());
         }
-        unmet(format!("`{}` was not refused with {reason:?}; its refusals were {reasons:?}", K::NAME))
+        Err(Unmet::new(format!("`{}` was not refused with {reason:?}; its refusals were {reasons:?}", K::NAME)))
     }
 
     /// Checks that a listener, a timer or another handler that is not a guard ended with `deny(reason)`.
@@ -258,7 +261,7 @@ impl TestKernel {
         if reasons.contains(&reason) {
             return Ok(());
         }
-        unmet(format!("no handler ended with the refusal {reason:?}; they ended with {reasons:?}"))
+        Err(Unmet::new(format!("no handler ended with the refusal {reason:?}; they ended with {reasons:?}")))
     }
 
     /// The facts that never left this server because they were sent against the net bridges' marks, by name.
@@ -271,7 +274,7 @@ impl TestKernel {
     pub fn expect_fault(&mut self, part: &str) -> Result<Fault, Unmet> {
         let faults = &mut self.record.borrow_mut().faults;
         let Some(index) = faults.iter().position(|fault| fault.to_string().contains(part)) else {
-            return unmet(format!("no fault says {part:?}; the faults were {}", describe(faults)));
+            return Err(Unmet::new(format!("no fault says {part:?}; the faults were {}", describe(faults))));
         };
         self.faults_expected += 1;
         Ok(faults.remove(index).expect("it was just found"))
@@ -296,7 +299,11 @@ impl TestKernel {
         // The kernel's own count, in case a service has replaced the observer.
         let unexpected = self.kernel.fault_count() - self.faults_expected;
         let faults = self.take_faults().into();
-        if unexpected == 0 { Ok(()) } else { unmet(format!("{unexpected} unexpected fault(s): {}", describe(&faults))) }
+        if unexpected == 0 {
+            Ok(())
+        } else {
+            Err(Unmet::new(format!("{unexpected} unexpected fault(s): {}", describe(&faults))))
+        }
     }
 }
 

@@ -1,10 +1,9 @@
 //! Playing a client's part in a test or a spec. It is the real pipeline, with no socket.
 
-use std::panic::Location;
 use std::rc::Rc;
 
 use playkernel::prelude::*;
-use playkernel::testing::Probe;
+use playkernel::testing::{Probe, Unmet};
 use serde_json::Value;
 
 use crate::bridge::{Bridge, SharedMemory, open_memory};
@@ -12,19 +11,6 @@ use crate::command::{Command, Query};
 use crate::endpoint::{ConnectionId, Limits, Listing, Rules};
 use crate::game::{Marks, Route, Router};
 pub use crate::memory::Refused;
-
-/// Something that a test expected of a client, and that was not so.
-#[derive(Debug, thiserror::Error)]
-#[error("{message} ({location})")]
-pub struct Unmet {
-    message: String,
-    location: &'static Location<'static>,
-}
-
-#[track_caller]
-fn unmet<T>(message: String) -> Result<T, Unmet> {
-    Err(Unmet { message, location: Location::caller() })
-}
 
 /// Plays the clients of a [`TestKernel`]. No call here runs a tick or moves the clock.
 ///
@@ -155,11 +141,13 @@ impl AsClient for TestKernel {
     #[track_caller]
     fn received<T: Topic>(&mut self, session: SessionId) -> Result<Vec<Value>, Unmet> {
         if self.service::<Bridge>().is_none() {
-            return unmet("this kernel has no bridge, so no fact is marked; add yours, with `in_memory()`".into());
+            return Err(Unmet::new(
+                "this kernel has no bridge, so no fact is marked; add yours, with `in_memory()`".into(),
+            ));
         }
         let harness = match Harness::of(self) {
             Ok(harness) => harness,
-            Err(refused) => return unmet(refused.reason),
+            Err(refused) => return Err(Unmet::new(refused.reason)),
         };
         harness.settle(self);
         let memory = harness.memory.borrow();
@@ -167,7 +155,7 @@ impl AsClient for TestKernel {
             Some(client) if client.has_whole_session => {
                 Ok(client.facts.get(T::NAME).into_iter().flatten().cloned().collect())
             }
-            _ => unmet(format!("session {session} began with no client; start it with `join`")),
+            _ => Err(Unmet::new(format!("session {session} began with no client; start it with `join`"))),
         }
     }
 
@@ -177,18 +165,24 @@ impl AsClient for TestKernel {
         // Through text, as a client gets it, since that is where an `f32` is rounded.
         let wanted: Value = match serde_json::to_string(fact).and_then(|text| serde_json::from_str(&text)) {
             Ok(wanted) => wanted,
-            Err(error) => return unmet(format!("{fact:?} cannot be written as JSON: {error}")),
+            Err(error) => return Err(Unmet::new(format!("{fact:?} cannot be written as JSON: {error}"))),
         };
         if received.contains(&wanted) {
             return Ok(());
         }
-        unmet(format!("the client was not sent {wanted}; its `{}` facts were {}", T::NAME, Value::from(received)))
+        Err(Unmet::new(format!(
+            "the client was not sent {wanted}; its `{}` facts were {}",
+            T::NAME,
+            Value::from(received)
+        )))
     }
 
     #[track_caller]
     fn expect_not_received<T: Topic>(&mut self, session: SessionId) -> Result<(), Unmet> {
         match self.received::<T>(session)?.first() {
-            Some(first) => unmet(format!("the client should not have been sent `{}`, but got {first}", T::NAME)),
+            Some(first) => {
+                Err(Unmet::new(format!("the client should not have been sent `{}`, but got {first}", T::NAME)))
+            }
             None => Ok(()),
         }
     }
