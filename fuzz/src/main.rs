@@ -18,6 +18,7 @@ macro_rules! borrow {
     )*};
 }
 borrow! {
+    encoding "../../services/bridge/src/encoding/mod.rs"
     protocol "../../services/bridge/src/protocol.rs"
     walk "../../services/bridge/src/walk.rs"
     packet "../../services/cluster/src/packet.rs"
@@ -53,7 +54,7 @@ fn names(bytes: &[u8]) {
 }
 
 fn frames(bytes: &[u8]) {
-    for format in protocol::Format::ALL {
+    for format in encoding::Format::ALL {
         if let Some(intent) = format.split_intent(bytes) {
             read_body(format, intent.body);
         }
@@ -65,7 +66,7 @@ fn frames(bytes: &[u8]) {
     }
 }
 
-fn read_body(format: protocol::Format, body: &[u8]) {
+fn read_body(format: encoding::Format, body: &[u8]) {
     _ = format.read::<serde_json::Value>(body);
     if let Ok(body) = format.read::<Body>(body) {
         _ = walk::check_finite(&body);

@@ -22,6 +22,8 @@ mod bridge;
 #[cfg(feature = "client")]
 pub mod client;
 mod command;
+#[cfg(any(feature = "server", feature = "client"))]
+mod encoding;
 #[cfg(feature = "server")]
 mod endpoint;
 #[cfg(feature = "server")]
@@ -50,13 +52,13 @@ mod websocket;
 #[cfg(feature = "server")]
 pub use bridge::Bridge;
 pub use command::{Command, Query};
+#[cfg(any(feature = "server", feature = "client"))]
+pub use encoding::Format;
 #[cfg(feature = "server")]
 pub use game::{Intent, Intents, Keep, MayIntend, RateLimited, Rejected, Replies, SendError, Ticket};
 #[cfg(feature = "tokens")]
 pub use jwt::{Jwt, JwtError};
 pub use playkernel_derive::{Command, Query};
-#[cfg(any(feature = "server", feature = "client"))]
-pub use protocol::Format;
 #[cfg(feature = "server")]
 pub use settings::BridgeSettings;
 #[cfg(feature = "server")]

@@ -8,9 +8,9 @@ use playkernel::{PlayerId, SessionId};
 use serde_json::Value;
 
 use crate::command::Command;
+use crate::encoding::Format;
 use crate::endpoint::{Arrival, ConnectionId, Disconnect, Endpoint, JoinRequest, Listing, Output, Rules, Transmit};
 use crate::notice::{Notice, ServerMessage, parse_frame};
-use crate::protocol::Format;
 use crate::walk::check_finite;
 
 const FORMAT: Format = Format::Json;

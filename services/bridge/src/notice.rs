@@ -4,7 +4,8 @@ use bytes::Bytes;
 use playkernel::{Cx, Origin, ReceiveError, Topic};
 use serde::de::DeserializeOwned;
 
-use crate::protocol::{Format, Welcome, message_pack};
+use crate::encoding::{Format, message_pack};
+use crate::protocol::Welcome;
 
 /// Why the client could not go on, or a query got no reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,89 +3,17 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use playkernel::ext::catch;
-use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
-use rmp_serde::decode::ReadRefReader;
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::RawValue;
 
-/// As deep as `serde_json` goes.
-const MAX_DEPTH: usize = 128;
+use crate::encoding::Format;
+
 const MAX_REASON_BYTES: usize = 300;
 
 /// The code of an intent that came too often.
 pub(crate) const RATE_LIMITED: &str = "rate_limited";
 
-pub(crate) fn message_pack(
-    bytes: &[u8],
-) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>, HumanReadableConfig<DefaultConfig>> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
-    reader.set_max_depth(MAX_DEPTH);
-    reader
-}
-
-/// How messages are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub enum Format {
-    /// In text frames.
-    #[default]
-    Json,
-    /// In binary frames, with the same shapes.
-    MessagePack,
-}
-
 impl Format {
-    pub(crate) const ALL: [Self; 2] = [Self::Json, Self::MessagePack];
-
-    pub(crate) fn subprotocol(self) -> &'static str {
-        match self {
-            Self::Json => "playkernel.v1.json",
-            Self::MessagePack => "playkernel.v1.msgpack",
-        }
-    }
-
-    /// Appends `value`. After an error, `bytes` is as it was.
-    pub(crate) fn write(self, bytes: &mut Vec<u8>, value: &impl Serialize) -> Result<(), String> {
-        let before = bytes.len();
-        let written = catch(|| match self {
-            Self::Json => serde_json::to_writer(&mut *bytes, value).map_err(|error| error.to_string()),
-            Self::MessagePack => {
-                let mut writer = rmp_serde::Serializer::new(&mut *bytes).with_struct_map().with_human_readable();
-                value.serialize(&mut writer).map_err(|error| error.to_string())
-            }
-        });
-        let written = written.flatten();
-        if written.is_err() {
-            bytes.truncate(before);
-        }
-        written
-    }
-
-    pub(crate) fn read<'de, T: Deserialize<'de>>(self, bytes: &'de [u8]) -> Result<T, String> {
-        match self {
-            Self::Json => serde_json::from_slice(bytes).map_err(|error| error.to_string()),
-            Self::MessagePack => T::deserialize(&mut message_pack(bytes)).map_err(|error| error.to_string()),
-        }
-    }
-
-    /// The items of an array, each still encoded.
-    pub(crate) fn items(self, mut array: &[u8]) -> Result<Vec<&[u8]>, String> {
-        if self == Self::Json {
-            let items: Vec<&RawValue> = self.read(array)?;
-            return Ok(items.into_iter().map(|item| item.get().as_bytes()).collect());
-        }
-        let count = rmp::decode::read_array_len(&mut array).map_err(|error| error.to_string())?;
-        let mut items = Vec::new();
-        for _ in 0..count {
-            let start = array;
-            let mut reader = rmp_serde::Deserializer::new(&mut array);
-            IgnoredAny::deserialize(&mut reader).map_err(|error| error.to_string())?;
-            items.push(&start[..start.len() - array.len()]);
-        }
-        Ok(items)
-    }
-
     /// Splits an intent that is written in the usual way, without looking at its body. So a good one is parsed once.
     #[inline]
     pub(crate) fn split_intent(self, frame: &[u8]) -> Option<RawIntent<'_>> {
@@ -93,13 +21,6 @@ impl Format {
             Self::Json => split_json_intent(frame),
             Self::MessagePack => split_message_pack_intent(frame),
         }
-    }
-
-    /// A server's frame of one message that always encodes.
-    pub(crate) fn single(self, message: impl Serialize) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        self.write(&mut bytes, &[message]).expect("text and numbers always encode");
-        bytes
     }
 }
 

@@ -8,8 +8,9 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
+use crate::encoding::Format;
 use crate::notice::{ClientError, ServerMessage, parse_frame};
-use crate::protocol::{Format, Hello, Welcome};
+use crate::protocol::{Hello, Welcome};
 
 pub(super) type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 

@@ -8,7 +8,8 @@ use super::backlog::Backlog;
 use super::messages::Admitted;
 use super::receiver::Receiver;
 use super::rules::Rules;
-use crate::protocol::{Format, Refusal, Welcome};
+use crate::encoding::Format;
+use crate::protocol::{Refusal, Welcome};
 
 /// A ping tells the client which intents it need not keep, so one follows this many.
 const INTENTS_PER_PING: u64 = 256;

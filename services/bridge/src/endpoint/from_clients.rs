@@ -9,7 +9,8 @@ use super::messages::{Arrival, ConnectionId, JoinRequest};
 use super::receiver::{Received, malformed};
 use super::rules::{Credentials, token_holder};
 use super::state_machine::{Disconnect, Endpoint};
-use crate::protocol::{Format, Incoming, Refusal};
+use crate::encoding::Format;
+use crate::protocol::{Incoming, Refusal};
 
 /// How many frames may wait for the welcome.
 const MAX_EARLY_FRAMES: usize = 16;

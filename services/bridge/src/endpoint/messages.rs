@@ -5,7 +5,8 @@ use std::sync::Arc;
 use playkernel::{EndReason, Payload, PlayerId, SessionId};
 use serde::Serialize;
 
-use crate::protocol::{Format, Refusal};
+use crate::encoding::Format;
+use crate::protocol::Refusal;
 
 slotmap::new_key_type! {
     /// One socket, or one client in memory. A stale id finds nothing.

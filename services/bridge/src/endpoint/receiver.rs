@@ -7,7 +7,8 @@ use playkernel::SessionId;
 use super::bucket::Bucket;
 use super::messages::{Arrival, CheckedIntent, RefusedIntent};
 use super::rules::Rules;
-use crate::protocol::{Format, Incoming, RATE_LIMITED, RawIntent, Refusal};
+use crate::encoding::Format;
+use crate::protocol::{Incoming, RATE_LIMITED, RawIntent, Refusal};
 
 /// Past this, with bursts of two seconds' worth, a client is closed, and so replies stay bounded.
 const REFUSALS_PER_SECOND: u32 = 50;

@@ -6,7 +6,7 @@ use playkernel::{EndReason, SessionId};
 use serde_json::{Value, json};
 
 use super::{Admitted, Arrival, ConnectionId, Disconnect, Endpoint, Frame, Output, Rules, Transmit};
-use crate::protocol::Format;
+use crate::encoding::Format;
 
 const HELLO: &[u8] = br#"["hello",{"guest":"sixteen characters or more"}]"#;
 

@@ -4,7 +4,7 @@ use playkernel::ext::catch;
 
 use super::messages::Body;
 use crate::command::Command;
-use crate::protocol::Format;
+use crate::encoding::Format;
 use crate::walk::check_finite;
 
 /// A command on the whitelist, with its type erased.

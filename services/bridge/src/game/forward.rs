@@ -10,8 +10,8 @@ use super::marks::{Audience, Encode, Marks};
 use super::outbox::{Encoded, Outbox, Peer};
 use super::replies::SendError;
 use super::retained::Retained;
+use crate::encoding::Format;
 use crate::endpoint::Output;
-use crate::protocol::Format;
 
 pub(super) struct Forwarder {
     marks: Marks,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::encoding::Format;
 use crate::endpoint::Frame;
-use crate::protocol::Format;
 
 /// What an idle client's builder may keep allocated.
 const KEPT_BYTES: usize = 2048;

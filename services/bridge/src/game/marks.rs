@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use playkernel::{Event, Io, NameError, Payload, ScopeId, ServiceResult, SessionId, Sessions, Topic, name};
 use serde::Serialize;
 
-use crate::protocol::Format;
+use crate::encoding::Format;
 use crate::walk::{Search, Stop, Walk, Walked};
 
 const ABOUT_ONE_SESSION: &str = "it is about one session, so it was not sent to others; mark it with `forward_to`, or if \

@@ -7,8 +7,8 @@ use std::time::Duration;
 use playkernel::{EndReason, SessionId, Sessions};
 
 use super::frame_builder::{FrameBuilder, Position};
+use crate::encoding::Format;
 use crate::endpoint::{Frame, Output};
-use crate::protocol::Format;
 
 /// A message, encoded once however many get it. It is empty in a format that nobody needs.
 #[derive(Clone, Default)]

@@ -20,7 +20,7 @@ use super::shared::{Shared, TokenCheck};
 use super::socket::{Socket, SocketIo};
 use super::stream::{ByteStream, FrameStream};
 use super::task::SocketTask;
-use crate::protocol::Format;
+use crate::encoding::Format;
 use crate::settings::BridgeSettings;
 
 /// The limits that turn a socket away before the endpoint knows of it.

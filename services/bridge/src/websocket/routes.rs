@@ -8,7 +8,7 @@ use playkernel_http::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use playkernel_http::{Bytes, Request, Response, TEXT};
 use tungstenite::handshake::server::create_response_with_body;
 
-use crate::protocol::Format;
+use crate::encoding::Format;
 
 /// The files that are served, by path.
 #[derive(Default)]

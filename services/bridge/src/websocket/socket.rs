@@ -5,8 +5,8 @@ use std::task::Waker;
 
 use super::addresses::AddressPermit;
 use super::stream::FrameStream;
+use crate::encoding::Format;
 use crate::endpoint::ConnectionId;
-use crate::protocol::Format;
 
 /// The endpoint's handle for a connection.
 pub(super) struct Socket {

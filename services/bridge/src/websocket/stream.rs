@@ -12,7 +12,7 @@ use tungstenite::protocol::frame::coding::{Data, OpCode};
 use tungstenite::protocol::{Role, WebSocketConfig, WebSocketContext};
 use tungstenite::{Error, Message};
 
-use crate::protocol::Format;
+use crate::encoding::Format;
 
 const READ_BUFFER_BYTES: usize = 4096;
 /// Room for one pong or close frame. While a client reads nothing, only its latest ping is answered.
