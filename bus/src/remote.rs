@@ -100,7 +100,13 @@ fn decode<H: 'static, T: Topic + DeserializeOwned>(
 impl<H: 'static> Turn<'_, H> {
     /// Publishes here, then hands the fact to each net bridge.
     pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
+        self.publish_remote_with(fact, || {});
+    }
+
+    /// Publishes here, calls `before_sending`, then hands the fact to each net bridge.
+    pub fn publish_remote_with<T: Topic>(&mut self, fact: &T, before_sending: impl FnOnce()) {
         if self.publish_for(Destination::Remote, fact) {
+            before_sending();
             self.send_out(Event { topic: T::NAME, payload: fact, scope: fact.scope() }, Naming::Typed);
         }
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use anymap3::AnyMap;
 use playkernel_bus::{Limits, ServiceError, log};
+use playkernel_milestones::BeforeAnnouncing;
 use qcell::QCellOwner;
 use web_time::Instant;
 
@@ -13,6 +14,7 @@ use crate::drain::Drain;
 use crate::host::{Bus, Host, KernelLimits, Phase, Turn};
 use crate::order::boot_order;
 use crate::outside::Outside;
+use crate::scopes::Departures;
 use crate::service::{Deadline, Slot, Step, try_step};
 use crate::settings::{Declared, Environment, SettingsError};
 use crate::shutdown::{destroy, retire, stop_services};
@@ -151,6 +153,8 @@ impl KernelBuilder {
             monitor,
         });
         bus.hub().set_limits(Limits { nesting: config.nesting_cap.get(), posts_per_turn: config.posts_per_turn.get() });
+        bus.hub().extension_or_default::<BeforeAnnouncing<Host>>().0 = Some(crate::sessions::check_readiness);
+        bus.host_mut().scopes.departures = bus.hub().extension_or_default::<Departures>().clone();
         if self.scratch {
             bus.hub().stop_logging_faults();
         }

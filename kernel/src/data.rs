@@ -17,6 +17,12 @@ pub struct Data {
     reserved: Option<Reservations>,
 }
 
+impl std::fmt::Debug for Data {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Data").finish_non_exhaustive()
+    }
+}
+
 struct Entry {
     type_id: TypeId,
     value: Box<dyn Any>,
@@ -74,8 +80,8 @@ impl Data {
         entry.value.downcast().ok().map(|value| *value)
     }
 
-    pub(crate) fn refusing(reserved: Reservations) -> Self {
-        Self { values: Vec::new(), reserved: Some(reserved) }
+    pub(crate) fn refusing(self, reserved: Reservations) -> Self {
+        Self { values: self.values, reserved: Some(reserved) }
     }
 
     #[inline]

@@ -112,6 +112,7 @@ impl Out<'_> {
     /// Queues a fact for this server's listeners, and then for the net bridges.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
         match &mut self.tentative {
+            None if fact.scope().is_some() => crate::scopes::post_remote(&mut self.outbox, fact),
             None => self.outbox.post_remote(fact),
             Some(tentative) => tentative.hold(|out| out.post_remote(fact)),
         }

@@ -115,7 +115,7 @@ impl Kernel {
     ///
     /// A guard refused, the id is not valid, or the server is full or not running.
     pub fn start_session(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, JoinError> {
-        self.bus.turn(|turn| crate::sessions::start(turn, player.into()))
+        self.bus.turn(|turn| crate::sessions::start(turn, player.into(), Data::default()))
     }
 
     /// Ends a session, as [`EndReason::Left`]. Returns false if it was already over.

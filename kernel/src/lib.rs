@@ -98,7 +98,9 @@ pub use time::{
     Beat, Occurrence, Overload, Progress, Recovered, Tick, TimeDropped, TimeOfDay, Timer, Urgency, UtcDate, UtcTime,
     Weekday,
 };
-pub use topics::{Closing, EndReason, MayJoin, ServiceRegistered, SessionEnd, SessionStart, Stopped};
+pub use topics::{
+    Closing, EndReason, MayJoin, ServiceRegistered, SessionAway, SessionBack, SessionEnd, SessionStart, Stopped,
+};
 
 /// An event that one object owns. Listen with [`Cx::connect`], and raise it with [`Cx::emit`].
 pub type Signal<T> = playkernel_bus::Signal<host::Host, T>;
@@ -108,8 +110,8 @@ pub mod prelude {
     pub use crate::testing::TestKernel;
     pub use crate::{
         Beat, Connection, Cx, Denied, EndReason, Event, Fault, Hook, Io, Kernel, MayJoin, Milestone, Needs, PlayerId,
-        Priority, Progress, ScopeId, Section, Service, ServiceError, ServiceResult, SessionEnd, SessionId,
-        SessionStart, Settings, SigContext, Signal, Spec, Tick, Timer, Topic, Urgency, deny,
+        Priority, Progress, ScopeId, Section, Service, ServiceError, ServiceResult, SessionAway, SessionBack,
+        SessionEnd, SessionId, SessionStart, Settings, SigContext, Signal, Spec, Tick, Timer, Topic, Urgency, deny,
     };
     pub use playkernel_specs::{ensure, ensure_eq, specs};
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Hook, Milestone, PlayerId, SessionId, Topic};
+use crate::{Data, Hook, Milestone, PlayerId, SessionId, Topic};
 
 /// Every service has started. This comes once for each, in boot order.
 #[derive(Debug, Serialize, Topic)]
@@ -22,6 +22,8 @@ pub struct MayJoin {
     pub player: PlayerId,
     /// The player's present session, which a yes would end.
     pub replaces: Option<SessionId>,
+    /// The scratch data that the session will begin with. A net bridge puts the player's credentials here.
+    pub data: Data,
 }
 
 /// A player has joined.
@@ -30,6 +32,30 @@ pub struct MayJoin {
 #[non_exhaustive]
 pub struct SessionStart {
     /// The new session.
+    pub session: SessionId,
+    /// Whose it is.
+    pub player: PlayerId,
+}
+
+/// A player's connection has stalled or broken. Their session goes on, and waits for them.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.SessionAway")]
+#[non_exhaustive]
+pub struct SessionAway {
+    /// The session that waits.
+    #[session]
+    pub session: SessionId,
+    /// Whose it is.
+    pub player: PlayerId,
+}
+
+/// A player who was away is back in the same session, and has missed nothing.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Kernel.SessionBack")]
+#[non_exhaustive]
+pub struct SessionBack {
+    /// The session that goes on.
+    #[session]
     pub session: SessionId,
     /// Whose it is.
     pub player: PlayerId,
@@ -53,7 +79,7 @@ pub struct SessionEnd {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum EndReason {
-    /// The player left.
+    /// The player chose to leave.
     Left,
     /// The player logged in again.
     Replaced,
@@ -61,6 +87,10 @@ pub enum EndReason {
     Shutdown,
     /// A service removed the player, for this reason.
     Kicked(String),
+    /// The network or the server failed the player, for this reason. Their client joins again by itself.
+    Lost(String),
+    /// The player is sent to the server at this address, such as `wss://eu.game.example/ws`. Their client joins it.
+    Moved(String),
 }
 
 /// The shutdown has begun. Sessions and services are all still there.

@@ -11,7 +11,7 @@ mod replay;
 use playkernel_bus::Topic;
 
 pub use ledger::Milestones;
-pub use reach::{Audience, announce, post_reach, reach};
+pub use reach::{Audience, BeforeAnnouncing, announce, post_reach, reach};
 pub use replay::on_milestone;
 
 playkernel_bus::owner_id! {

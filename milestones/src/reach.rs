@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use playkernel_bus::{Outbox, Turn};
 
-use crate::{Milestone, Milestones};
+use crate::{Milestone, Milestones, SessionId};
 
 /// Who is told of a milestone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,15 @@ pub enum Audience {
     Local,
     /// This server's listeners, and then each net bridge.
     Remote,
+}
+
+/// What a host does just before any milestone of a session is published. Keep it as an extension of the hub.
+pub struct BeforeAnnouncing<H>(pub Option<fn(&mut Turn<'_, H>, SessionId)>);
+
+impl<H> Default for BeforeAnnouncing<H> {
+    fn default() -> Self {
+        Self(None)
+    }
 }
 
 /// Records `milestone` and publishes it. Returns false for a repeat, or if its session is not live.
@@ -48,6 +57,9 @@ pub fn post_reach<H: AsMut<Milestones> + 'static, M: Milestone>(
 pub fn announce<H: AsMut<Milestones> + 'static, M: Milestone>(turn: &mut Turn<'_, H>, fact: Rc<M>, audience: Audience) {
     // Logged first: a listener added during the publish is not part of it, and must find it in the replay.
     turn.host().as_mut().start_replaying(TypeId::of::<M>(), fact.session());
+    if let Some(&mut BeforeAnnouncing(Some(prepare))) = turn.hub().extension::<BeforeAnnouncing<H>>() {
+        prepare(turn, fact.session());
+    }
     match audience {
         Audience::Local => {
             turn.publish_reserved(&*fact);

@@ -134,7 +134,7 @@ impl<S: 'static> Cx<'_, S> {
     ///
     /// A guard refused, the id is not valid, or the server is full or not running.
     pub fn start_session(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, JoinError> {
-        crate::sessions::start(&mut self.turn, player.into())
+        crate::sessions::start(&mut self.turn, player.into(), Data::default())
     }
 
     /// Ends a session at the end of the turn. Returns false if it is over or ending.

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Inlet;
+use super::{Inlet, Journal};
 use crate::outside::Delivery;
 use crate::time::Edge;
 use crate::{
-    Connection, Counter, Cx, Gauge, Limit, Monitor, NameError, Origin, Outcome, Payload, ReceiveError, ServiceInfo,
-    Tick, Topic, Wire,
+    Connection, Counter, Cx, Data, Gauge, JoinError, Limit, Monitor, NameError, Origin, Outcome, Payload, PlayerId,
+    ReceiveError, ServiceInfo, SessionId, Tick, Topic, Wire,
 };
 
 /// Infrastructure's verbs on [`Cx`]. They are a trait, so that they hide none of a game service's own methods.
@@ -113,6 +113,21 @@ pub trait Infrastructure<S> {
     /// A type has this name, so the payload must come through [`Cx::receive`].
     fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError>;
 
+    /// Asks [`MayJoin`](crate::MayJoin), whose guards can read `data`, and starts a session that has that data.
+    ///
+    /// # Errors
+    ///
+    /// A guard refused, the id is not valid, or the server is full or not running.
+    fn start_session_with(&mut self, player: impl Into<PlayerId>, data: Data) -> Result<SessionId, JoinError>;
+
+    /// Says that a session's player cannot be reached, or can again, and posts `Kernel.SessionAway` or `SessionBack`.
+    ///
+    /// Returns false if that is no change, or if the session is over or ending.
+    fn set_away(&mut self, session: SessionId, is_away: bool) -> bool;
+
+    /// Opens a record of who joins a scope or becomes ready, so that they can be sent the present state.
+    fn journal(&mut self) -> Journal;
+
     /// Replaces the `drain_limit` of the kernel's settings, for a drain that has not begun.
     fn set_drain_limit(&mut self, limit: Duration);
 
@@ -209,6 +224,18 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
 
     fn receive_named<P: Payload>(&mut self, name: &str, origin: Origin, payload: &P) -> Result<(), ReceiveError> {
         self.turn.receive_named(name, origin, payload)
+    }
+
+    fn start_session_with(&mut self, player: impl Into<PlayerId>, data: Data) -> Result<SessionId, JoinError> {
+        crate::sessions::start(&mut self.turn, player.into(), data)
+    }
+
+    fn set_away(&mut self, session: SessionId, is_away: bool) -> bool {
+        crate::sessions::set_away(&mut self.turn, session, is_away)
+    }
+
+    fn journal(&mut self) -> Journal {
+        self.scopes().journals.open()
     }
 
     fn set_drain_limit(&mut self, limit: Duration) {

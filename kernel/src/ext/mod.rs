@@ -4,8 +4,11 @@
 //! enters through an [`Inlet`], and all that a tick produces leaves in [`on_output`](Infrastructure::on_output).
 
 mod infrastructure;
+mod journal;
 
 pub use infrastructure::Infrastructure;
+pub(crate) use journal::Journals;
+pub use journal::{Journal, Newcomers};
 pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch};
 #[doc(hidden)]
 pub use playkernel_bus::{ScopedType, submit};

@@ -32,9 +32,10 @@ pub enum JoinError {
     TurnOverflow,
 }
 
-pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId) -> Result<SessionId, JoinError> {
+pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId, data: Data) -> Result<SessionId, JoinError> {
     let replaces = room_for(turn, &player)?;
-    let player = host::ask(turn, MayJoin { player, replaces })?.player;
+    let data = data.refusing(turn.host().sessions.reserved.clone());
+    let MayJoin { player, data, .. } = host::ask(turn, MayJoin { player, replaces, data })?;
     // The guards may have changed the id, or let others in.
     let replaces = room_for(turn, &player)?;
     if !turn.outbox().spend(SessionStart::NAME) {
@@ -45,8 +46,8 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId) -> Result<SessionId, 
         io.end_session_with(old, EndReason::Replaced);
     }
     let session = SessionId::new(io.out.outbox.hub().new_owner(None));
-    let data = Data::refusing(io.sessions.reserved.clone());
-    io.sessions.live.insert(session.owner(), Session { player: player.clone(), data, ending: false });
+    let live = Session { player: player.clone(), data, was_ready: false, is_away: false, ending: false };
+    io.sessions.live.insert(session.owner(), live);
     io.sessions.by_player.insert(player.clone(), session);
     io.sessions.milestones.open(session);
     io.scopes.admit(session);

@@ -2,6 +2,7 @@
 
 mod flow;
 mod player;
+mod presence;
 
 use std::collections::HashMap;
 
@@ -11,6 +12,7 @@ use playkernel_milestones::Milestones;
 pub use flow::JoinError;
 pub(crate) use flow::start;
 pub use player::PlayerId;
+pub(crate) use presence::{check_readiness, set_away};
 
 use crate::data::{Reservation, Reservations};
 use crate::{Data, Milestone, SessionId};
@@ -38,6 +40,9 @@ pub enum SessionError {
 struct Session {
     player: PlayerId,
     data: Data,
+    /// Whether the milestone that made it ready has been published.
+    was_ready: bool,
+    is_away: bool,
     ending: bool,
 }
 
@@ -180,6 +185,11 @@ impl Sessions {
     /// Whether the session has reached every required milestone. A net bridge holds a client's intents until then.
     pub fn is_ready(&self, session: SessionId) -> bool {
         self.contains(session) && self.required.iter().all(|&name| self.milestone_names(session).any(|it| it == name))
+    }
+
+    /// Whether the session's player cannot be reached just now: from `Kernel.SessionAway` until `Kernel.SessionBack`.
+    pub fn is_away(&self, session: SessionId) -> bool {
+        self.live.get(session.owner()).is_some_and(|live| live.is_away)
     }
 
     /// Whether the session is live.

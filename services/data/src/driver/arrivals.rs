@@ -247,7 +247,7 @@ pub(super) fn end_late_loads(cx: &mut Cx<DataDriver>, now: Duration) {
     let mut late: Vec<_> = late.filter_map(|(player, load)| Some((player.clone(), load.session?))).collect();
     late.sort();
     for (player, session) in late {
-        cx.end_session_with(session, EndReason::Kicked(format!("the profile did not load in {patience:?}")));
+        cx.end_session_with(session, EndReason::Lost(format!("the profile did not load in {patience:?}")));
         cx.metrics.load_time.hit();
         cx.report("load", format!("the profile of {player:?} did not load in {patience:?}"));
     }

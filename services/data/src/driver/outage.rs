@@ -98,19 +98,19 @@ pub(super) fn watch(cx: &mut Cx<DataDriver>, now: Duration) {
         }
         if gives_up {
             let everyone = cx.sessions().ids().collect();
-            end_all(cx, everyone, UNAVAILABLE);
+            end_all(cx, everyone, &EndReason::Lost(UNAVAILABLE.into()));
         }
     }
     let pending = cx.pending.borrow();
     let overdue = pending.held_back.iter().filter(|&(_, &since)| now - since > limit);
     let overdue = overdue.filter_map(|(player, _)| cx.held.get(player)?.session).collect();
     drop(pending);
-    end_all(cx, overdue, sessions::NOT_SAVED);
+    end_all(cx, overdue, &EndReason::Kicked(sessions::NOT_SAVED.into()));
 }
 
-fn end_all(cx: &mut Cx<DataDriver>, sessions: Vec<SessionId>, reason: &str) {
+fn end_all(cx: &mut Cx<DataDriver>, sessions: Vec<SessionId>, reason: &EndReason) {
     for session in sessions {
-        if cx.end_session_with(session, EndReason::Kicked(reason.to_owned())) {
+        if cx.end_session_with(session, reason.clone()) {
             cx.metrics.outage_limit.hit();
         }
     }

@@ -44,7 +44,7 @@ fn a_read_that_fails_for_everyone_is_retried_while_saves_go_on_and_then_times_ou
     server.set_gold(red, 1)?;
     server.confirm(red)?;
     server.until(|server| !server.game().ends.is_empty());
-    ensure_eq!(server.game().ends, [r#"blue: Kicked("the profile did not load in 23s")"#]);
+    ensure_eq!(server.game().ends, [r#"blue: Lost("the profile did not load in 23s")"#]);
     ensure_eq!(server.kernel.monitor().turned_away("profile_load_time"), Some(1));
 
     let blue = server.kernel.start_session("blue")?;

@@ -1,9 +1,14 @@
 //! Scopes: a match, a party or a run, with its own data, members and listeners.
 
+mod departures;
+
 use std::collections::BTreeSet;
 
 use playkernel_bus::OwnerMap;
 
+pub(crate) use departures::{Departures, post_remote};
+
+use crate::ext::Journals;
 use crate::host::Turn;
 use crate::{Data, Io, ScopeId, SessionError, SessionId, Signal};
 
@@ -42,6 +47,8 @@ pub struct Scopes {
     memberships: OwnerMap<BTreeSet<ScopeId>>,
     /// Set once the shutdown has begun.
     pub(crate) is_closed: bool,
+    pub(crate) departures: Departures,
+    pub(crate) journals: Journals,
 }
 
 impl Scopes {
@@ -64,21 +71,38 @@ impl Scopes {
     pub fn join(&mut self, scope: ScopeId, session: SessionId) -> Result<bool, ScopeError> {
         let members = &mut self.live.get_mut(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))?.members;
         self.memberships.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?.insert(scope);
-        Ok(members.insert(session))
+        let is_new = members.insert(session);
+        if is_new {
+            self.journals.record_join(scope, session);
+        }
+        Ok(is_new)
     }
 
     /// Takes a member out. Returns false if it was not one.
+    ///
+    /// Its client still gets the scope's facts that were posted before this, such as a goodbye.
     pub fn leave(&mut self, scope: ScopeId, session: SessionId) -> bool {
         if let Some(scopes) = self.memberships.get_mut(session.owner()) {
             scopes.remove(&scope);
         }
-        let Some(scope) = self.live.get_mut(scope.owner()) else { return false };
-        scope.members.remove(&session)
+        let Some(live) = self.live.get_mut(scope.owner()) else { return false };
+        let was_member = live.members.remove(&session);
+        if was_member {
+            self.departures.record(scope, session);
+        }
+        was_member
     }
 
     /// The members of a scope.
     pub fn members(&self, scope: ScopeId) -> Result<&BTreeSet<SessionId>, ScopeError> {
         Ok(&self.scope(scope)?.members)
+    }
+
+    /// For a net bridge that is handed a scope's fact: the members, and those who have left since it was posted.
+    pub fn recipients(&self, scope: ScopeId) -> Result<impl Iterator<Item = SessionId>, ScopeError> {
+        let members = self.members(scope)?;
+        let leavers = self.departures.since_post(scope).into_iter().filter(|leaver| !members.contains(leaver));
+        Ok(members.iter().copied().chain(leavers))
     }
 
     /// The scopes that a session is a member of.
