@@ -35,9 +35,10 @@ test("two pages play arena, one reconnects in mid-game, and a name stays text an
   relay.cut();
   await shows(blue, "#status", "Reconnecting");
   await shoot("reconnecting", blue);
-  relay.isCut = false;
+  relay.restore();
   await moves(blue);
-  assert.deepEqual([await read(blue, "fighter"), await blue.textContent("#status")], [fighter, ""]);
+  assert.equal(await read(blue, "fighter"), fighter);
+  await until(async () => (await blue.textContent("#status")) === "");
   await shoot("resumed", blue);
 
   await blue.reload();

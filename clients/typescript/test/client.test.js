@@ -28,13 +28,15 @@ for (const [format, options] of [["JSON", {}], ["MessagePack", { messagePack }]]
     relay.cut();
     await until(() => client.status === "resuming");
     const renamed = client.ask("Arena.Rename", "Away");
-    relay.isCut = false;
+    relay.restore();
     assert.equal(await renamed, "Away");
     const seen = frames.length;
     await until(() => frames.length > seen + 5);
 
     assert.deepEqual(frames, frames.map((_, at) => frames[0] + at));
-    assert.deepEqual([statuses, client.session, [...topics]], [["open", "resuming", "open"], session, ["Career.Totals"]]);
+    assert.match(statuses.join(" "), /^open (stalled open )*(stalled )?resuming open( stalled| open)*$/);
+    assert.equal(client.session, session);
+    assert.deepEqual([...topics], ["Career.Totals"]);
   });
 }
 
@@ -66,5 +68,5 @@ test("a Python client that follows only the protocol page joins, plays and resum
 
 test("the bridge's copy of the client is current", () => {
   const [copy, built] = ["../../../services/bridge/web/playkernel.js", "../dist/index.js"].map((path) => readFileSync(new URL(path, import.meta.url), "utf8"));
-  assert.ok(copy === built, "copy dist/index.js to services/bridge/web/playkernel.js");
+  assert.ok(copy === built, "run `npm run copy`");
 });

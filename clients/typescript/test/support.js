@@ -1,15 +1,16 @@
-// Real servers, a real browser, and a relay that can cut one client off.
+// Real servers and a real browser. The relay that goes between them is in `relay.js`.
 
 import assert from "node:assert/strict";
 import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 import { chromium } from "playwright-core";
+
+export { startRelay } from "./relay.js";
 
 const BUILT = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target", import.meta.url).pathname, "debug");
 
@@ -17,15 +18,43 @@ export const startArena = (test, ...more) => start(test, "arena", ["--port", "0"
 
 /** Runs one of the workspace's programs in a folder of its own, and gives the first port that it prints. */
 export async function start(test, program, words, env = {}) {
+  const server = await startServer(test, program, words, { env });
+  return server.port;
+}
+
+/**
+ * Runs a program as `start` does, and gives a handle on it. `files` are written to its folder first.
+ * After `stop`, `start` runs it again in the same folder, and `port` is then the new one.
+ */
+export async function startServer(test, program, words, { env = {}, files = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "playkernel-"));
-  const server = spawn(join(BUILT, program), words, { cwd: folder, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "inherit"] });
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(folder, name), text);
+  }
+  let child;
+  let exit;
+  const server = {
+    port: 0,
+    async start() {
+      const options = { cwd: folder, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "inherit"] };
+      child = spawn(join(BUILT, program), words, options);
+      exit = once(child, "exit");
+      const failure = exit.then(() => Promise.reject(new Error(`${program} ended before it printed a port`)));
+      const [line] = await Promise.race([once(child.stdout, "data"), failure]);
+      server.port = Number(/:(\d+)/.exec(line)[1]);
+    },
+    signal: (name) => child.kill(name),
+    async stop(signal = "SIGTERM") {
+      child.kill(signal);
+      await exit;
+    },
+  };
   test.after(async () => {
-    server.kill();
-    await once(server, "exit");
+    await server.stop();
     rmSync(folder, { recursive: true });
   });
-  const [line] = await once(server.stdout, "data");
-  return Number(/:(\d+)/.exec(line)[1]);
+  await server.start();
+  return server;
 }
 
 /** Two servers, their broker and their database. `order` takes the commands of `scripts/two-arenas`. */
@@ -44,18 +73,34 @@ export async function startTwoArenas(test) {
   return { ports, order };
 }
 
-/** Gives a way to open pages. The test fails if a script throws in any, or asks for anything from outside. */
+/** A name for loopback that a browser does not take for a local one, so its pages are not secure contexts. */
+export const FAR_NAME = "game.test";
+
+/**
+ * Gives a way to open pages, each with storage of its own. `prepare` runs in a page before its scripts.
+ * The test fails if a script throws in any, or asks for anything from outside.
+ */
 export async function startBrowser(test, viewport) {
-  const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
-  const [browser, errors] = [await chromium.launch({ executablePath }), []];
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
+    args: [`--host-resolver-rules=MAP ${FAR_NAME} 127.0.0.1`, "--no-proxy-server"],
+  });
+  const errors = [];
   test.after(async () => {
     await browser.close();
     assert.deepEqual(errors, []);
   });
-  return async (url) => {
-    const page = await browser.newPage({ viewport });
+  return async (url, prepare) => {
+    const page = await browser.newPage({ viewport, ignoreHTTPSErrors: true });
     page.on("pageerror", (error) => errors.push(error));
-    page.on("request", (request) => new URL(request.url()).hostname !== "127.0.0.1" && errors.push(request.url()));
+    page.on("request", (request) => {
+      if (!["127.0.0.1", FAR_NAME].includes(new URL(request.url()).hostname)) {
+        errors.push(request.url());
+      }
+    });
+    if (prepare) {
+      await page.addInitScript(prepare);
+    }
     await page.goto(url);
     return page;
   };
@@ -68,32 +113,6 @@ export const shoot = async (name, page) => process.env.SCREENSHOTS && page.scree
 export async function enter(page, selector, text) {
   await page.fill(selector, text);
   await page.press(selector, "Enter");
-}
-
-export async function startRelay(test, port) {
-  const sockets = new Set();
-  const relay = createServer((client) => {
-    if (link.isCut) return client.destroy();
-    const server = connect(port, "127.0.0.1");
-    for (const [from, to] of [[client, server], [server, client]]) {
-      sockets.add(from.on("error", () => to.destroy()));
-      from.pipe(to);
-    }
-  }).listen(0, "127.0.0.1");
-  await once(relay, "listening");
-  const link = {
-    port: relay.address().port,
-    isCut: false,
-    cut() {
-      link.isCut = true;
-      sockets.forEach((socket) => socket.destroy());
-    },
-  };
-  test.after(() => {
-    link.cut();
-    relay.close();
-  });
-  return link;
 }
 
 export async function until(holds) {
