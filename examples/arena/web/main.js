@@ -18,7 +18,14 @@ const list = (selector, rows) => {
   element(selector).replaceChildren(...items);
 };
 
-localStorage.guest ??= crypto.getRandomValues(new Uint32Array(6)).join("-");
+const NOTICES = {
+  connecting: "Connecting…",
+  open: "",
+  stalled: "Waiting for the network…",
+  resuming: "Reconnecting…",
+  rejoining: "Joining again…",
+  closed: "Disconnected",
+};
 
 /** @type {Map<number, string>} */
 const names = new Map();
@@ -34,26 +41,16 @@ let [me, arrived] = [0, 0];
 let lines = [];
 /** The other servers, by port. @type {Map<number, {button: HTMLElement, timer: number}>} */
 const doors = new Map();
-let client = join(Number(location.port));
+let client = join();
 
-/** Joining elsewhere as the same guest is all that a move takes: the profile follows. @param {number} port */
-function join(port) {
-  const url = Object.assign(new URL("/ws", location.href.replace("http", "ws")), port ? { port } : {});
+/** Joining elsewhere as the same guest is all that a move takes: the profile follows. @param {string} [address] */
+function join(address) {
   /** @type {import("./playkernel.js").Client<import("./game").Game>} */
-  const joined = connect(url.href, {
-    guest: localStorage.guest,
-    onStatus(status, cause) {
-      const texts = { connecting: "Connecting…", open: "", resuming: "Reconnecting…", closed: `Reload to play: ${cause?.message}` };
-      element("#status").textContent = cause?.code === "left" ? "Moving…" : texts[status];
-    },
-  });
-  names.clear();
-  list("#scores", []);
-  closeDoor(port);
+  const joined = connect(address, { onStatus: showStatus, onReset: startClean });
   listen(joined);
   joined.subscribe("Arena.Door", (door) => {
     const [other] = doors.keys();
-    if (door.port !== port) showDoor(door);
+    if (door.port !== presentPort()) showDoor(door);
     else if (!door.is_open && other) move(other);
   });
   return joined;
@@ -61,8 +58,37 @@ function join(port) {
 
 /** @param {number} port */
 function move(port) {
+  const address = new URL(client.address);
+  address.port = String(port);
   client.close();
-  [client, lastSent] = [join(port), ""];
+  client = join(address.href);
+}
+
+function presentPort() {
+  return Number(new URL(client.address).port);
+}
+
+/** @type {NonNullable<import("./playkernel.js").Options["onStatus"]>} */
+function showStatus(status, cause) {
+  let notice = NOTICES[status];
+  if (status === "closed") {
+    notice = cause?.code === "left" ? "Moving…" : `${notice}: ${cause?.message}`;
+  }
+  element("#status").textContent = notice;
+}
+
+/** A new session is told everything again, and its fighter has not been steered. */
+function startClean() {
+  names.clear();
+  quests.clear();
+  news = [];
+  frames = [];
+  me = 0;
+  lastSent = "";
+  for (const selector of ["#scores", "#quests", "#news"]) {
+    list(selector, []);
+  }
+  closeDoor(presentPort());
 }
 
 /** @param {import("./game").Door} door */
