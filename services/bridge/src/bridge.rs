@@ -12,6 +12,7 @@ use playkernel::{Closing, ServiceRegistered};
 use crate::command::{Command, Query};
 use crate::endpoint::{Limits, Listing, Rules, Whitelist};
 use crate::game::{Keep, Marks, Privacy, Route, Router, WiringCheck};
+use crate::login::{Identity, TokenError};
 use crate::memory::MemoryTransport;
 use crate::settings::BridgeSettings;
 use crate::types::{Describe, Role, Untyped};
@@ -204,7 +205,10 @@ impl<Types> Bridge<Types> {
         if self.config.check.is_some() {
             self.config.mistakes.push("tokens are checked in two ways; call `tokens` or `check` once".into());
         }
-        self.config.check = Some(Arc::new(move |token| Box::pin(check(token))));
+        self.config.check = Some(Arc::new(move |token| {
+            let checking = check(token);
+            Box::pin(async { checking.await.map(Identity::from).map_err(TokenError::Refused) })
+        }));
         self
     }
 
@@ -285,8 +289,8 @@ impl Config {
         if self.check.is_none() && !self.takes_guests && !self.is_in_memory {
             self.mistakes.push("nobody could join; call `tokens`, `check` or `guests` on the bridge".into());
         }
-        if settings.heartbeat.is_zero() {
-            self.mistakes.push("`heartbeat` must be more than 0".into());
+        if settings.heartbeat.is_zero() || settings.pulse.is_zero() {
+            self.mistakes.push("`heartbeat` and `pulse` must be more than 0".into());
         }
         for listing in self.whitelist.listings() {
             if listing.max_bytes > settings.max_frame_bytes {

@@ -31,6 +31,8 @@ mod game;
 #[cfg(feature = "tokens")]
 mod jwt;
 #[cfg(feature = "server")]
+mod login;
+#[cfg(feature = "server")]
 mod memory;
 #[cfg(any(feature = "server", feature = "client"))]
 mod notice;
@@ -58,6 +60,8 @@ pub use encoding::Format;
 pub use game::{Intent, Intents, Keep, MayIntend, RateLimited, Rejected, Replies, SendError, Ticket};
 #[cfg(feature = "tokens")]
 pub use jwt::{Jwt, JwtError};
+#[cfg(feature = "server")]
+pub use login::{Clients, Credentials, Joining};
 pub use playkernel_derive::{Command, Query};
 #[cfg(feature = "server")]
 pub use settings::BridgeSettings;
@@ -71,6 +75,6 @@ pub mod prelude {
     #[cfg(feature = "server")]
     pub use crate::testing::AsClient;
     #[cfg(feature = "server")]
-    pub use crate::{Bridge, Intent, Intents, Keep, MayIntend, Replies, Ticket};
+    pub use crate::{Bridge, Clients, Intent, Intents, Joining, Keep, MayIntend, Replies, Ticket};
     pub use crate::{Command, Query};
 }

@@ -1,15 +1,17 @@
 //! The in-memory transport: clients with no socket, which speak JSON to the real endpoint and keep what they get.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use playkernel::ext::Inlet;
 use playkernel::{PlayerId, SessionId};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::command::Command;
 use crate::encoding::Format;
 use crate::endpoint::{Arrival, ConnectionId, Disconnect, Endpoint, JoinRequest, Listing, Output, Rules, Transmit};
+use crate::login::Credentials;
 use crate::notice::{Notice, ServerMessage, parse_frame};
 use crate::walk::check_finite;
 
@@ -37,7 +39,9 @@ impl Refused {
 #[derive(Default)]
 pub(crate) struct MemoryClient {
     pub(crate) session: Option<SessionId>,
-    pub(crate) is_welcomed: bool,
+    /// What resumes its session, once it has been welcomed.
+    pub(crate) key: Option<String>,
+    pub(crate) is_cut: bool,
     /// Whether it was there from its session's start, and so has missed nothing.
     pub(crate) has_whole_session: bool,
     pub(crate) facts: HashMap<String, VecDeque<Value>>,
@@ -62,7 +66,7 @@ impl MemoryClient {
         for message in parse_frame(FORMAT, &frame.to_vec().into()).expect("the endpoint writes the protocol") {
             match message {
                 ServerMessage::Notice(notice) => self.keep(notice),
-                ServerMessage::Welcome(_) => self.is_welcomed = true,
+                ServerMessage::Welcome(welcome) => self.key = Some(welcome.key),
                 ServerMessage::Ping(_) => is_pinged = true,
                 ServerMessage::Bye { code, reason } => self.goodbye = Some(Refused { code, reason }),
             }
@@ -116,25 +120,51 @@ impl MemoryTransport {
     }
 
     /// Connects a client that is taken to be `player`, and has it ask for a session.
-    pub(crate) fn join(&mut self, player: PlayerId, now: Duration) -> ConnectionId {
-        let id = self.connect(player, true, now);
+    pub(crate) fn join(&mut self, player: PlayerId, credentials: Credentials, now: Duration) -> ConnectionId {
+        let id = self.connect(MemoryClient { has_whole_session: true, ..MemoryClient::default() }, now);
+        if let Some(known) = self.endpoint.credentials(id) {
+            *known = credentials;
+        }
+        self.endpoint.handle_identity(id, player, now);
         self.deliver_arrivals();
         id
     }
 
     /// Connects a client for a session that has already started. The caller answers the request.
     pub(crate) fn adopt(&mut self, player: PlayerId, now: Duration) -> JoinRequest {
-        self.connect(player, false, now);
+        let id = self.connect(MemoryClient::default(), now);
+        self.endpoint.handle_identity(id, player, now);
         match self.endpoint.arrivals().pop() {
-            Some(Arrival::Join(request)) => request,
+            Some(Arrival::Join(request)) => *request,
             _ => unreachable!("a client that has said who it is asks to join"),
         }
     }
 
-    fn connect(&mut self, player: PlayerId, has_whole_session: bool, now: Duration) -> ConnectionId {
-        let id = self.endpoint.connect(FORMAT, now, |id| id);
-        self.clients.insert(id, MemoryClient { has_whole_session, ..MemoryClient::default() });
-        self.endpoint.handle_identity(id, player);
+    fn connect(&mut self, client: MemoryClient, now: Duration) -> ConnectionId {
+        let id = self.endpoint.connect(FORMAT, Ipv4Addr::LOCALHOST.into(), now, |id| id);
+        self.clients.insert(id, client);
+        id
+    }
+
+    /// Breaks a client's connection.
+    pub(crate) fn cut(&mut self, id: ConnectionId, now: Duration) {
+        self.endpoint.handle_disconnect(id, Disconnect::Dropped, now);
+        if let Some(client) = self.clients.get_mut(&id) {
+            client.is_cut = true;
+        }
+        self.deliver_arrivals();
+    }
+
+    /// Moves a client to a new connection, which asks to resume its session.
+    pub(crate) fn resume(&mut self, old_id: ConnectionId, now: Duration) -> ConnectionId {
+        let client = self.clients.remove(&old_id).expect("no client is forgotten");
+        let hello = json!(["hello", { "resume": client.key, "received": client.received }]);
+        let session = client.session;
+        let id = self.connect(MemoryClient { is_cut: false, ..client }, now);
+        self.by_session.extend(session.map(|session| (session, id)));
+        self.endpoint.handle_frame(id, hello.to_string().as_bytes(), now);
+        self.read_all_frames(now);
+        self.deliver_arrivals();
         id
     }
 
@@ -188,7 +218,7 @@ impl MemoryTransport {
         let Some(client) = self.clients.get_mut(&id) else { return };
         loop {
             let mut is_pinged = false;
-            if self.endpoint.transmit(id, |frame| is_pinged = client.read(frame)) != Transmit::Frame {
+            if self.endpoint.transmit(id, || now, |frame| is_pinged = client.read(frame)) != Transmit::Frame {
                 return;
             }
             if is_pinged {

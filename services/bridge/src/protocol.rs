@@ -12,6 +12,12 @@ const MAX_REASON_BYTES: usize = 300;
 
 /// The code of an intent that came too often.
 pub(crate) const RATE_LIMITED: &str = "rate_limited";
+/// The goodbye of a client that has been sent more than it has acknowledged.
+pub(crate) const TOO_SLOW: &str = "too_slow";
+/// The goodbye of a server that cannot serve the player just now.
+pub(crate) const UNAVAILABLE: &str = "unavailable";
+/// The goodbye whose reason is the address of the server to join.
+pub(crate) const MOVED: &str = "moved";
 
 impl Format {
     /// Splits an intent that is written in the usual way, without looking at its body. So a good one is parsed once.
@@ -66,6 +72,10 @@ pub(crate) struct Hello {
     pub(crate) resume: Option<String>,
     /// With `resume`: how many counted messages the client has.
     pub(crate) received: u64,
+    /// The game's own version.
+    pub(crate) version: Option<String>,
+    /// How many intents the client holds for a new session.
+    pub(crate) queued: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -77,6 +87,8 @@ pub(crate) struct Welcome {
     pub(crate) intents: u64,
     /// Seconds.
     pub(crate) heartbeat: f64,
+    /// The seconds between pings. A server that gives this also takes `alive`.
+    pub(crate) pulse: Option<f64>,
 }
 
 /// Why a connection or an intent was turned away: a code for programs, and a reason for people.
@@ -96,6 +108,11 @@ impl Refusal {
         Self { code, reason }
     }
 
+    /// The goodbye of a client whose player has come again on a later connection.
+    pub(crate) fn replaced() -> Self {
+        Self::new("replaced", "this player has logged in again")
+    }
+
     /// The goodbye of a server that is stopping.
     pub(crate) fn shutdown() -> Self {
         Self::new("shutdown", "the server is shutting down")
@@ -107,6 +124,7 @@ impl Refusal {
 pub(crate) enum Incoming<'a> {
     Hello(Box<Hello>),
     Ack(u64),
+    Alive,
     Intent(u64, Cow<'a, str>),
 }
 
@@ -125,7 +143,7 @@ impl<'de> Visitor<'de> for Reader {
     type Value = Incoming<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array that begins with \"hello\", \"intent\" or \"ack\"")
+        f.write_str("an array that begins with \"hello\", \"intent\", \"ack\" or \"alive\"")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
@@ -133,6 +151,7 @@ impl<'de> Visitor<'de> for Reader {
         let message = match &*items.next_element::<Text<'_>>()?.ok_or_else(short)?.0 {
             "hello" => Incoming::Hello(items.next_element()?.ok_or_else(short)?),
             "ack" => Incoming::Ack(items.next_element()?.ok_or_else(short)?),
+            "alive" => Incoming::Alive,
             "intent" => match (items.next_element()?, items.next_element()?, items.next_element()?) {
                 (Some(id), Some(Text(name)), Some(IgnoredAny)) => Incoming::Intent(id, name),
                 _ => return Err(short()),

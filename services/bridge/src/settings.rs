@@ -32,13 +32,16 @@ pub struct BridgeSettings {
     /// How long a socket has to say who it is. The default is 10 seconds.
     #[serde(deserialize_with = "seconds")]
     pub handshake_time: Duration,
-    /// The time between pings. A client that is silent for two is dropped. The default is 5 seconds.
+    /// The time between pings. A player who answers none for two of these is away. The default is 1 second.
+    #[serde(deserialize_with = "seconds")]
+    pub pulse: Duration,
+    /// The socket of a client that is silent for two of these is dropped. The default is 5 seconds.
     #[serde(deserialize_with = "seconds")]
     pub heartbeat: Duration,
     /// How long a dropped client has to resume its session. The default is 30 seconds.
     #[serde(deserialize_with = "seconds")]
     pub grace: Duration,
-    /// The most that one client may have been sent and not have acknowledged. The default is 1 MiB.
+    /// The most that one client may have been sent and not have acknowledged. The default is 4 MiB.
     pub max_backlog_bytes: NonZeroUsize,
     /// The largest frame from a client. The default is 64 KiB.
     pub max_frame_bytes: usize,
@@ -57,9 +60,10 @@ impl Default for BridgeSettings {
             max_per_address: 250,
             max_handshakes: 1000,
             handshake_time: Duration::from_secs(10),
+            pulse: Duration::from_secs(1),
             heartbeat: Duration::from_secs(5),
             grace: Duration::from_secs(30),
-            max_backlog_bytes: const { NonZeroUsize::new(1 << 20).unwrap() },
+            max_backlog_bytes: const { NonZeroUsize::new(4 << 20).unwrap() },
             max_frame_bytes: 64 << 10,
             frames_per_second: const { NonZeroU32::new(200).unwrap() },
         }

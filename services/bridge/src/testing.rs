@@ -10,6 +10,7 @@ use crate::bridge::{Bridge, SharedMemory, open_memory};
 use crate::command::{Command, Query};
 use crate::endpoint::{ConnectionId, Limits, Listing, Rules};
 use crate::game::{Marks, Route, Router};
+use crate::login::Credentials;
 pub use crate::memory::Refused;
 
 /// Plays the clients of a [`TestKernel`]. No call here runs a tick or moves the clock.
@@ -41,6 +42,27 @@ pub trait AsClient {
     ///
     /// The goodbye that the client got instead.
     fn join(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, Refused>;
+
+    /// Connects a client as [`join`](Self::join) does, with the credentials that `MayJoin` will see.
+    ///
+    /// # Errors
+    ///
+    /// The goodbye that the client got instead.
+    fn join_with(&mut self, player: impl Into<PlayerId>, credentials: Credentials) -> Result<SessionId, Refused>;
+
+    /// Breaks a client's connection, so that its player is away. For a reload, [`join`](Self::join) again after this.
+    ///
+    /// # Errors
+    ///
+    /// The session had already ended.
+    fn cut(&mut self, session: SessionId) -> Result<(), Refused>;
+
+    /// Has a client that was [`cut`](Self::cut) come back to its session, and be sent what it missed.
+    ///
+    /// # Errors
+    ///
+    /// The goodbye that the client got instead, such as `expired`.
+    fn resume(&mut self, session: SessionId) -> Result<(), Refused>;
 
     /// Sends an intent. A session that came from `start_session` is given a client first.
     ///
@@ -94,8 +116,28 @@ pub trait AsClient {
 
 impl AsClient for TestKernel {
     fn join(&mut self, player: impl Into<PlayerId>) -> Result<SessionId, Refused> {
+        self.join_with(player, Credentials::default())
+    }
+
+    fn cut(&mut self, session: SessionId) -> Result<(), Refused> {
         let harness = Harness::of(self)?;
-        let id = harness.memory.borrow_mut().join(player.into(), self.now());
+        let id = harness.live_connection(self, session)?;
+        harness.memory.borrow_mut().cut(id, self.now());
+        harness.settle(self);
+        Ok(())
+    }
+
+    fn resume(&mut self, session: SessionId) -> Result<(), Refused> {
+        let harness = Harness::of(self)?;
+        let id = harness.connection(self, session)?;
+        harness.memory.borrow_mut().resume(id, self.now());
+        harness.live_connection(self, session)?;
+        Ok(())
+    }
+
+    fn join_with(&mut self, player: impl Into<PlayerId>, credentials: Credentials) -> Result<SessionId, Refused> {
+        let harness = Harness::of(self)?;
+        let id = harness.memory.borrow_mut().join(player.into(), credentials, self.now());
         harness.settle(self);
         let memory = harness.memory.borrow();
         let client = memory.client(id);
@@ -196,7 +238,7 @@ fn send<T: Command>(
 ) -> Result<(Harness, ConnectionId), Refused> {
     let harness = Harness::of(game)?;
     let id = harness.live_connection(game, session)?;
-    if !harness.memory.borrow().client(id).is_welcomed {
+    if harness.memory.borrow().client(id).key.is_none() {
         return Err(Refused::new("not_ready", "the session has not reached every required milestone"));
     }
     if let Host::Probe(router) = &harness.host
@@ -295,6 +337,9 @@ impl Harness {
         let id = self.connection(game, session)?;
         match &self.memory.borrow().client(id).goodbye {
             Some(goodbye) => Err(goodbye.clone()),
+            None if self.memory.borrow().client(id).is_cut => {
+                Err(Refused::new("unreachable", "its connection is cut; call `resume` first"))
+            }
             None => Ok(id),
         }
     }

@@ -1,20 +1,19 @@
 //! The frames that a client has not acknowledged. They are both the resume buffer and the measure of a slow client.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
-use super::messages::Frame;
+use super::messages::{Frame, FrameBytes};
 
 struct Entry {
     /// The count of messages up to this frame's end.
     end: u64,
-    bytes: Arc<[u8]>,
+    frame: Frame,
 }
 
 #[derive(Default)]
 pub(super) struct Backlog {
     entries: VecDeque<Entry>,
-    bytes: usize,
+    bytes: FrameBytes,
     /// The count of messages that have been pushed.
     pushed: u64,
     acknowledged: u64,
@@ -25,14 +24,14 @@ pub(super) struct Backlog {
 impl Backlog {
     #[inline]
     pub(super) fn push(&mut self, frame: Frame) {
-        self.bytes += frame.bytes.len();
+        self.bytes.add(&frame);
         self.pushed += u64::from(frame.count);
-        self.entries.push_back(Entry { end: self.pushed, bytes: frame.bytes });
+        self.entries.push_back(Entry { end: self.pushed, frame });
     }
 
     #[inline]
-    pub(super) fn bytes(&self) -> usize {
-        self.bytes
+    pub(super) fn bytes(&self) -> &FrameBytes {
+        &self.bytes
     }
 
     /// The next frame to write.
@@ -40,7 +39,7 @@ impl Backlog {
     pub(super) fn next(&mut self) -> Option<&[u8]> {
         let entry = self.entries.get(self.written)?;
         self.written += 1;
-        Some(&entry.bytes)
+        Some(&entry.frame.bytes)
     }
 
     pub(super) fn acknowledge(&mut self, received: u64) {
@@ -63,7 +62,7 @@ impl Backlog {
     fn forget_up_to(&mut self, received: u64) {
         while let Some(entry) = self.entries.pop_front_if(|entry| entry.end <= received) {
             self.acknowledged = entry.end;
-            self.bytes -= entry.bytes.len();
+            self.bytes.remove(&entry.frame);
             self.written = self.written.saturating_sub(1);
         }
     }

@@ -2,7 +2,15 @@
 
 use std::time::Duration;
 
-const BURST: Duration = Duration::from_secs(2);
+/// How much a client that is not behind may send at once.
+pub(super) const BURST: Duration = Duration::from_secs(2);
+
+/// When a frame came, and how long it may have been held up on its way.
+#[derive(Clone, Copy)]
+pub(super) struct Timing {
+    pub(super) now: Duration,
+    pub(super) lag: Duration,
+}
 
 pub(super) struct Bucket {
     per_second: f64,
@@ -19,8 +27,8 @@ impl Bucket {
 
     /// Takes a token, if there is one.
     #[inline]
-    pub(super) fn take(&mut self, now: Duration) -> bool {
-        self.refill(now, Duration::ZERO);
+    pub(super) fn take(&mut self, timing: Timing) -> bool {
+        self.refill(timing);
         if self.tokens < 1.0 {
             return false;
         }
@@ -28,20 +36,15 @@ impl Bucket {
         true
     }
 
-    /// How long ago a token was last asked for.
-    pub(super) fn idle_time(&self, now: Duration) -> Duration {
-        now.saturating_sub(self.filled_at)
-    }
-
-    /// Adds the tokens that are due. This once, it may hold `extra` time's worth beyond a burst.
+    /// Tokens never come faster than the rate. A lag only lets them pile up, for the frames that piled up too.
     #[inline]
-    pub(super) fn refill(&mut self, now: Duration, extra: Duration) {
+    fn refill(&mut self, Timing { now, lag }: Timing) {
         // Frames that are read together share one time.
         if now <= self.filled_at {
             return;
         }
         let gained = (now - self.filled_at).as_secs_f64() * self.per_second;
-        let capacity = self.tokens.max((BURST + extra).as_secs_f64() * self.per_second);
+        let capacity = BURST.saturating_add(lag).as_secs_f64() * self.per_second;
         self.tokens = (self.tokens + gained).min(capacity);
         self.filled_at = now;
     }

@@ -6,9 +6,11 @@ use playkernel::{PlayerId, SessionId};
 
 use super::backlog::Backlog;
 use super::messages::Admitted;
+use super::pings::{Pings, RoundTrips};
 use super::receiver::Receiver;
 use super::rules::Rules;
 use crate::encoding::Format;
+use crate::login::Credentials;
 use crate::protocol::{Refusal, Welcome};
 
 /// A ping tells the client which intents it need not keep, so one follows this many.
@@ -25,7 +27,7 @@ pub(crate) enum State {
     /// It has been welcomed.
     Open,
     /// Its socket has gone, and its session waits for a resume.
-    Away,
+    Dropped,
     /// It is writing its last frames and its goodbye.
     Closing,
 }
@@ -33,58 +35,83 @@ pub(crate) enum State {
 /// A session's messages in both directions. A resume moves it to the new connection.
 pub(super) struct Channel {
     pub(super) session: SessionId,
-    player: PlayerId,
+    pub(super) player: PlayerId,
     /// The secret that resumes it.
     pub(super) key: String,
     pub(super) receiver: Receiver,
     pub(super) backlog: Backlog,
+    pub(super) round_trips: RoundTrips,
+    /// Whether the game has been told that the player is away.
+    pub(super) is_away: bool,
     /// It has had a frame of its own from the output that is being applied.
     pub(super) skips_broadcast: bool,
 }
 
 impl Channel {
-    pub(super) fn new(admitted: Admitted, format: Format, rules: &Rules, now: Duration) -> Self {
+    pub(super) fn new(admitted: Admitted, receiver: Receiver) -> Self {
         let mut key = [0; 24];
         getrandom::fill(&mut key).expect("the system has randomness");
         Self {
             session: admitted.session,
             player: admitted.player,
             key: hex::encode(key),
-            receiver: Receiver::new(admitted.session, format, rules, now),
+            receiver,
             backlog: Backlog::default(),
+            round_trips: RoundTrips::default(),
+            is_away: false,
             skips_broadcast: false,
         }
     }
 }
 
+/// What is known of a client before its welcome.
+#[derive(Default)]
+pub(super) struct Handshake {
+    pub(super) credentials: Credentials,
+    /// How many intents it says that it holds.
+    pub(super) queued: u64,
+    /// Frames that wait for the welcome.
+    pub(super) early_frames: Vec<Vec<u8>>,
+    /// How many of the transport's own frames, such as pings, it has sent.
+    pub(super) control_frames: u32,
+}
+
 /// `H` is the transport's handle for it.
 pub(super) struct Connection<H> {
     pub(super) handle: H,
+    /// Counts up. A client gives up on one socket before it opens the next, so this orders its attempts.
+    pub(super) number: u64,
     pub(super) format: Format,
     pub(super) state: State,
     pub(super) deadline: Option<Duration>,
+    /// There until the welcome.
+    pub(super) handshake: Option<Box<Handshake>>,
     pub(super) channel: Option<Channel>,
-    /// Frames that came before the welcome. `None` stands for one of the transport's own, such as a pong.
-    pub(super) early_frames: Vec<Option<Vec<u8>>>,
-    /// Heartbeats since the client was last heard.
-    pub(super) silences: u8,
+    pub(super) pings: Pings,
+    /// When the next pulse is due.
+    pub(super) next_pulse: Duration,
+    /// Pulses since the client was last heard.
+    pub(super) silences: u32,
     pub(super) owes_welcome: bool,
     pub(super) owes_ping: bool,
-    pub(super) goodbye: Option<Refusal>,
+    pub(super) goodbye: Option<Box<Refusal>>,
     bytes_since_ping: usize,
     /// The last intent that the client has been told of.
     confirmed_intent: u64,
 }
 
 impl<H> Connection<H> {
-    pub(super) fn new(handle: H, format: Format) -> Self {
+    pub(super) fn new(handle: H, number: u64, format: Format, credentials: Credentials) -> Self {
         Self {
             handle,
+            number,
             format,
             state: State::New,
             deadline: None,
+            handshake: Some(Box::new(Handshake { credentials, ..Handshake::default() })),
             channel: None,
-            early_frames: Vec::new(),
+            pings: Pings::default(),
+            next_pulse: Duration::ZERO,
             silences: 0,
             owes_welcome: false,
             owes_ping: false,
@@ -94,9 +121,20 @@ impl<H> Connection<H> {
         }
     }
 
+    /// Has the next write begin with a ping.
+    pub(super) fn pulse(&mut self, rules: &Rules, now: Duration) {
+        self.owes_ping = true;
+        self.next_pulse = now.saturating_add(rules.pulse());
+    }
+
     /// Gives `write` the next frame before the goodbye. Returns false if there is none.
     #[inline]
-    pub(super) fn transmit(&mut self, rules: &Rules, write: impl FnOnce(&[u8])) -> bool {
+    pub(super) fn transmit(
+        &mut self,
+        rules: &Rules,
+        clock: impl FnOnce() -> Duration,
+        write: impl FnOnce(&[u8]),
+    ) -> bool {
         let (State::Open | State::Closing, Some(channel)) = (self.state, &mut self.channel) else { return false };
         let intents = channel.receiver.last_intent();
         if self.owes_welcome {
@@ -108,6 +146,7 @@ impl<H> Connection<H> {
                 key: channel.key.clone(),
                 intents,
                 heartbeat: rules.settings.heartbeat.as_secs_f64(),
+                pulse: Some(rules.pulse().as_secs_f64()),
             };
             write(&self.format.single(("welcome", welcome)));
             return true;
@@ -119,6 +158,7 @@ impl<H> Connection<H> {
             self.owes_ping = false;
             self.bytes_since_ping = 0;
             self.confirmed_intent = intents;
+            self.pings.record_sent(clock);
             write(&self.format.single(("ping", intents)));
             return true;
         }

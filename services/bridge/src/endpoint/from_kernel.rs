@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use playkernel::{EndReason, SessionId};
+use playkernel::SessionId;
 
-use super::connection::{Channel, Connection, State};
-use super::messages::{Admitted, Arrival, ConnectionId, Frame, Output};
+use super::connection::{Connection, State};
+use super::messages::{ConnectionId, Frame, Output};
 use super::rules::Rules;
 use super::state_machine::Endpoint;
-use crate::protocol::Refusal;
+use crate::protocol::{Refusal, TOO_SLOW};
 
 impl<H: Clone> Endpoint<H> {
     /// Takes all that a tick has for the clients.
@@ -20,11 +20,6 @@ impl<H: Clone> Endpoint<H> {
                 Err(refusal) => self.kick(id, refusal, now),
             }
         }
-        for session in output.ready {
-            if let Some(&id) = self.by_session.get(&session) {
-                self.welcome(id, now);
-            }
-        }
         if output.has_lost_frames {
             self.close_sessions_as_too_slow(now);
         }
@@ -34,6 +29,12 @@ impl<H: Clone> Endpoint<H> {
         for (session, goodbye) in output.ended {
             if let Some(&id) = self.by_session.get(&session) {
                 self.close(id, goodbye, now);
+            }
+        }
+        // After the goodbyes, which leave a replaced session's allowance for the new one.
+        for session in output.ready {
+            if let Some(&id) = self.by_session.get(&session) {
+                self.open(id, now);
             }
         }
         if has_broadcast {
@@ -49,23 +50,13 @@ impl<H: Clone> Endpoint<H> {
         self.arrivals.clear();
     }
 
-    fn admit(&mut self, id: ConnectionId, admitted: Admitted, now: Duration) {
-        if self.state(id) != Some(State::Joining) {
-            // The client went while the kernel was starting its session.
-            self.arrivals.push(Arrival::Left { session: admitted.session, reason: EndReason::Left });
-            return;
-        }
-        let channel = Channel::new(admitted, self.connections[id].format, &self.rules, now);
-        self.attach(id, channel);
-    }
-
     fn send(&mut self, session: SessionId, frame: Option<Frame>, skips_broadcast: bool, now: Duration) {
         let Some(&id) = self.by_session.get(&session) else { return };
         let connection = &mut self.connections[id];
         let Some(channel) = &mut connection.channel else { return };
         channel.skips_broadcast = skips_broadcast;
         if let Some(frame) = frame
-            && !queue(connection, frame, &self.rules, &mut self.writable)
+            && !queue(connection, frame, &self.rules, &mut self.writable, now)
         {
             self.close_as_too_slow(id, now);
         }
@@ -76,11 +67,12 @@ impl<H: Clone> Endpoint<H> {
         self.writable.reserve(self.connections.len());
         for (id, connection) in &mut self.connections {
             let Some(channel) = &mut connection.channel else { continue };
-            if std::mem::take(&mut channel.skips_broadcast) || connection.state == State::Closing {
+            let is_streaming = matches!(connection.state, State::Open | State::Dropped);
+            if std::mem::take(&mut channel.skips_broadcast) || !is_streaming {
                 continue;
             }
             if let Some(frame) = &frames[connection.format as usize]
-                && !queue(connection, frame.clone(), &self.rules, &mut self.writable)
+                && !queue(connection, frame.clone(), &self.rules, &mut self.writable, now)
             {
                 too_slow.push(id);
             }
@@ -94,7 +86,7 @@ impl<H: Clone> Endpoint<H> {
         for id in self.connections.keys().collect::<Vec<_>>() {
             if self.live_session(id).is_some() {
                 self.rules.limits.backlog.hit();
-                self.kick(id, Refusal::new("too_slow", "the server could not send its frames in time"), now);
+                self.kick(id, Refusal::new(TOO_SLOW, "the server could not send its frames in time"), now);
             }
         }
     }
@@ -103,17 +95,28 @@ impl<H: Clone> Endpoint<H> {
         self.rules.limits.backlog.hit();
         let reason =
             format!("more than {} bytes were sent and not acknowledged", self.rules.settings.max_backlog_bytes);
-        self.kick(id, Refusal::new("too_slow", reason), now);
+        self.kick(id, Refusal::new(TOO_SLOW, reason), now);
     }
 }
 
 /// Adds a frame to a connection's backlog. Returns false if that is now too large.
 #[inline]
-fn queue<H: Clone>(connection: &mut Connection<H>, frame: Frame, rules: &Rules, writable: &mut Vec<H>) -> bool {
-    let Some(channel) = &mut connection.channel else { return true };
-    channel.backlog.push(frame);
+fn queue<H: Clone>(
+    connection: &mut Connection<H>,
+    frame: Frame,
+    rules: &Rules,
+    writable: &mut Vec<H>,
+    now: Duration,
+) -> bool {
     if connection.state == State::Open {
         writable.push(connection.handle.clone());
+        // A ping that is nearly due goes with this frame, which saves a write.
+        if connection.silences == 0 && connection.next_pulse.saturating_sub(now) <= rules.pulse() / 8 {
+            connection.silences = 1;
+            connection.pulse(rules, now);
+        }
     }
-    channel.backlog.bytes() <= rules.settings.max_backlog_bytes.get()
+    let Some(channel) = &mut connection.channel else { return true };
+    channel.backlog.push(frame);
+    !channel.backlog.bytes().exceeds(rules.settings.max_backlog_bytes.get())
 }

@@ -1,11 +1,13 @@
 //! What passes between the endpoint and the kernel's thread. All of it is plain data.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use playkernel::{EndReason, Payload, PlayerId, SessionId};
 use serde::Serialize;
 
 use crate::encoding::Format;
+use crate::login::Credentials;
 use crate::protocol::Refusal;
 
 slotmap::new_key_type! {
@@ -19,9 +21,11 @@ pub(crate) type Body = Box<dyn Payload + Send>;
 /// One thing that a client did. Each is a turn of its own.
 #[derive(Serialize)]
 pub(crate) enum Arrival {
-    Join(JoinRequest),
+    Join(Box<JoinRequest>),
     Intent(CheckedIntent),
     Refused(Box<RefusedIntent>),
+    Presence { session: SessionId, is_away: bool },
+    RoundTrip { session: SessionId, time: Duration },
     Left { session: SessionId, reason: EndReason },
 }
 
@@ -32,6 +36,7 @@ pub(crate) struct JoinRequest {
     pub(crate) connection: ConnectionId,
     pub(crate) player: PlayerId,
     pub(crate) format: Format,
+    pub(crate) credentials: Credentials,
 }
 
 fn serialize_connection<S: serde::Serializer>(connection: &ConnectionId, serializer: S) -> Result<S::Ok, S::Error> {
@@ -62,6 +67,40 @@ pub(crate) struct RefusedIntent {
 pub(crate) struct Frame {
     pub(crate) count: u32,
     pub(crate) bytes: Arc<[u8]>,
+    /// Whether it is what a joiner is owed of the past, which does not show that a client is slow.
+    pub(crate) is_retained: bool,
+}
+
+/// The size of the frames that wait for one client.
+#[derive(Default)]
+pub(crate) struct FrameBytes {
+    live: usize,
+    retained: usize,
+}
+
+impl FrameBytes {
+    /// Retained facts may take this many times `max_backlog_bytes`. One scope's may take half of that setting.
+    const RETAINED_SHARE: usize = 16;
+
+    #[inline]
+    pub(crate) fn add(&mut self, frame: &Frame) {
+        *self.of_kind(frame) += frame.bytes.len();
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, frame: &Frame) {
+        *self.of_kind(frame) -= frame.bytes.len();
+    }
+
+    #[inline]
+    pub(crate) fn exceeds(&self, max_backlog_bytes: usize) -> bool {
+        self.live > max_backlog_bytes || self.retained / Self::RETAINED_SHARE > max_backlog_bytes
+    }
+
+    #[inline]
+    fn of_kind(&mut self, frame: &Frame) -> &mut usize {
+        if frame.is_retained { &mut self.retained } else { &mut self.live }
+    }
 }
 
 /// The session that a [`JoinRequest`] was given.
@@ -76,12 +115,12 @@ pub(crate) struct Admitted {
 pub(crate) struct Output {
     /// The answers to joins.
     pub(crate) admissions: Vec<(ConnectionId, Result<Admitted, Refusal>)>,
-    /// Sessions whose clients may now be welcomed.
-    pub(crate) ready: Vec<SessionId>,
-    /// Sessions that get their own frame, or none, in place of the broadcast.
+    /// Sessions that get their own frames, or none, in place of the broadcast.
     pub(crate) frames: Vec<(SessionId, Option<Frame>)>,
     /// Sessions that are over, with their goodbyes.
     pub(crate) ended: Vec<(SessionId, Refusal)>,
+    /// Sessions whose clients may now be welcomed.
+    pub(crate) ready: Vec<SessionId>,
     /// The frame for all other sessions, in each format.
     pub(crate) broadcast: [Option<Frame>; 2],
     /// Frames were dropped because the transport fell behind, so no session can go on.
@@ -105,7 +144,8 @@ impl Output {
     /// The size of its frames together.
     pub(crate) fn frame_bytes(&self) -> usize {
         let frames = self.frames.iter().map(|(_, frame)| frame).chain(&self.broadcast);
-        frames.flatten().map(|frame| frame.bytes.len()).sum()
+        // Joiners share the bytes of what is retained.
+        frames.flatten().filter(|frame| !frame.is_retained).map(|frame| frame.bytes.len()).sum()
     }
 
     pub(crate) fn drop_frames(&mut self) {

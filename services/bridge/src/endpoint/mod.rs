@@ -10,9 +10,12 @@ mod bucket;
 mod connection;
 mod from_clients;
 mod from_kernel;
+mod joining;
 mod limits;
 mod messages;
+mod pings;
 mod receiver;
+mod recent;
 mod rules;
 mod state_machine;
 #[cfg(test)]
@@ -21,7 +24,9 @@ mod whitelist;
 
 pub(crate) use connection::State;
 pub(crate) use limits::Limits;
-pub(crate) use messages::{Admitted, Arrival, CheckedIntent, ConnectionId, Frame, JoinRequest, Output, RefusedIntent};
+pub(crate) use messages::{
+    Admitted, Arrival, CheckedIntent, ConnectionId, Frame, FrameBytes, JoinRequest, Output, RefusedIntent,
+};
 pub(crate) use rules::Rules;
 pub(crate) use state_machine::{Disconnect, Endpoint, LINGER, Transmit};
 pub(crate) use whitelist::{Listing, Whitelist};

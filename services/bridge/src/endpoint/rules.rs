@@ -1,11 +1,14 @@
 //! What an endpoint allows, and who a hello says that a client is.
 
+use std::time::Duration;
+
 use playkernel::PlayerId;
 use sha2::{Digest, Sha256};
 
 use super::limits::Limits;
 use super::whitelist::Whitelist;
-use crate::protocol::{Hello, Refusal};
+use crate::login::{Identity, TokenError};
+use crate::protocol::{Refusal, UNAVAILABLE};
 use crate::settings::BridgeSettings;
 
 const GUEST: &str = "guest-";
@@ -20,40 +23,59 @@ pub(crate) struct Rules {
     pub(crate) takes_tokens: bool,
 }
 
-pub(super) enum Credentials {
+pub(super) enum Proof {
     Guest(PlayerId),
     /// It has yet to be checked.
     Token(String),
 }
 
 impl Rules {
-    pub(super) fn credentials(&self, hello: Hello) -> Result<Credentials, Refusal> {
-        if let Some(token) = hello.token {
+    /// The time between pings.
+    #[inline]
+    pub(super) fn pulse(&self) -> Duration {
+        self.settings.pulse.min(self.settings.heartbeat)
+    }
+
+    /// How long a client may leave a ping unanswered before its socket is dropped.
+    pub(super) fn longest_silence(&self) -> Duration {
+        self.settings.heartbeat.saturating_mul(2)
+    }
+
+    /// How long a client can be out of reach and keep its session.
+    pub(super) fn longest_absence(&self) -> Duration {
+        self.longest_silence().saturating_add(self.settings.grace)
+    }
+
+    pub(super) fn proof(&self, token: Option<String>, guest: Option<String>) -> Result<Proof, Refusal> {
+        if let Some(token) = token {
             if !self.takes_tokens {
                 return Err(unauthorized("this server takes no tokens"));
             }
-            return Ok(Credentials::Token(token));
+            return Ok(Proof::Token(token));
         }
         if !self.takes_guests {
             return Err(unauthorized("this server needs a token"));
         }
-        let secret = hello.guest.unwrap_or_default();
+        let secret = guest.unwrap_or_default();
         if secret.len() < SHORTEST_GUEST_SECRET {
             return Err(unauthorized(format!("a guest needs a secret of {SHORTEST_GUEST_SECRET} characters or more")));
         }
         // A hash, so that the id can be shown to others without giving them the profile.
         let hash = hex::encode(&Sha256::digest(secret)[..16]);
-        Ok(Credentials::Guest(format!("{GUEST}{hash}").into()))
+        Ok(Proof::Guest(format!("{GUEST}{hash}").into()))
     }
 }
 
 /// The player that a token's check named. Guests' ids are kept apart, or a token could open a guest's profile.
-pub(super) fn token_holder(checked: Result<PlayerId, String>) -> Result<PlayerId, Refusal> {
-    let player = checked.map_err(unauthorized)?;
-    if player.as_str().starts_with(GUEST) {
-        return Err(unauthorized(format!("only guests have ids that begin with `{GUEST}`")));
+pub(super) fn token_holder(checked: Result<Identity, TokenError>) -> Result<Identity, Refusal> {
+    match checked {
+        Ok(identity) if identity.player.as_str().starts_with(GUEST) => {
+            Err(unauthorized(format!("only guests have ids that begin with `{GUEST}`")))
+        }
+        Ok(identity) => Ok(identity),
+        Err(TokenError::Refused(reason)) => Err(unauthorized(reason)),
+        Err(TokenError::Unavailable(reason)) => Err(Refusal::new(UNAVAILABLE, reason)),
     }
-    Ok(player)
 }
 
 fn unauthorized(reason: impl Into<String>) -> Refusal {
@@ -69,8 +91,7 @@ mod tests {
     fn a_guests_id_is_the_start_of_the_sha_256_of_the_secret() {
         let rules = Rules { takes_guests: true, ..Rules::default() };
         let secret = "abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq";
-        let hello = Hello { guest: Some(secret.into()), ..Hello::default() };
-        let Ok(Credentials::Guest(player)) = rules.credentials(hello) else { panic!("the guest was refused") };
+        let Ok(Proof::Guest(player)) = rules.proof(None, Some(secret.into())) else { panic!("the guest was refused") };
         assert_eq!(player.as_str(), "guest-248d6a61d20638b8e5c026930c3e6039");
     }
 }

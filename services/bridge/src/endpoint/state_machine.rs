@@ -3,19 +3,24 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use playkernel::{EndReason, SessionId};
+use playkernel::{EndReason, PlayerId, SessionId};
 use slotmap::SlotMap;
 
+use super::bucket::BURST;
 use super::connection::{Channel, Connection, State};
 use super::messages::{Arrival, ConnectionId};
+use super::receiver::Allowance;
+use super::recent::Recent;
 use super::rules::Rules;
 use super::whitelist::Listing;
-use crate::protocol::Refusal;
+use crate::protocol::{Refusal, TOO_SLOW};
 
 /// How long a closing connection gets for its last frames.
 pub(crate) const LINGER: Duration = Duration::from_secs(1);
-/// A client is dropped at the heartbeat after this many silent ones.
-const MAX_SILENCES: u8 = 2;
+/// The game is told that a player is away once a ping has gone unanswered for this many pulses.
+const PULSES_UNTIL_AWAY: u32 = 2;
+/// How long an ended session's goodbye is remembered.
+const GOODBYE_TIME: Duration = Duration::from_hours(24);
 
 /// How a connection ended on the transport's side.
 #[derive(Debug)]
@@ -46,6 +51,13 @@ pub(crate) struct Endpoint<H> {
     pub(super) by_session: foldhash::HashMap<SessionId, ConnectionId>,
     /// Clients choose what is looked up here, so the hasher is the keyed one.
     pub(super) by_resume_key: HashMap<String, ConnectionId>,
+    /// Why each lately ended session ended, by its resume key, for a client that was out of reach at the time.
+    pub(super) goodbyes: Recent<String, Refusal>,
+    /// What is left of the allowance of each player who has just gone. After a burst's time it is full anyway.
+    pub(super) allowances: Recent<PlayerId, Allowance>,
+    /// The number of the connection on which each player has last asked to join, while an earlier one still could.
+    pub(super) latest_joins: Recent<PlayerId, u64>,
+    pub(super) last_number: u64,
     deadlines: BTreeSet<(Duration, ConnectionId)>,
     pub(super) arrivals: Vec<Arrival>,
     pub(super) writable: Vec<H>,
@@ -54,11 +66,16 @@ pub(crate) struct Endpoint<H> {
 /// What a transport asks.
 impl<H: Clone> Endpoint<H> {
     pub(crate) fn new(rules: Rules) -> Self {
+        let capacity = rules.settings.max_connections as usize;
         Self {
+            latest_joins: Recent::new(rules.settings.handshake_time, capacity),
             rules,
             connections: SlotMap::with_key(),
             by_session: foldhash::HashMap::default(),
             by_resume_key: HashMap::new(),
+            goodbyes: Recent::new(GOODBYE_TIME, capacity),
+            allowances: Recent::new(BURST, capacity),
+            last_number: 0,
             deadlines: BTreeSet::new(),
             arrivals: Vec::new(),
             writable: Vec::new(),
@@ -91,17 +108,22 @@ impl<H: Clone> Endpoint<H> {
 
     /// The state of a connection, or `None` once the endpoint is done with its socket.
     pub(crate) fn state(&self, id: ConnectionId) -> Option<State> {
-        self.connections.get(id).map(|connection| connection.state).filter(|&state| state != State::Away)
+        self.connections.get(id).map(|connection| connection.state).filter(|&state| state != State::Dropped)
     }
 
-    /// Gives `write` a connection's next frame. Call it only when the socket has room.
+    /// Gives `write` a connection's next frame. Call it only when the socket has room. `clock` is read to time a ping.
     #[inline]
-    pub(crate) fn transmit(&mut self, id: ConnectionId, mut write: impl FnMut(&[u8])) -> Transmit {
+    pub(crate) fn transmit(
+        &mut self,
+        id: ConnectionId,
+        clock: impl FnOnce() -> Duration,
+        mut write: impl FnMut(&[u8]),
+    ) -> Transmit {
         let Some(connection) = self.connections.get_mut(id) else { return Transmit::Gone };
-        if connection.state == State::Away {
+        if connection.state == State::Dropped {
             return Transmit::Gone;
         }
-        if connection.transmit(&self.rules, &mut write) {
+        if connection.transmit(&self.rules, clock, &mut write) {
             return Transmit::Frame;
         }
         let Some(goodbye) = &connection.goodbye else { return Transmit::Idle };
@@ -115,6 +137,8 @@ impl<H: Clone> Endpoint<H> {
 impl<H: Clone> Endpoint<H> {
     /// Does all that is due by `now`.
     pub(crate) fn handle_timeout(&mut self, now: Duration) {
+        // Sockets are not read while the kernel has too much waiting.
+        let is_reading = self.arrivals.is_empty();
         while let Some(&(deadline, id)) = self.deadlines.first()
             && deadline <= now
         {
@@ -125,39 +149,57 @@ impl<H: Clone> Endpoint<H> {
                     self.kick(id, Refusal::new("timeout", "the hello took too long"), now);
                 }
                 State::Joining => {}
-                State::Open => self.heartbeat(id, now),
-                State::Away | State::Closing => {
-                    self.end_session(id, EndReason::Left);
+                State::Open => self.pulse(id, is_reading, now),
+                State::Dropped | State::Closing => {
+                    self.end_session(id, EndReason::Lost("the client did not come back in time".into()));
                     self.abort(id);
                 }
             }
         }
     }
 
-    fn heartbeat(&mut self, id: ConnectionId, now: Duration) {
+    /// Silence is counted in pulses and not by the clock, so a pause of this server is not held against a client.
+    fn pulse(&mut self, id: ConnectionId, is_reading: bool, now: Duration) {
         let connection = &mut self.connections[id];
-        self.writable.push(connection.handle.clone());
-        // Sockets are not read while the kernel has too much waiting.
-        let is_being_read = self.arrivals.is_empty();
-        if is_being_read {
-            connection.silences += 1;
+        // The ping may have gone early, with a frame.
+        if connection.next_pulse <= now {
+            self.writable.push(connection.handle.clone());
+            let unanswered = connection.silences;
+            if self.rules.pulse().saturating_mul(unanswered) >= self.rules.longest_silence() && is_reading {
+                self.await_resume(id, now);
+                return;
+            }
+            connection.pulse(&self.rules, now);
+            if is_reading {
+                connection.silences += 1;
+                self.set_away(id, unanswered >= PULSES_UNTIL_AWAY);
+            }
         }
-        if connection.silences > MAX_SILENCES {
-            self.await_resume(id, now);
-            return;
-        }
-        connection.owes_ping = true;
-        self.set_deadline(id, Some(now.saturating_add(self.rules.settings.heartbeat)));
+        self.set_deadline(id, Some(self.connections[id].next_pulse));
     }
 
     pub(super) fn await_resume(&mut self, id: ConnectionId, now: Duration) {
-        self.connections[id].state = State::Away;
+        self.connections[id].state = State::Dropped;
+        self.set_away(id, true);
         self.set_deadline(id, Some(now.saturating_add(self.rules.settings.grace)));
     }
 
-    /// Closes a connection for something that it did. It gets no more counted messages, and its session ends.
+    /// Tells the kernel, if this is a change.
+    pub(super) fn set_away(&mut self, id: ConnectionId, is_away: bool) {
+        if let Some(channel) = &mut self.connections[id].channel
+            && channel.is_away != is_away
+        {
+            channel.is_away = is_away;
+            self.arrivals.push(Arrival::Presence { session: channel.session, is_away });
+        }
+    }
+
+    /// Closes a connection that has passed a limit. It gets no more counted messages, and its session ends.
     pub(super) fn kick(&mut self, id: ConnectionId, goodbye: Refusal, now: Duration) {
-        self.end_session(id, EndReason::Kicked(goodbye.reason.to_string()));
+        let cause = goodbye.reason.to_string();
+        // A slow link is not the player's doing.
+        let reason = if goodbye.code == TOO_SLOW { EndReason::Lost(cause) } else { EndReason::Kicked(cause) };
+        self.end_session(id, reason);
         if let Some(connection) = self.connections.get_mut(id)
             && connection.state != State::Closing
             && let Some(channel) = &mut connection.channel
@@ -169,19 +211,34 @@ impl<H: Clone> Endpoint<H> {
 
     /// Has a connection write what it has been sent, and then `goodbye`.
     pub(super) fn close(&mut self, id: ConnectionId, goodbye: Refusal, now: Duration) {
+        if let Some(key) = self.retire(id, now) {
+            self.goodbyes.insert(key, goodbye.clone(), now);
+        }
         self.unregister(id);
         let Some(connection) = self.connections.get_mut(id) else { return };
         match connection.state {
             State::Closing => return,
-            State::Away => return self.remove(id),
+            State::Dropped => return self.remove(id),
             State::Open => {}
             // No counted message may come before a welcome.
             State::New | State::Authenticating | State::Joining => connection.channel = None,
         }
         connection.state = State::Closing;
-        connection.goodbye = Some(goodbye);
+        connection.goodbye = Some(Box::new(goodbye));
         self.writable.push(connection.handle.clone());
         self.set_deadline(id, Some(now.saturating_add(LINGER)));
+    }
+
+    /// Keeps the allowance of a session that is ending, and gives its resume key if its client was ever told that.
+    pub(super) fn retire(&mut self, id: ConnectionId, now: Duration) -> Option<String> {
+        let connection = self.connections.get_mut(id)?;
+        let (State::Open | State::Dropped, Some(channel)) = (connection.state, &mut connection.channel) else {
+            return None;
+        };
+        if let Some(allowance) = channel.receiver.allowance.take_if_used() {
+            self.allowances.insert(channel.player.clone(), allowance, now);
+        }
+        Some(channel.key.clone())
     }
 
     /// Has the transport drop a socket with no goodbye.

@@ -87,7 +87,7 @@ impl FrameBuilder {
                 self.bytes.splice(..0, header);
             }
         }
-        let frame = Frame { count: self.count, bytes: Arc::from(&self.bytes[..]) };
+        let frame = Frame { count: self.count, bytes: Arc::from(&self.bytes[..]), is_retained: false };
         self.clear();
         Some(frame)
     }

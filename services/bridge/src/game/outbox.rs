@@ -8,7 +8,7 @@ use playkernel::{EndReason, SessionId, Sessions};
 
 use super::frame_builder::{FrameBuilder, Position};
 use crate::encoding::Format;
-use crate::endpoint::{Frame, Output};
+use crate::endpoint::{Frame, FrameBytes, Output};
 
 /// A message, encoded once however many get it. It is empty in a format that nobody needs.
 #[derive(Clone, Default)]
@@ -21,12 +21,10 @@ impl Encoded {
     }
 
     #[inline]
-    pub(super) fn send_to(&self, sessions: &mut Sessions, session: SessionId) {
-        if let Some(peer) = Peer::of(sessions, session) {
-            let message = &self.0[peer.format as usize];
-            if let Some(frame) = peer.own_frame() {
-                frame.push(message);
-            }
+    pub(super) fn send_to(&self, peer: &mut Peer) {
+        let message = &self.0[peer.format as usize];
+        if let Some(frame) = peer.own_frame() {
+            frame.push(message);
         }
     }
 }
@@ -62,7 +60,7 @@ impl Outbox {
                 // The broadcast will close it, which is better than a gap.
                 peer.reset();
             } else {
-                output.frames.push((session, peer.finish(self)));
+                peer.finish(self, output);
             }
         }
         output.broadcast = self.broadcast.each_mut().map(FrameBuilder::finish);
@@ -86,10 +84,15 @@ pub(super) struct Peer {
     session: SessionId,
     pub(super) format: Format,
     outbox: Rc<RefCell<Outbox>>,
+    /// False until its session is ready. Till then it is sent nothing that is shared, and the rest is held.
+    is_streaming: bool,
+    /// This tick's frames that come before `frame`.
+    earlier_frames: Vec<Frame>,
+    earlier_bytes: FrameBytes,
     /// This tick's messages, up to the last that was for it alone.
     frame: FrameBuilder,
     has_own_frame: bool,
-    /// The broadcasts before this are in `frame`, or came before it joined.
+    /// The broadcasts before this are in its frames, or came before its stream began.
     seen: Position,
     pub(super) rate_limited: RefusalCount,
     pub(super) rejected: RefusalCount,
@@ -99,16 +102,16 @@ pub(super) struct Peer {
 
 impl Peer {
     pub(super) fn new(session: SessionId, format: Format, outbox: &Rc<RefCell<Outbox>>) -> Self {
-        let mut shared = outbox.borrow_mut();
-        // It must not get what was broadcast earlier in this tick.
-        shared.with_own_frames.push(session);
         Self {
             session,
             format,
             outbox: outbox.clone(),
+            is_streaming: false,
+            earlier_frames: Vec::new(),
+            earlier_bytes: FrameBytes::default(),
             frame: FrameBuilder::new(format),
-            has_own_frame: true,
-            seen: shared.broadcast[format as usize].end(),
+            has_own_frame: false,
+            seen: Position::default(),
             rate_limited: RefusalCount::default(),
             rejected: RefusalCount::default(),
             end_reason: EndReason::Left,
@@ -118,6 +121,36 @@ impl Peer {
     #[inline]
     pub(super) fn of(sessions: &mut Sessions, session: SessionId) -> Option<&mut Self> {
         sessions.data_mut(session).ok()?.find_mut()
+    }
+
+    /// A session's peer, if it is sent what is shared.
+    #[inline]
+    pub(super) fn streaming(sessions: &mut Sessions, session: SessionId) -> Option<&mut Self> {
+        Self::of(sessions, session).filter(|peer| peer.is_streaming)
+    }
+
+    /// Begins its stream with what `send_retained` sends, and then what was held. Returns false if it had begun.
+    pub(super) fn begin_stream(&mut self, send_retained: impl FnOnce(&mut Self)) -> bool {
+        if self.is_streaming {
+            return false;
+        }
+        self.is_streaming = true;
+        let held = std::mem::replace(&mut self.frame, FrameBuilder::new(self.format));
+        self.seen = self.outbox.borrow().broadcast[self.format as usize].end();
+        send_retained(self);
+        if let Some(frame) = self.own_frame() {
+            frame.append(&held, Position::default());
+        }
+        true
+    }
+
+    /// Adds a whole frame, whose bytes other clients can share.
+    pub(super) fn send_frame(&mut self, frame: Frame) {
+        let Some(builder) = self.own_frame() else { return };
+        for frame in builder.finish().into_iter().chain([frame]) {
+            self.earlier_bytes.add(&frame);
+            self.earlier_frames.push(frame);
+        }
     }
 
     /// Adds the message that `encode` appends.
@@ -136,8 +169,11 @@ impl Peer {
     #[inline]
     fn own_frame(&mut self) -> Option<&mut FrameBuilder> {
         let mut outbox = self.outbox.borrow_mut();
-        if self.frame.len() > outbox.limit {
+        if self.frame.len() > outbox.limit || self.earlier_bytes.exceeds(outbox.limit) {
             return None;
+        }
+        if !self.is_streaming {
+            return Some(&mut self.frame);
         }
         if !self.has_own_frame {
             self.has_own_frame = true;
@@ -149,17 +185,24 @@ impl Peer {
         Some(&mut self.frame)
     }
 
-    /// All that it has been sent in this tick.
-    pub(super) fn finish(&mut self, outbox: &Outbox) -> Option<Frame> {
+    /// Moves all that it has been sent in this tick into `output`.
+    pub(super) fn finish(&mut self, outbox: &Outbox, output: &mut Output) {
+        if !self.is_streaming {
+            return;
+        }
+        for frame in self.earlier_frames.drain(..) {
+            output.frames.push((self.session, Some(frame)));
+        }
         // Too large a frame closes the client, which is better than a gap.
         let from = if outbox.is_overfull(self.format) { Position::default() } else { self.seen };
         self.frame.append(&outbox.broadcast[self.format as usize], from);
-        let frame = self.frame.finish();
+        output.frames.push((self.session, self.frame.finish()));
         self.reset();
-        frame
     }
 
     fn reset(&mut self) {
+        self.earlier_frames = Vec::new();
+        self.earlier_bytes = FrameBytes::default();
         self.frame.clear();
         self.has_own_frame = false;
         self.seen = Position::default();

@@ -1,14 +1,20 @@
 //! What is kept for late joiners.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use playkernel::{ServiceResult, SessionId, Sessions, ensure};
+use playkernel::{ServiceResult, ensure};
 
+use super::frame_builder::FrameBuilder;
 use super::marks::Keep;
-use super::outbox::Encoded;
+use super::outbox::{Encoded, Peer};
+use crate::encoding::Format;
+use crate::endpoint::Frame;
 
-/// The retained facts of one scope, or of the server outside scopes.
+/// Less than this is copied into a joiner's own frame. More goes in frames of about this size, which joiners share.
+const FRAME_BYTES: usize = 32 << 10;
+
+/// The retained facts of one scope, or of the server outside scopes. A scope's live in its data, and end with it.
 #[derive(Default)]
 pub(super) struct Retained {
     /// By the version that each made, so oldest first.
@@ -18,36 +24,28 @@ pub(super) struct Retained {
     bytes: usize,
     /// Goes up with each change.
     version: u64,
-    /// The version that each member has been brought to. One who left and came back is behind, and gets all again.
-    members: HashMap<SessionId, u64>,
+    /// All of `facts`, in each format that a joiner has needed since the last change.
+    frames: [Option<Vec<Frame>>; 2],
 }
 
 impl Retained {
-    pub(super) fn send_all(&self, sessions: &mut Sessions, session: SessionId) {
-        for fact in self.facts.values() {
-            fact.send_to(sessions, session);
-        }
-    }
-
-    /// Sends everything to each member that is behind. With `before_change`, they are about to be sent one change more.
-    pub(super) fn catch_up(&mut self, sessions: &mut Sessions, members: &BTreeSet<SessionId>, before_change: bool) {
-        let target = self.version + u64::from(before_change);
-        for &session in members {
-            if self.members.insert(session, target) != Some(self.version) {
-                self.send_all(sessions, session);
+    pub(super) fn send_all(&mut self, peer: &mut Peer) {
+        if self.bytes < FRAME_BYTES {
+            for fact in self.facts.values() {
+                fact.send_to(peer);
             }
+            return;
+        }
+        let format = peer.format;
+        for frame in self.frames[format as usize].get_or_insert_with(|| frames_of(&self.facts, format)) {
+            peer.send_frame(frame.clone());
         }
     }
 
-    pub(super) fn forget_all_but(&mut self, members: &BTreeSet<SessionId>) {
-        if self.members.len() > members.len() {
-            self.members.retain(|session, _| members.contains(session));
-        }
-    }
-
-    /// A late joiner is sent all of it at once, so past `limit` bytes nobody could join.
+    /// Keeps or forgets a fact. It fails if more than `limit` bytes would be kept.
     pub(super) fn apply(&mut self, topic: &str, keep: Keep, fact: &Encoded, limit: usize) -> ServiceResult {
         self.version += 1;
+        self.frames = Default::default();
         let is_kept = matches!(keep, Keep::Latest(_));
         let (Keep::Latest(key) | Keep::Forget(key)) = keep;
         let key = (topic.to_owned(), key);
@@ -65,4 +63,20 @@ impl Retained {
         }
         Ok(())
     }
+}
+
+fn frames_of(facts: &BTreeMap<u64, Encoded>, format: Format) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    let mut builder = FrameBuilder::new(format);
+    for fact in facts.values() {
+        if builder.len() >= FRAME_BYTES {
+            frames.extend(builder.finish());
+        }
+        builder.push(&fact.0[format as usize]);
+    }
+    frames.extend(builder.finish());
+    for frame in &mut frames {
+        frame.is_retained = true;
+    }
+    frames
 }

@@ -1,10 +1,10 @@
 //! Turns arrivals into sessions and intents, and gathers each tick's output.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use playkernel::{Cx, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId};
+use playkernel::ext::Infrastructure;
+use playkernel::{Cx, Data, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId};
 
 use super::dispatch::{OpenQuery, Route};
 use super::forward::Forwarder;
@@ -12,7 +12,8 @@ use super::marks::Marks;
 use super::outbox::Peer;
 use super::replies::{denial, reject};
 use crate::endpoint::{Admitted, Arrival, CheckedIntent, JoinRequest, Output, Rules};
-use crate::protocol::Refusal;
+use crate::login::RoundTrip;
+use crate::protocol::{MOVED, Refusal, UNAVAILABLE};
 
 /// The bridge's state on the kernel's thread. `S` is the service that it runs as: the bridge, or a test's probe.
 pub(crate) struct Router<S> {
@@ -26,8 +27,6 @@ pub(crate) struct Router<S> {
 
 struct Clients {
     forwarder: Forwarder,
-    /// Sessions whose clients have not been welcomed. Their intents wait at the endpoint, so none runs early.
-    unready: BTreeSet<SessionId>,
     open_queries: Vec<OpenQuery>,
     output: Output,
 }
@@ -36,8 +35,7 @@ impl<S: 'static> Router<S> {
     /// Makes a router, and has it hear each fact that is published remotely.
     pub(crate) fn attach(cx: &mut Cx<S>, rules: &Rules, routes: Vec<Route<S>>, marks: Marks) -> Rc<Self> {
         let clients = Clients {
-            forwarder: Forwarder::new(marks, rules.settings.max_backlog_bytes.get()),
-            unready: BTreeSet::new(),
+            forwarder: Forwarder::new(marks, cx.journal(), rules.settings.max_backlog_bytes.get()),
             open_queries: Vec::new(),
             output: Output::default(),
         };
@@ -79,6 +77,14 @@ impl<S: 'static> Router<S> {
             Arrival::Intent(intent) => self.dispatch(cx, intent),
             Arrival::Join(request) => self.join(cx, &request)?,
             Arrival::Refused(refused) => reject(&mut cx.io(), *refused),
+            Arrival::Presence { session, is_away } => {
+                cx.set_away(session, is_away);
+            }
+            Arrival::RoundTrip { session, time } => {
+                if let Ok(data) = cx.sessions().data_mut(session) {
+                    data.insert(RoundTrip(time));
+                }
+            }
             Arrival::Left { session, reason } => {
                 cx.end_session_with(session, reason);
             }
@@ -115,8 +121,15 @@ impl<S: 'static> Router<S> {
             self.refused_joins.hit();
             return Err(full());
         }
-        cx.start_session(&request.player).map_err(|error| match error {
+        let mut data = Data::default();
+        data.insert(request.credentials.clone());
+        cx.start_session_with(&request.player, data).map_err(|error| match error {
+            // A server that is draining, or has lost its database, is worth another try.
+            JoinError::Denied(denied) if cx.monitor().readiness().is_err() => {
+                Refusal { code: UNAVAILABLE, ..denial(&denied) }
+            }
             JoinError::Denied(denied) => denial(&denied),
+            JoinError::NotRunning => Refusal::shutdown(),
             JoinError::Full { .. } => full(),
             other => Refusal::new("denied", other.to_string()),
         })
@@ -126,8 +139,7 @@ impl<S: 'static> Router<S> {
     pub(crate) fn add_client(&self, cx: &mut Cx<S>, request: &JoinRequest, session: SessionId) -> ServiceResult {
         let player = cx.sessions().player(session)?.clone();
         let clients = &mut *self.clients.borrow_mut();
-        clients.forwarder.add_peer(cx.sessions(), session, request.format)?;
-        clients.unready.insert(session);
+        clients.forwarder.add_peer(&mut cx.io(), session, request.format)?;
         clients.output.admissions.push((request.connection, Ok(Admitted { session, player })));
         Ok(())
     }
@@ -137,12 +149,14 @@ impl<S: 'static> Router<S> {
         let clients = &mut *self.clients.borrow_mut();
         let Some(peer) = clients.forwarder.remove_peer(cx.sessions(), session, &mut clients.output) else { return };
         let goodbye = match peer.end_reason {
-            EndReason::Replaced => Refusal::new("replaced", "this player has logged in again"),
+            EndReason::Replaced => Refusal::replaced(),
             EndReason::Shutdown => Refusal::shutdown(),
             EndReason::Kicked(reason) => Refusal::new("kicked", reason),
+            EndReason::Lost(reason) => Refusal::new(UNAVAILABLE, reason),
+            // Not through `new`, which would cut a long address short.
+            EndReason::Moved(address) => Refusal { code: MOVED, reason: address.into() },
             _ => Refusal::new("left", "the session has ended"),
         };
-        clients.unready.remove(&session);
         clients.output.ended.push((session, goodbye));
     }
 
@@ -155,7 +169,6 @@ impl<S: 'static> Router<S> {
             }
         }
         let mut output = std::mem::take(&mut clients.output);
-        output.ready = clients.unready.extract_if(.., |&session| cx.sessions().is_ready(session)).collect();
         clients.forwarder.finish(&mut cx.io(), &mut output);
         output
     }

@@ -62,7 +62,7 @@ impl Listener {
                 Ok(permits) => {
                     let mut tasks = lock(&self.tasks);
                     while tasks.try_join_next().is_some() {}
-                    tasks.spawn(self.clone().serve(socket, permits));
+                    tasks.spawn(self.clone().serve(socket, from.ip(), permits));
                 }
                 Err(limit) => limit.hit(),
             }
@@ -78,13 +78,13 @@ impl Listener {
         })
     }
 
-    async fn serve(self: Arc<Self>, socket: TcpStream, permits: Permits) {
+    async fn serve(self: Arc<Self>, socket: TcpStream, from: IpAddr, permits: Permits) {
         let accepted_at = self.shared.now();
         // Boxed, so that its large state is freed once it is over.
         let task = match Box::pin(timeout(self.settings.handshake_time, self.upgrade(socket))).await {
             Ok(Some((stream, format))) => SocketTask {
                 shared: self.shared.clone(),
-                socket: self.connect(stream, format, accepted_at, permits.address),
+                socket: self.connect(stream, format, from, accepted_at, permits.address),
                 check: self.check.clone(),
                 checking: None,
                 handshake: Some(permits.handshake),
@@ -132,14 +132,16 @@ impl Listener {
         &self,
         stream: FrameStream,
         format: Format,
+        from: IpAddr,
         accepted_at: Duration,
         address: AddressPermit,
     ) -> Arc<Socket> {
         // The task puts its own waker here as soon as it runs.
         let io = Mutex::new(Some(SocketIo { stream, waker: Waker::noop().clone(), ending: None }));
         let mut state = self.shared.lock();
-        let socket =
-            state.endpoint.connect(format, accepted_at, |id| Arc::new(Socket { id, format, io, _address: address }));
+        let socket = state
+            .endpoint
+            .connect(format, from, accepted_at, |id| Arc::new(Socket { id, format, io, _address: address }));
         self.shared.settle(&mut state);
         socket
     }

@@ -33,7 +33,7 @@ mod tests {
 
     #[test]
     fn frames_are_dropped_and_marked_once_too_many_wait() {
-        let frame = Frame { count: 1, bytes: vec![0; 1 << 20].into() };
+        let frame = Frame { count: 1, bytes: vec![0; 1 << 20].into(), is_retained: false };
         let mut queue = OutputQueue::default();
         for _ in 0..258 {
             queue.push(Output { broadcast: [Some(frame.clone()), None], ..Output::default() });

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use playkernel::PlayerId;
 use playkernel::ext::{Inlet, InletError};
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -15,11 +14,12 @@ use super::outputs::OutputQueue;
 use super::socket::{Ending, Socket, SocketIo};
 use super::stream::append_frame;
 use crate::endpoint::{Arrival, Disconnect, Endpoint, Transmit};
+use crate::login::{Identity, TokenError};
 
 /// Frames are gathered into one write until they pass this.
 const BYTES_PER_WRITE: usize = 64 << 10;
 
-pub(super) type Checking = Pin<Box<dyn Future<Output = Result<PlayerId, String>> + Send>>;
+pub(super) type Checking = Pin<Box<dyn Future<Output = Result<Identity, TokenError>> + Send>>;
 /// Gives the player whose token it is, or the reason that the client is told.
 pub(crate) type TokenCheck = Arc<dyn Fn(String) -> Checking + Send + Sync>;
 
@@ -139,7 +139,8 @@ impl Shared {
         buffer.clear();
         let mut state = self.lock();
         loop {
-            let last = state.endpoint.transmit(socket.id, |frame| append_frame(buffer, socket.format, frame));
+            let last =
+                state.endpoint.transmit(socket.id, || self.now(), |frame| append_frame(buffer, socket.format, frame));
             if last != Transmit::Frame || buffer.len() >= BYTES_PER_WRITE {
                 return last;
             }

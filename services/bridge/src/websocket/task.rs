@@ -13,6 +13,7 @@ use super::lock::lock;
 use super::shared::{Checking, Shared, TokenCheck};
 use super::socket::{Ending, Socket, SocketIo};
 use crate::endpoint::{Disconnect, LINGER, State};
+use crate::login::TokenError;
 
 /// How many frames are read before other sockets get a turn.
 const FRAMES_PER_POLL: usize = 128;
@@ -109,8 +110,8 @@ impl SocketTask {
                 Message::Text(text) => text.as_bytes(),
                 Message::Binary(bytes) => bytes,
                 Message::Close(close) => {
-                    let is_leaving =
-                        close.as_ref().is_none_or(|close| matches!(close.code, CloseCode::Normal | CloseCode::Away));
+                    // A reload, and a proxy that is restarting, close with `Away`.
+                    let is_leaving = close.as_ref().is_none_or(|close| close.code == CloseCode::Normal);
                     endpoint.handle_disconnect(
                         id,
                         if is_leaving { Disconnect::Left } else { Disconnect::Dropped },
@@ -155,7 +156,7 @@ impl SocketTask {
         let checked = match playkernel::ext::catch(|| checking.as_mut().poll(context)) {
             Ok(Poll::Pending) => return,
             Ok(Poll::Ready(checked)) => checked,
-            Err(_) => Err("the server could not check this".into()),
+            Err(_) => Err(TokenError::Refused("the server could not check this".into())),
         };
         self.checking = None;
         if checked.is_ok() {

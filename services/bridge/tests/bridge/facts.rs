@@ -99,7 +99,7 @@ async fn clients_that_never_read_are_closed_at_the_cap_and_the_others_miss_nothi
         }
     }
     for n in 0..50 {
-        server.noted(&format!("-stalled{n}:Kicked(\"more than 65536 bytes")).await;
+        server.noted(&format!("-stalled{n}:Lost(\"more than 65536 bytes")).await;
     }
     assert_eq!(server.act(|cx| cx.sessions().len()), 50);
 }

@@ -59,9 +59,9 @@ async fn a_guests_secret_needs_16_bytes_and_a_tokens_32() {
 }
 
 #[tokio::test]
-async fn a_client_may_be_sent_1_mib_at_once() {
+async fn a_client_may_be_sent_4_mib_at_once() {
     let server = Server::start();
-    for (bytes, at, expected) in [(1 << 20, 1, "World.Map"), ((1 << 20) + 1, 1, "too_slow")] {
+    for (bytes, at, expected) in [(4 << 20, 1, "World.Map"), ((4 << 20) + 1, 1, "too_slow")] {
         let mut raw = server.welcomed("a").await;
         server.act(move |cx| {
             cx.publish_remote_named("World.Map", &"x".repeat(bytes - r#"[["fact","World.Map",""]]"#.len()));
@@ -83,13 +83,13 @@ async fn no_more_is_retained_than_a_late_joiner_can_be_sent() {
     let tile = |key| Tile(key, "x".repeat(1024 - r#"["fact","Game.Tile",[1000,""]]"#.len()));
     server.act(move |cx| {
         cx.on(|game, _, fault: &Fault| game.0.push(fault.message.clone()));
-        for key in (1000..1512).chain(1000..1512) {
+        for key in (1000..3048).chain(1000..3048) {
             cx.publish_remote(&tile(key));
         }
     });
     assert_eq!(server.act(|cx| cx.0.len()), 0);
     server.act(move |cx| {
-        for key in 1512..4000 {
+        for key in 3048..4000 {
             cx.publish_remote(&tile(key));
         }
     });
@@ -97,7 +97,12 @@ async fn no_more_is_retained_than_a_late_joiner_can_be_sent() {
     // One who joined in the tick that sends all those would be closed.
     server.act(|cx| cx.after(Duration::ZERO, |cx| cx.0.push("ticked".into())));
     server.noted("ticked").await;
-    assert_eq!(server.welcomed("late").await.frame().await.len(), 512);
+    let mut late = server.welcomed("late").await;
+    server.act(|cx| cx.publish_remote(&News(1)));
+    for key in 1000..3048 {
+        assert_eq!(late.next().await[2][0], key);
+    }
+    assert_eq!(late.next().await[1], "Game.News");
 }
 
 #[tokio::test]
@@ -117,7 +122,7 @@ async fn one_who_joins_in_a_tick_with_too_much_is_closed_and_not_left_with_a_gap
     let _first = server.welcomed("a").await;
     let half = |cx: &mut Cx<Game>| {
         for _ in 0..6 {
-            cx.publish_remote_named("World.Map", &"x".repeat(100_000));
+            cx.publish_remote_named("World.Map", &"x".repeat(400_000));
         }
     };
     server.act(move |cx| {

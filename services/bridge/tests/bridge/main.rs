@@ -7,8 +7,10 @@ mod intents;
 mod joining;
 mod limits;
 mod mistakes;
+mod presence;
 mod resuming;
 mod rooms;
+mod streams;
 mod support;
 #[cfg(feature = "typescript")]
 mod typescript;

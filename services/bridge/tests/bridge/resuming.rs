@@ -46,7 +46,7 @@ async fn a_silent_client_is_dropped_and_after_the_grace_is_told_that_it_cannot_r
     let quick = Duration::from_millis(100);
     let server = Server::with(BridgeSettings { heartbeat: quick, grace: quick, ..settings() });
     let mut client = server.client("a").await;
-    server.noted("-a:Left").await;
+    server.noted("-a:Lost").await;
     assert!(matches!(client.next().await, Err(ClientError::Closed { code, .. }) if code == "expired"));
 }
 
