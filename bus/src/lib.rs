@@ -41,6 +41,7 @@ mod roster;
 mod routes;
 mod runaway;
 mod scoped_types;
+mod selection;
 mod sig;
 mod signal;
 mod subscribe;
@@ -66,6 +67,7 @@ pub use remote::{Origin, ReceiveError};
 pub use roster::{Listener, Plan, Roster, in_order};
 #[doc(hidden)]
 pub use scoped_types::ScopedType;
+pub use selection::Selection;
 pub use sig::{Sig, SigContext};
 pub use signal::Signal;
 pub use topic::{Event, Payload, Topic};

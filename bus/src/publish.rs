@@ -6,7 +6,7 @@ use crate::marks::{Destination, Naming};
 use crate::name_map::same;
 use crate::roster::Audience;
 use crate::routes::{NamedCall, TypedCall};
-use crate::{Activity, Event, FaultKind, Listener, Mismatch, Payload, Plan, ScopeId, Topic, Turn, in_order};
+use crate::{Activity, Event, FaultKind, Listener, Mismatch, Payload, Plan, ScopeId, Selection, Topic, Turn, in_order};
 
 /// What checking a type against its name found.
 #[derive(PartialEq)]
@@ -62,6 +62,18 @@ impl<'a, H: 'static> Turn<'a, H> {
             Some(plan) => self.deliver(name, payload, plan.iter()),
             None => self.reborrow().publish_opened(destination, name, payload, scope),
         }
+    }
+
+    /// Runs the listeners that [`Hub::select`](crate::Hub::select) has just found, and no others.
+    ///
+    /// Returns false if the fact was refused, which is also a fault.
+    #[inline]
+    pub fn publish_to<T: Topic>(&mut self, listeners: &Selection<TypedCall<H, T>>, fact: &T) -> bool {
+        let is_in_order = self.bus.hub.routes.route_mut::<T>().vetted;
+        if !is_in_order && self.vet_route::<T>(Destination::Local, T::NAME) == Vetting::Refused {
+            return false;
+        }
+        self.deliver(T::NAME, fact, listeners.iter())
     }
 
     /// Makes any ordinary publish of `T`, or under its name, a fault.

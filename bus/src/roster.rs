@@ -5,13 +5,14 @@
 //! first hears the next one.
 
 use std::collections::BTreeMap;
-use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::collections::hash_map::Entry;
+use std::ops::Bound::{Included, Unbounded};
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use crate::wire::Rank;
-use crate::{Priority, ScopeId, Wire};
+use crate::{Owner, Priority, ScopeId, Selection, Wire};
 
 /// A wire and the closure behind it.
 #[derive(Clone)]
@@ -44,12 +45,14 @@ impl Audience {
 pub(crate) struct Plans<C> {
     pub(crate) all: Option<Plan<C>>,
     global: Option<Plan<C>>,
+    /// The part of `global` that every sender shares. It is dropped with that.
+    pub(crate) any_sender: Option<Plan<C>>,
     scoped: HashMap<ScopeId, Plan<C>>,
 }
 
 impl<C> Default for Plans<C> {
     fn default() -> Self {
-        Self { all: None, global: None, scoped: HashMap::default() }
+        Self { all: None, global: None, any_sender: None, scoped: HashMap::default() }
     }
 }
 
@@ -66,7 +69,11 @@ impl<C> Plans<C> {
     pub(crate) fn set(&mut self, audience: Audience, plan: Option<Plan<C>>) {
         match (audience, plan) {
             (Audience::All, plan) => self.all = plan,
-            (Audience::Bound(None), plan) => self.global = plan,
+            (Audience::Bound(None), Some(plan)) => self.global = Some(plan),
+            (Audience::Bound(None), None) => {
+                self.global = None;
+                self.any_sender = None;
+            }
             (Audience::Bound(Some(scope)), Some(plan)) => {
                 self.scoped.insert(scope, plan);
             }
@@ -95,15 +102,32 @@ pub fn in_order<'a, C>(shared: &'a Plan<C>, own: Option<&'a Plan<C>>) -> impl It
     })
 }
 
+/// Sorts the listeners of each scope together, and within those the listeners of each session.
+type Key = (Option<ScopeId>, Option<Owner>, Rank);
+
+const FIRST_RANK: Rank = (false, std::cmp::Reverse(Priority(i32::MAX)), 0);
+const LAST_RANK: Rank = (true, std::cmp::Reverse(Priority(i32::MIN)), u64::MAX);
+
+fn key_of(wire: &Wire) -> Key {
+    (wire.terms.scope, wire.terms.session, wire.rank())
+}
+
+/// The scope that a listener is bound to, or else its session.
+fn binding_of(wire: &Wire) -> Option<Owner> {
+    wire.terms.scope.map(ScopeId::owner).or(wire.terms.session)
+}
+
 /// The listeners of one thing.
 pub struct Roster<C> {
-    listeners: BTreeMap<(Option<ScopeId>, Rank), Listener<C>>,
+    listeners: BTreeMap<Key, Listener<C>>,
+    /// How many listeners each scope and session has, so that one with none costs no search of the tree.
+    bound: HashMap<Owner, usize>,
     plans: Plans<C>,
 }
 
 impl<C> Default for Roster<C> {
     fn default() -> Self {
-        Self { listeners: BTreeMap::new(), plans: Plans::default() }
+        Self { listeners: BTreeMap::new(), bound: HashMap::default(), plans: Plans::default() }
     }
 }
 
@@ -111,13 +135,26 @@ impl<C: Clone> Roster<C> {
     /// Adds a listener.
     pub fn add(&mut self, wire: Rc<Wire>, call: C) {
         self.forget_plans(&wire);
-        self.listeners.insert((wire.terms.scope, wire.rank()), Listener { wire, call });
+        if let Some(owner) = binding_of(&wire) {
+            *self.bound.entry(owner).or_default() += 1;
+        }
+        self.listeners.insert(key_of(&wire), Listener { wire, call });
     }
 
     /// Removes a listener.
     pub fn remove(&mut self, wire: &Wire) {
         self.forget_plans(wire);
-        self.listeners.remove(&(wire.terms.scope, wire.rank()));
+        if self.listeners.remove(&key_of(wire)).is_none() {
+            return;
+        }
+        if let Some(owner) = binding_of(wire)
+            && let Entry::Occupied(mut count) = self.bound.entry(owner)
+        {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
     }
 
     /// Whether nobody listens.
@@ -140,23 +177,69 @@ impl<C: Clone> Roster<C> {
     #[inline]
     pub fn plans_for(&mut self, scope: Option<ScopeId>) -> (Plan<C>, Option<Plan<C>>) {
         let Some(scope) = scope else { return (self.plan(), None) };
-        let audience = Audience::Bound(Some(scope));
-        let mut own = self.plans.get(audience);
-        // An empty plan is not kept, since nothing would clear it when the scope ends.
-        if own.is_none() && self.members(audience).next().is_some() {
-            own = Some(self.make_plan(audience));
-        }
+        let own = self.scope_plan(scope);
         (self.plan_for(Audience::Bound(None)), own)
     }
 
-    pub(crate) fn members(&self, audience: Audience) -> impl Iterator<Item = &Listener<C>> {
-        let first = (false, std::cmp::Reverse(Priority(i32::MAX)), 0);
-        let last = (true, std::cmp::Reverse(Priority(i32::MIN)), u64::MAX);
-        let range = match audience {
-            Audience::All => (Unbounded, Unbounded),
-            Audience::Bound(scope) => (Included((scope, first)), Excluded((scope, last))),
+    /// Those who hear something that `session` sent: the listeners that are bound to no other session, and to no
+    /// scope but one of `scopes`.
+    #[inline]
+    pub fn select(&mut self, session: Owner, scopes: impl Iterator<Item = ScopeId>) -> Selection<C> {
+        let shared = match &self.plans.any_sender {
+            Some(plan) => plan.clone(),
+            None => self.make_plan_for_any_sender(),
         };
-        self.listeners.range(range).map(|(_, listener)| listener)
+        let mut selection = Selection::new(session, shared);
+        if self.bound.is_empty() {
+            return selection;
+        }
+        if let Some(plan) = self.session_plan(session) {
+            selection.add(plan);
+        }
+        for scope in scopes {
+            if let Some(plan) = self.scope_plan(scope) {
+                selection.add(plan);
+            }
+        }
+        selection
+    }
+
+    pub(crate) fn members(&self, audience: Audience) -> impl Iterator<Item = &Listener<C>> {
+        let start = match audience {
+            Audience::All => Unbounded,
+            Audience::Bound(scope) => Included((scope, None, FIRST_RANK)),
+        };
+        let belongs = move |key: &Key| audience == Audience::All || audience == Audience::Bound(key.0);
+        self.listeners.range((start, Unbounded)).take_while(move |(key, _)| belongs(key)).map(|(_, listener)| listener)
+    }
+
+    /// The listeners with no scope that are bound to this session, or to none.
+    pub(crate) fn unscoped(&self, session: Option<Owner>) -> impl Iterator<Item = &Listener<C>> {
+        self.listeners.range((None, session, FIRST_RANK)..=(None, session, LAST_RANK)).map(|(_, listener)| listener)
+    }
+
+    /// The listeners with no scope that are bound to `session`, if there are any.
+    #[inline]
+    pub(crate) fn session_plan(&self, session: Owner) -> Option<Plan<C>> {
+        self.bound.contains_key(&session).then(|| self.unscoped(Some(session)).cloned().collect())
+    }
+
+    /// An empty plan is not kept, since nothing would clear it when the scope ends.
+    #[inline]
+    fn scope_plan(&mut self, scope: ScopeId) -> Option<Plan<C>> {
+        let audience = Audience::Bound(Some(scope));
+        let plan = self.plans.get(audience);
+        if plan.is_none() && self.bound.contains_key(&scope.owner()) {
+            return Some(self.make_plan(audience));
+        }
+        plan
+    }
+
+    #[cold]
+    fn make_plan_for_any_sender(&mut self) -> Plan<C> {
+        let plan = plan_of(self.unscoped(None).cloned());
+        self.plans.any_sender = Some(plan.clone());
+        plan
     }
 
     #[inline]

@@ -22,7 +22,7 @@ pub(crate) type TypedCall<H, P> = Rc<dyn Fn(Turn<'_, H>, &P)>;
 pub(crate) type NamedCall<H> = Rc<dyn Fn(Turn<'_, H>, &Event<'_>)>;
 
 pub(crate) struct Route<H, P> {
-    plans: Plans<TypedCall<H, P>>,
+    pub(crate) plans: Plans<TypedCall<H, P>>,
     /// Whether an ordinary publish was found to be in order, and nothing has changed since.
     pub(crate) vetted: bool,
     /// Whether the type was found to fit its name. Unlike `vetted`, this does not wait for the net bridges' marks.
@@ -31,8 +31,8 @@ pub(crate) struct Route<H, P> {
     // Kept as values, since publishing by name does not know that `P` is a topic.
     pub(crate) name: &'static str,
     pub(crate) scope_of: fn(&P) -> Option<ScopeId>,
-    adapt: fn(NamedCall<H>) -> TypedCall<H, P>,
-    typed: Roster<TypedCall<H, P>>,
+    pub(crate) adapt: fn(NamedCall<H>) -> TypedCall<H, P>,
+    pub(crate) typed: Roster<TypedCall<H, P>>,
 }
 
 impl<H, P> Route<H, P> {
@@ -76,7 +76,7 @@ pub(crate) struct Node<H> {
     /// The named listeners that hear it, families included.
     plan: Option<Plan<NamedCall<H>>>,
     cache: NameCache<H>,
-    named: Roster<NamedCall<H>>,
+    pub(crate) named: Roster<NamedCall<H>>,
     pub(crate) claims: Vec<Claim>,
     /// Whether it is a milestone's name.
     pub(crate) reserved: bool,
@@ -376,7 +376,7 @@ impl<H: 'static> Routes<H> {
         plan
     }
 
-    fn named_members<'a>(
+    pub(crate) fn named_members<'a>(
         &'a self,
         stem: &'a str,
         audience: Audience,
@@ -385,7 +385,7 @@ impl<H: 'static> Routes<H> {
         stems.filter_map(|stem| self.node(stem)).flat_map(move |node| node.named.members(audience))
     }
 
-    fn mark_cached(&mut self, stem: &str, audience: Audience) {
+    pub(crate) fn mark_cached(&mut self, stem: &str, audience: Audience) {
         let stem = self.table_mut(stem).get_or_default(stem).0.clone();
         self.cached.insert((audience, stem));
     }

@@ -2,7 +2,10 @@
 
 use std::any::type_name;
 
-use playkernel_bus::{Activity, Denied, FaultKind, Listener, Refusal, Sight, Skipped, Turn, Wire, in_order};
+use playkernel_bus::{
+    Activity, Denied, FaultKind, Hub, Listener, Owner, Refusal, ScopeId, Selection, Sight, Skipped, Turn, Wire,
+    in_order,
+};
 
 use crate::Hook;
 use crate::chain::{Chain, Guard, open};
@@ -22,6 +25,39 @@ pub fn ask<H: 'static, K: Hook>(turn: &mut Turn<'_, H>, request: K) -> Result<K,
     }
 }
 
+/// The guards that are asked about one sender's request, from [`select`].
+pub struct Guards<H, K> {
+    selection: Selection<Guard<H, K>>,
+    clash: Option<&'static str>,
+}
+
+/// Finds the guards of `K` that are bound to no session but `session`, and to no scope but one of `scopes`.
+#[inline]
+pub fn select<H: 'static, K: Hook>(
+    hub: &mut Hub<H>,
+    session: Owner,
+    scopes: impl Iterator<Item = ScopeId>,
+) -> Guards<H, K> {
+    let chain = match hub.extension::<Chain<H, K>>() {
+        Some(chain) => chain,
+        None => open::<H, K>(hub),
+    };
+    Guards { selection: chain.guards.select(session, scopes), clash: chain.clash }
+}
+
+/// Runs the guards that [`select`] has just found, in one order. Returns `request` only if all allowed it.
+#[inline]
+pub fn ask_selected<H: 'static, K: Hook>(
+    turn: &mut Turn<'_, H>,
+    guards: &Guards<H, K>,
+    request: K,
+) -> Result<K, Denied> {
+    if let Some(clash) = guards.clash {
+        return Err(refuse_clash(turn.reborrow(), request, clash));
+    }
+    run(turn, request, guards.selection.iter())
+}
+
 /// Answers `request` with `denied`, without asking any guard.
 #[cold]
 pub fn refuse<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K, denied: Denied) -> Denied {
@@ -36,12 +72,17 @@ pub fn refuse<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K, denied: De
 fn open_and_ask<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K) -> Result<K, Denied> {
     let chain = open::<H, K>(turn.hub());
     if let Some(clash) = chain.clash {
-        let message = format!("`{}` and `{clash}` share one hook name; rename one", type_name::<K>());
-        turn.outbox().fault(FaultKind::WrongType, K::NAME, message.clone());
-        return Err(refuse(turn, request, Denied::new(Refusal::NameClash, message)));
+        return Err(refuse_clash(turn, request, clash));
     }
     let (shared, own) = chain.guards.plans_for(request.scope());
     run(&mut turn, request, in_order(&shared, own.as_ref()))
+}
+
+#[cold]
+fn refuse_clash<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K, clash: &str) -> Denied {
+    let message = format!("`{}` and `{clash}` share one hook name; rename one", type_name::<K>());
+    turn.outbox().fault(FaultKind::WrongType, K::NAME, message.clone());
+    refuse(turn, request, Denied::new(Refusal::NameClash, message))
 }
 
 #[inline(always)]

@@ -12,7 +12,7 @@ use std::fmt::Debug;
 
 use playkernel_bus::{Denied, Owner, Refusal, ScopeId, ServiceResult};
 
-pub use ask::{ask, refuse};
+pub use ask::{Guards, ask, ask_selected, refuse, select};
 pub use chain::guard;
 
 /// A question. Guards may change it or refuse it.

@@ -12,7 +12,7 @@ use crate::drain::Drain;
 use crate::outside::Outside;
 use crate::service::Slot;
 use crate::time::Schedule;
-use crate::{Config, Dice, Limit, Monitor, Scopes, Sessions};
+use crate::{Config, Dice, Limit, Monitor, Scopes, SessionId, Sessions};
 
 pub(crate) type Bus = playkernel_bus::Bus<Host>;
 pub(crate) type Turn<'a> = playkernel_bus::Turn<'a, Host>;
@@ -95,6 +95,18 @@ pub(crate) fn ask<K: Hook>(turn: &mut Turn<'_>, request: K) -> Result<K, Denied>
         _ => "the kernel has stopped",
     };
     Err(playkernel_hooks::refuse(turn.reborrow(), request, Denied::new(Refusal::NotRunning, reason)))
+}
+
+/// Asks the guards that hear `sender`, in all of its scopes.
+#[inline]
+pub(crate) fn ask_from<K: Hook>(turn: &mut Turn<'_>, sender: SessionId, request: K) -> Result<K, Denied> {
+    let (host, mut outbox) = turn.split();
+    if !matches!(host.phase, Phase::Running | Phase::Closing) {
+        // That refuses, and says why.
+        return ask(turn, request);
+    }
+    let guards = playkernel_hooks::select(outbox.hub(), sender.owner(), host.scopes.memberships(sender));
+    playkernel_hooks::ask_selected(turn, &guards, request)
 }
 
 /// Ends the listeners, guards, timers, jobs and tasks of a session or scope.

@@ -6,11 +6,12 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Inlet, Journal};
+use crate::host::Phase;
 use crate::outside::Delivery;
 use crate::time::Edge;
 use crate::{
-    Connection, Counter, Cx, Data, Gauge, JoinError, Limit, Monitor, NameError, Origin, Outcome, Payload, PlayerId,
-    ReceiveError, ServiceInfo, SessionId, Tick, Topic, Wire,
+    Caller, Connection, Counter, Cx, Data, Denied, Fault, FaultKind, Gauge, Hook, JoinError, Limit, Monitor, NameError,
+    Origin, Outcome, Payload, PlayerId, ReceiveError, Role, ServiceError, ServiceInfo, SessionId, Tick, Topic, Wire,
 };
 
 /// Infrastructure's verbs on [`Cx`]. They are a trait, so that they hide none of a game service's own methods.
@@ -128,6 +129,36 @@ pub trait Infrastructure<S> {
     /// Opens a record of who joins a scope or becomes ready, so that they can be sent the present state.
     fn journal(&mut self) -> Journal;
 
+    /// Asks about something that `sender` sent. The guards of all its scopes run in one order, with the unbound ones.
+    ///
+    /// A guard that is bound to another session, or to a scope that `sender` is not in, is not asked.
+    ///
+    /// # Errors
+    ///
+    /// A guard refused, or could not answer.
+    fn ask_from<K: Hook>(&mut self, sender: SessionId, request: K) -> Result<K, Denied>;
+
+    /// Publishes something that `sender` sent. The listeners of all its scopes run in one order, with the unbound ones.
+    ///
+    /// A listener that is bound to another session, or to a scope that `sender` is not in, does not hear it. This
+    /// gives the first listener. If there is none, or only a family's, it publishes nothing and gives `None`.
+    fn publish_from<T: Topic>(&mut self, sender: SessionId, fact: &T) -> Option<Caller>;
+
+    /// Whether anything listens to exactly this name, in any scope. A family's listeners do not count.
+    fn has_listeners(&mut self, name: &str) -> bool;
+
+    /// Raises a fault in the name of another handler, such as one that has left its work undone.
+    fn report_as(&mut self, culprit: &Caller, topic: &str, error: impl Into<ServiceError>);
+
+    /// The name of this service, for a verb that any service may call.
+    fn service_name(&self) -> &'static str;
+
+    /// Whether some service has yet to finish its `start`.
+    fn is_booting(&self) -> bool;
+
+    /// The kernel's one `X`, which starts as its default. A crate's verbs keep their state in a private type here.
+    fn extension<X: Default + 'static>(&mut self) -> &mut X;
+
     /// Replaces the `drain_limit` of the kernel's settings, for a drain that has not begun.
     fn set_drain_limit(&mut self, limit: Duration);
 
@@ -163,6 +194,9 @@ pub trait Infrastructure<S> {
 
     /// Every listener and guard, in no order. This is quicker than [`Cx::wiring`].
     fn wires(&mut self) -> impl Iterator<Item = &Rc<Wire>>;
+
+    /// The listener or guard behind `connection`, if it is still connected.
+    fn wire(&mut self, connection: Connection) -> Option<Rc<Wire>>;
 
     /// Removes the kernel's observer.
     fn stop_observing(&mut self);
@@ -238,6 +272,40 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
         self.scopes().journals.open()
     }
 
+    #[inline]
+    fn ask_from<K: Hook>(&mut self, sender: SessionId, request: K) -> Result<K, Denied> {
+        crate::host::ask_from(&mut self.turn, sender, request)
+    }
+
+    #[inline]
+    fn publish_from<T: Topic>(&mut self, sender: SessionId, fact: &T) -> Option<Caller> {
+        let (host, mut outbox) = self.turn.split();
+        let listeners = outbox.hub().select::<T>(sender.owner(), host.scopes.memberships(sender));
+        let first = listeners.iter().find(|listener| listener.wire.role() == Role::Listener)?;
+        self.turn.publish_to(&listeners, fact);
+        Some(first.wire.caller().clone())
+    }
+
+    fn has_listeners(&mut self, name: &str) -> bool {
+        self.turn.hub().has_listeners(name)
+    }
+
+    fn report_as(&mut self, culprit: &Caller, topic: &str, error: impl Into<ServiceError>) {
+        self.turn.hub().raise(Fault::new(FaultKind::Error, Some(culprit), topic, error.into().to_string()));
+    }
+
+    fn service_name(&self) -> &'static str {
+        self.instance.name
+    }
+
+    fn is_booting(&self) -> bool {
+        self.turn.host_ref().phase == Phase::Booting
+    }
+
+    fn extension<X: Default + 'static>(&mut self) -> &mut X {
+        self.turn.hub().extension_or_default()
+    }
+
     fn set_drain_limit(&mut self, limit: Duration) {
         self.turn.host().drain.limit = limit;
     }
@@ -272,6 +340,10 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
 
     fn wires(&mut self) -> impl Iterator<Item = &Rc<Wire>> {
         self.turn.hub().wires()
+    }
+
+    fn wire(&mut self, connection: Connection) -> Option<Rc<Wire>> {
+        self.turn.hub().wire(connection)
     }
 
     fn stop_observing(&mut self) {

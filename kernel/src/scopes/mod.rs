@@ -135,6 +135,12 @@ impl Scopes {
         self.scope(scope).is_ok()
     }
 
+    /// The scopes of a session, or none if it has ended.
+    #[inline]
+    pub(crate) fn memberships(&self, session: SessionId) -> impl Iterator<Item = ScopeId> {
+        self.memberships.get(session.owner()).into_iter().flatten().copied()
+    }
+
     pub(crate) fn admit(&mut self, session: SessionId) {
         self.memberships.insert(session.owner(), BTreeSet::new());
     }

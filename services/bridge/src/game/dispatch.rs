@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::time::Duration;
 
-use playkernel::{Cx, SessionId, log};
+use playkernel::ext::Infrastructure;
+use playkernel::{Caller, Cx, SessionId};
 
 use super::intent::{Answered, Intent, MayIntend};
 use super::listeners::Listeners;
@@ -15,8 +16,8 @@ use crate::protocol::Refusal;
 /// How long a query's ticket may be kept. Clients give up after 45 seconds.
 const ANSWER_TIME: Duration = Duration::from_secs(40);
 
-/// Asks the guards and publishes. It gives the mark of a query that has had no answer yet.
-type CarryOut<S> = fn(&mut Route<S>, &mut Cx<S>, CheckedIntent) -> Result<Option<Answered>, Refusal>;
+/// Asks the guards and publishes. It gives a query that has had no answer yet.
+type CarryOut<S> = fn(&mut Route<S>, &mut Cx<S>, CheckedIntent) -> Result<Option<OpenQuery>, Refusal>;
 
 /// A command on the whitelist, as the kernel's thread knows it.
 pub(crate) struct Route<S> {
@@ -24,18 +25,11 @@ pub(crate) struct Route<S> {
     pub(crate) is_query: bool,
     carry_out: CarryOut<S>,
     listeners: Listeners,
-    has_warned: bool,
 }
 
 impl<S: 'static> Route<S> {
     pub(crate) fn of<T: Command>(is_query: bool) -> Self {
-        Self {
-            name: T::NAME,
-            is_query,
-            carry_out: Self::carry_out::<T>,
-            listeners: Listeners::new(T::NAME),
-            has_warned: false,
-        }
+        Self { name: T::NAME, is_query, carry_out: Self::carry_out::<T>, listeners: Listeners::default() }
     }
 
     /// Carries out an intent. If it is a query that still needs an answer, it gives that to watch.
@@ -43,9 +37,7 @@ impl<S: 'static> Route<S> {
     pub(super) fn dispatch(&mut self, cx: &mut Cx<S>, intent: CheckedIntent) -> Option<OpenQuery> {
         let CheckedIntent { session, id, .. } = intent;
         match (self.carry_out)(self, cx, intent) {
-            Ok(answered) => {
-                Some(OpenQuery { session, id, name: self.name, answered: answered?, deadline: cx.now() + ANSWER_TIME })
-            }
+            Ok(open_query) => open_query,
             Err(refusal) => {
                 reject(&mut cx.io(), RefusedIntent { session, id, name: self.name.to_owned(), refusal });
                 None
@@ -53,48 +45,23 @@ impl<S: 'static> Route<S> {
         }
     }
 
-    fn carry_out<T: Command>(&mut self, cx: &mut Cx<S>, checked: CheckedIntent) -> Result<Option<Answered>, Refusal> {
+    fn carry_out<T: Command>(&mut self, cx: &mut Cx<S>, checked: CheckedIntent) -> Result<Option<OpenQuery>, Refusal> {
         let CheckedIntent { session, id, body, .. } = checked;
         let body: Box<dyn Any> = body;
         let body = *body.downcast::<T>().expect("a command is run as it was decoded");
-        let scope = match self.listeners.scope_for(cx, session) {
-            Ok(scope) => scope,
-            Err(error) => {
-                cx.report(self.name, error);
-                return Err(failure());
-            }
-        };
-        let allowed = cx.ask(MayIntend { session, scope, body }).map_err(|denied| denial(&denied))?;
-        if !self.listeners.would_hear(cx, scope) {
-            self.warn_if_never_handled();
-            return Err(unhandled());
-        }
-        let intent = Intent::new(session, id, allowed.body, scope, self.is_query);
-        cx.publish(&intent);
-        let is_taken = intent.handler.get().is_some() || intent.answered.get().is_some();
-        if intent.was_passed_over.get() && !is_taken {
-            return Err(unhandled());
-        }
+        let allowed = cx.ask_from(session, MayIntend { session, body }).map_err(|denied| denial(&denied))?;
+        let intent = Intent::new(session, id, allowed.body, self.is_query);
+        let first_listener = self.listeners.publish(cx, &intent)?;
         if !intent.is_query.get() {
             return Ok(None);
         }
         let answered = intent.answered.into_inner().unwrap_or_default();
-        Ok(Some(answered).filter(|answered| !answered.get()))
-    }
-
-    /// It is no fault, since a client may send a room's intent while there is no room.
-    #[cold]
-    fn warn_if_never_handled(&mut self) {
-        if self.listeners.is_empty() && !self.has_warned {
-            self.has_warned = true;
-            let mend = "add a handler with `on_intent` or `on_query`, or take it off the whitelist";
-            log::warn(format_args!("a client sent `{}`, which nothing handles, and was refused; {mend}", self.name));
+        if answered.get() {
+            return Ok(None);
         }
+        let handler = intent.handler.into_inner().unwrap_or(first_listener);
+        Ok(Some(OpenQuery { session, id, name: self.name, handler, answered, deadline: cx.now() + ANSWER_TIME }))
     }
-}
-
-fn unhandled() -> Refusal {
-    Refusal::new("denied", "nothing handles this intent here")
 }
 
 /// A query whose handler has returned without an answer.
@@ -102,6 +69,8 @@ pub(super) struct OpenQuery {
     session: SessionId,
     id: u64,
     name: &'static str,
+    /// Who owes the answer: its handler, or else its first listener.
+    handler: Caller,
     answered: Answered,
     deadline: Duration,
 }
@@ -121,7 +90,7 @@ impl OpenQuery {
         };
         self.answered.set();
         send_refusal(cx.sessions(), self.session, self.id, &failure());
-        cx.report(self.name, mistake);
+        cx.report_as(&self.handler, self.name, mistake);
         false
     }
 }

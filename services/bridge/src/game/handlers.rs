@@ -1,11 +1,9 @@
 //! Adding the one handler that carries a command out.
 
-use std::cell::{Cell, OnceCell};
 use std::panic::Location;
-use std::rc::Rc;
 
-use playkernel::ext::{Infrastructure, Owner, catch};
-use playkernel::{Connection, Cx, Io, ServiceResult};
+use playkernel::ext::{Infrastructure, catch};
+use playkernel::{Caller, Connection, Cx, Io, ServiceResult};
 
 use super::intent::{Intent, Ticket};
 use super::replies::{Replies, denial, failure, refuse_ticket};
@@ -16,7 +14,8 @@ use crate::command::{Command, Query};
 ///
 /// If a handler returns [`deny`](playkernel::deny), the client is refused with that reason. Any other error, or a
 /// panic, is a fault, and the client is told only that it failed. A handler that is added through `cx.during(scope)`
-/// hears only that scope's members, and one through `cx.during(session)` only that session.
+/// hears only that scope's members, and one through `cx.during(session)` only that session. The same goes for a guard
+/// of [`MayIntend`](crate::MayIntend), and for a listener.
 pub trait Intents<S> {
     /// Carries out each `T` with a method.
     ///
@@ -108,11 +107,8 @@ impl<S: 'static> Intents<S> for Cx<'_, S> {
 
 /// What is known of a handler, beside its code.
 struct Handler {
-    location: &'static Location<'static>,
+    caller: Caller,
     answers: bool,
-    connection: Cell<Connection>,
-    /// The session that it is bound to. It is looked up for the first intent.
-    session: OnceCell<Option<Owner>>,
 }
 
 #[track_caller]
@@ -121,21 +117,11 @@ fn add_handler<S: 'static, T: Command>(
     answers: bool,
     code: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> ServiceResult + 'static,
 ) -> Connection {
-    let handler = Rc::new(Handler {
-        location: Location::caller(),
-        answers,
-        connection: Cell::default(),
-        session: OnceCell::new(),
-    });
-    let listener = handler.clone();
+    let handler = Handler { caller: Caller::new(Some(cx.service_name()), Location::caller()), answers };
     let connection = cx.subscribe(move |cx, intent: &Intent<T>| {
-        if !listener.serves(cx, intent) {
-            intent.was_passed_over.set(true);
-            return Ok(());
-        }
-        listener.take(intent)?;
+        handler.take(intent)?;
         let outcome = catch(|| {
-            listener.check_kind(intent)?;
+            handler.check_kind(intent)?;
             code(cx, intent)
         });
         let Err(error) = outcome.unwrap_or_else(|panic| Err(panic.into())) else { return Ok(()) };
@@ -150,30 +136,18 @@ fn add_handler<S: 'static, T: Command>(
             }
         }
     });
-    handler.connection.set(connection);
-    if wiring_check::is_booting() {
-        check_at_boot(cx, T::NAME, &handler);
-    }
+    wiring_check::check_handler(cx, T::NAME, connection, answers);
     connection
 }
 
 impl Handler {
-    #[inline]
-    fn serves<S: 'static, T>(&self, cx: &mut Cx<'_, S>, intent: &Intent<T>) -> bool {
-        let bound_to = self.session.get_or_init(|| {
-            let wire = cx.wires().find(|wire| wire.connection() == self.connection.get())?;
-            wire.terms().session
-        });
-        bound_to.is_none_or(|session| session == intent.session.owner())
-    }
-
     /// Fails if another handler has taken the intent, so that nothing is carried out twice.
     #[inline]
     fn take<T: Command>(&self, intent: &Intent<T>) -> ServiceResult {
         if let Some(first) = intent.handler.get() {
-            return Err(wiring_check::two_handlers(T::NAME, first, self.location).into());
+            return Err(wiring_check::two_handlers(T::NAME, first.location(), self.caller.location()).into());
         }
-        intent.handler.set(Some(self.location));
+        intent.handler.get_or_init(|| self.caller.clone());
         if self.answers {
             intent.is_query.set(true);
         }
@@ -183,20 +157,8 @@ impl Handler {
     #[inline]
     fn check_kind<T: Command>(&self, intent: &Intent<T>) -> ServiceResult {
         if (T::IS_QUERY || intent.is_query.get()) && !self.answers {
-            return Err(wiring_check::unanswerable(T::NAME, self.location).into());
+            return Err(wiring_check::unanswerable(T::NAME, self.caller.location()).into());
         }
         Ok(())
-    }
-}
-
-#[track_caller]
-fn check_at_boot<S: 'static>(cx: &mut Cx<'_, S>, name: &str, handler: &Handler) {
-    let connected: Vec<_> = cx.wires().filter(|wire| wire.pattern() == name).cloned().collect();
-    let Some(wire) = connected.iter().find(|wire| wire.connection() == handler.connection.get()) else { return };
-    if let Err(mistake) = wiring_check::check_handler(wire, handler.answers, &connected) {
-        // Adding a handler returns no error, and this is how anything else fails the `start` that is running.
-        cx.must_finish("checking its handlers", std::future::ready(mistake), |_, mistake| {
-            ServiceResult::Err(mistake.into())
-        });
     }
 }

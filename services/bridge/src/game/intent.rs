@@ -3,12 +3,11 @@
 use std::cell::{Cell, OnceCell};
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
-use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use playkernel::ext::Owner;
-use playkernel::{Hook, ScopeId, SessionId, Topic};
+use playkernel::{Caller, Hook, SessionId, Topic};
 use serde::Serialize;
 
 use crate::command::Command;
@@ -21,34 +20,20 @@ pub struct Intent<T> {
     /// What they sent.
     pub body: T,
     pub(super) id: u64,
-    #[serde(skip)]
-    pub(super) scope: Option<ScopeId>,
     /// Whether the client waits for an answer.
     #[serde(skip)]
     pub(super) is_query: Cell<bool>,
-    /// Where the handler that has taken it was added.
+    /// The service and the line of the handler that has taken it.
     #[serde(skip)]
-    pub(super) handler: Cell<Option<&'static Location<'static>>>,
-    /// Whether a handler has let it go by, because that is bound to another session.
-    #[serde(skip)]
-    pub(super) was_passed_over: Cell<bool>,
+    pub(super) handler: OnceCell<Caller>,
     /// Made with its first ticket.
     #[serde(skip)]
     pub(super) answered: OnceCell<Answered>,
 }
 
 impl<T> Intent<T> {
-    pub(super) fn new(session: SessionId, id: u64, body: T, scope: Option<ScopeId>, is_query: bool) -> Self {
-        Self {
-            session,
-            body,
-            id,
-            scope,
-            is_query: Cell::new(is_query),
-            handler: Cell::new(None),
-            was_passed_over: Cell::new(false),
-            answered: OnceCell::new(),
-        }
+    pub(super) fn new(session: SessionId, id: u64, body: T, is_query: bool) -> Self {
+        Self { session, body, id, is_query: Cell::new(is_query), handler: OnceCell::new(), answered: OnceCell::new() }
     }
 
     /// Gives a ticket to answer it with, now or later, through [`Replies`](crate::Replies).
@@ -71,10 +56,6 @@ impl<T: Debug> Debug for Intent<T> {
 impl<T: Command> Topic for Intent<T> {
     const NAME: &'static str = T::NAME;
     const LOCAL: bool = true;
-
-    fn scope(&self) -> Option<ScopeId> {
-        self.scope
-    }
 
     fn session_key(&self) -> Option<Owner> {
         Some(self.session.owner())
@@ -115,7 +96,6 @@ pub struct Ticket<T> {
 #[derive(Debug)]
 pub struct MayIntend<T> {
     pub(super) session: SessionId,
-    pub(super) scope: Option<ScopeId>,
     /// What was sent.
     pub body: T,
 }
@@ -129,10 +109,6 @@ impl<T> MayIntend<T> {
 
 impl<T: Command> Hook for MayIntend<T> {
     const NAME: &'static str = T::NAME;
-
-    fn scope(&self) -> Option<ScopeId> {
-        self.scope
-    }
 
     fn shown(&self) -> Option<&dyn Debug> {
         Some(&self.body)

@@ -1,74 +1,94 @@
-//! Compares the handlers that services add as they start with each other, and with the whitelist.
+//! Compares each handler with the whitelist, and those that services add as they start with each other.
 
 use std::cell::RefCell;
+use std::panic::Location;
 use std::rc::{Rc, Weak};
 
-use playkernel::Wire;
+use foldhash::HashMap;
+use playkernel::ext::{Infrastructure, Owner};
+use playkernel::{Connection, Cx, ScopeId, ServiceResult, Wire};
+
+/// Each command's name, and whether it is listed as a query.
+type Whitelist = HashMap<&'static str, bool>;
+
+/// A command, and the scope and the session that a handler of it is bound to.
+type Senders = (&'static str, Option<ScopeId>, Option<Owner>);
+
+/// The kernel keeps this, since a service cannot reach the bridge without needing it.
+#[derive(Default)]
+struct Known {
+    /// A kernel with no bridge has none, and its handlers are not checked.
+    whitelist: Option<Whitelist>,
+    added_at_boot: HashMap<Senders, Connection>,
+}
 
 thread_local! {
-    /// The check of the bridge that is booting on this thread. A service cannot reach the bridge through its `Cx`
-    /// without needing it, and a game's services must also boot with no bridge.
-    static BOOTING: RefCell<Weak<RefCell<Known>>> = const { RefCell::new(Weak::new()) };
+    /// The whitelist of the bridge that is booting on this thread, until a handler takes it to the kernel.
+    static BOOTING: RefCell<Weak<Whitelist>> = const { RefCell::new(Weak::new()) };
 }
 
-struct Listed {
-    name: &'static str,
-    is_query: bool,
-}
-
-struct Known {
-    whitelist: Vec<Listed>,
-    handlers: Vec<Rc<Wire>>,
-}
-
-/// Handlers are checked for as long as this lives.
-pub(crate) struct WiringCheck(#[expect(dead_code, reason = "it keeps the thread's pointer alive")] Rc<RefCell<Known>>);
+/// A whitelist on its way to the kernel.
+pub(crate) struct WiringCheck(#[expect(dead_code, reason = "it keeps the thread's pointer alive")] Rc<Whitelist>);
 
 impl WiringCheck {
-    /// `whitelist` has each command's name, and whether it is listed as a query.
+    /// Offers `whitelist` to the first handler that is added while the result lives.
     pub(crate) fn begin(whitelist: impl Iterator<Item = (&'static str, bool)>) -> Self {
-        let whitelist = whitelist.map(|(name, is_query)| Listed { name, is_query }).collect();
-        let known = Rc::new(RefCell::new(Known { whitelist, handlers: Vec::new() }));
-        BOOTING.set(Rc::downgrade(&known));
-        Self(known)
+        let whitelist = Rc::new(whitelist.collect());
+        BOOTING.set(Rc::downgrade(&whitelist));
+        Self(whitelist)
+    }
+
+    /// Checks every handler from now on. `whitelist` has each command's name, and whether it is listed as a query.
+    pub(crate) fn install<S: 'static>(cx: &mut Cx<'_, S>, whitelist: impl Iterator<Item = (&'static str, bool)>) {
+        cx.extension::<Known>().whitelist = Some(whitelist.collect());
     }
 }
 
-pub(super) fn is_booting() -> bool {
-    BOOTING.with_borrow(|known| known.strong_count() > 0)
-}
-
-/// Checks a handler that has just been added. `connected` is every listener of its command.
-pub(super) fn check_handler(handler: &Rc<Wire>, answers: bool, connected: &[Rc<Wire>]) -> Result<(), String> {
-    let Some(known) = BOOTING.with_borrow(Weak::upgrade) else { return Ok(()) };
-    let mut known = known.borrow_mut();
-    let name = handler.pattern();
+/// Checks a handler that has just been added. A mistake stops the boot, and after the boot is a fault.
+#[track_caller]
+pub(super) fn check_handler<S: 'static>(cx: &mut Cx<'_, S>, name: &'static str, handler: Connection, answers: bool) {
+    if let Some(whitelist) = BOOTING.take().upgrade() {
+        WiringCheck::install(cx, whitelist.iter().map(|(&name, &is_query)| (name, is_query)));
+    }
+    let Some(handler) = cx.wire(handler) else { return };
+    let Some(whitelist) = &cx.extension::<Known>().whitelist else { return };
     let here = handler.caller().location();
-    let Some(listed) = known.whitelist.iter().find(|listed| listed.name == name) else {
-        let verb = if answers { "query" } else { "intent" };
-        return Err(format!(
-            "`{name}` has a handler at {here}, but no client could send it; list it with `Bridge::{verb}`"
-        ));
+    let mistake = match whitelist.get(name).copied() {
+        None => unlisted(name, here, answers),
+        // From here on, the other mistakes are found when an intent comes.
+        Some(_) if !cx.is_booting() => return,
+        Some(true) if !answers => unanswerable(name, here),
+        Some(_) => match replace_earlier(cx, name, &handler) {
+            Some(earlier) => two_handlers(name, earlier.caller().location(), here),
+            None => return,
+        },
     };
-    if listed.is_query && !answers {
-        return Err(unanswerable(name, here));
+    if cx.is_booting() {
+        // Adding a handler returns no error, and this is how anything else fails the `start` that is running.
+        cx.must_finish("checking its handlers", std::future::ready(mistake), |_, mistake| {
+            ServiceResult::Err(mistake.into())
+        });
+    } else {
+        cx.report_as(handler.caller(), name, mistake);
     }
-    for earlier in &known.handlers {
-        let is_connected = connected.iter().any(|wire| Rc::ptr_eq(wire, earlier));
-        let has_same_senders =
-            earlier.terms().scope == handler.terms().scope && earlier.terms().session == handler.terms().session;
-        if is_connected && has_same_senders {
-            return Err(two_handlers(name, earlier.caller().location(), here));
-        }
-    }
-    known.handlers.push(handler.clone());
-    Ok(())
 }
 
-pub(super) fn unanswerable(name: &str, handler: &std::panic::Location<'_>) -> String {
+/// Records a handler, and gives an earlier one that is still connected and hears the same senders.
+fn replace_earlier<S: 'static>(cx: &mut Cx<'_, S>, name: &'static str, handler: &Wire) -> Option<Rc<Wire>> {
+    let senders = (name, handler.terms().scope, handler.terms().session);
+    let earlier = cx.extension::<Known>().added_at_boot.insert(senders, handler.connection())?;
+    cx.wire(earlier)
+}
+
+fn unlisted(name: &str, handler: &Location<'_>, answers: bool) -> String {
+    let verb = if answers { "query" } else { "intent" };
+    format!("`{name}` has a handler at {handler}, but no client could send it; list it with `Bridge::{verb}`")
+}
+
+pub(super) fn unanswerable(name: &str, handler: &Location<'_>) -> String {
     format!("`{name}` is a query, but its handler at {handler} gives no answer; use `on_query` or `subscribe_query`")
 }
 
-pub(super) fn two_handlers(name: &str, first: &std::panic::Location<'_>, second: &std::panic::Location<'_>) -> String {
+pub(super) fn two_handlers(name: &str, first: &Location<'_>, second: &Location<'_>) -> String {
     format!("`{name}` has two handlers, at {first} and {second}; keep one, and have the other listen with `cx.on`")
 }

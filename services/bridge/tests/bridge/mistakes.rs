@@ -122,6 +122,20 @@ fn a_handler_that_is_not_on_the_whitelist_stops_the_boot() {
 }
 
 #[test]
+fn a_later_handler_that_is_not_on_the_whitelist_is_a_fault() -> ServiceResult {
+    let bridge = Bridge::default().intent::<Say>().in_memory();
+    let mut game = TestKernel::boot(Kernel::builder().service(bridge).service(Starts::<0>(handle_say)))?;
+    let mut bridgeless = TestKernel::boot(Kernel::builder())?;
+    let room = game.create_scope()?;
+    game.probe(|cx| cx.during(room).on_query(|_, _, _: &Intent<Double>| Ok(0)));
+    let fault = game.expect_fault("list it with `Bridge::query`")?;
+    assert_eq!(fault.location.map(|at| at.file()), Some(file!()));
+    bridgeless.probe(|cx| cx.on_query(|_, _, _: &Intent<Double>| Ok(0)));
+    bridgeless.finish()?;
+    game.finish()
+}
+
+#[test]
 fn an_intent_that_nothing_hears_is_refused() -> ServiceResult {
     let mut game = in_memory(bridge());
     let red = game.join("red")?;
@@ -162,6 +176,22 @@ fn a_query_whose_ticket_is_dropped_or_never_taken_is_refused() -> ServiceResult 
     game.probe(|cx| cx.on(|_, _, _: &Intent<Double>| {}));
     assert_eq!(game.query(red, Double(1)).unwrap_err().code, "failed");
     game.expect_fault("dropped with no answer")?;
+    game.finish()
+}
+
+#[test]
+fn a_dropped_ticket_is_the_fault_of_its_handler() -> ServiceResult {
+    fn log<S: 'static>(cx: &mut Cx<S>) {
+        cx.on(|_, _, _: &Intent<Double>| {});
+    }
+    let mut game = TestKernel::boot(with_bridge().service(Starts::<0>(log)))?;
+    let red = game.join("red")?;
+    let line = line!() + 1;
+    game.probe(|cx| cx.subscribe_query(|_, _: &Intent<Double>, _| Ok(())));
+    assert_eq!(game.query(red, Double(1)).unwrap_err().code, "failed");
+    let fault = game.expect_fault("dropped with no answer")?;
+    assert_eq!(fault.service, Some("Probe"));
+    assert_eq!(fault.location.map(|at| (at.file(), at.line())), Some((file!(), line)));
     game.finish()
 }
 
