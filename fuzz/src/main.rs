@@ -33,6 +33,7 @@ enum Body {
     Unit,
     Id(SessionId),
     Move { x: f32, y: Option<i64> },
+    Wide(u128, i128),
     Bag(BTreeMap<String, Vec<Body>>),
 }
 

@@ -11,6 +11,8 @@ use crate::types::{Describe, Role, Untyped};
 
 /// The type that the module declares for itself.
 const GAME: &str = "Game";
+/// The client gives an integer past 2⁵³ as a `bigint`.
+const LARGE_INTEGER: &str = "number | bigint";
 
 /// Why a bridge's types cannot be written as TypeScript.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,13 +54,14 @@ pub struct TypeScript {
 }
 
 fn config() -> Config {
-    Config::new().with_large_int("number")
+    Config::new().with_large_int(LARGE_INTEGER)
 }
 
 impl Bridge<TypeScript> {
     /// Begins a bridge whose types all derive `ts_rs::TS`, so that one list gives both it and the client's types.
     ///
-    /// Mark an id field `#[ts(type = "string")]`. A 64-bit integer becomes a `number`, which is exact only up to 2⁵³.
+    /// Mark an id field `#[ts(type = "string")]`. A 64- or 128-bit integer becomes `number | bigint`, and is a
+    /// `bigint` only past 2⁵³.
     pub fn typed() -> Self {
         Bridge::default().with_types(TypeScript::default())
     }
@@ -71,13 +74,35 @@ impl Bridge<TypeScript> {
     pub fn typescript(&self) -> Result<String, TypeScriptError> {
         match &self.types.error {
             Some(error) => Err(error.clone()),
-            None => Ok(Module(&self.types).to_string()),
+            None => Ok(self.types.module()),
         }
     }
 
     /// Gives the bridge to boot, which has no more need of the types.
     pub fn into_service(self) -> Bridge {
         self.with_types(Untyped)
+    }
+}
+
+impl TypeScript {
+    fn module(&self) -> String {
+        let mut module = Module(self).to_string();
+        // A `bigint` cannot be a key. The client gives such a key as its digits.
+        for key in self.names_for(LARGE_INTEGER) {
+            module = module.replace(&format!("[key in {key}]"), "[key in string]");
+        }
+        module
+    }
+
+    /// A type, and each newtype that stands for it.
+    fn names_for<'a>(&'a self, type_name: &'a str) -> Vec<&'a str> {
+        let mut names = vec![type_name];
+        for (name, declaration) in &self.declarations {
+            if name != type_name && declaration.text == format!("type {name} = {type_name};") {
+                names.extend(self.names_for(name));
+            }
+        }
+        names
     }
 }
 

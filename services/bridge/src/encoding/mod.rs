@@ -1,22 +1,18 @@
 //! JSON and MessagePack, with the same shapes.
 
+mod integer;
+mod reader;
+#[cfg(test)]
+mod tests;
+mod writer;
+
 use playkernel::ext::catch;
-use rmp_serde::config::{DefaultConfig, HumanReadableConfig};
-use rmp_serde::decode::ReadRefReader;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-/// As deep as `serde_json` goes.
-const MAX_DEPTH: usize = 128;
-
-pub(crate) fn message_pack(
-    bytes: &[u8],
-) -> rmp_serde::Deserializer<ReadRefReader<'_, [u8]>, HumanReadableConfig<DefaultConfig>> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
-    reader.set_max_depth(MAX_DEPTH);
-    reader
-}
+pub(crate) use self::reader::message_pack;
+use self::writer::Exact;
 
 /// How messages are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -42,10 +38,12 @@ impl Format {
     pub(crate) fn write(self, bytes: &mut Vec<u8>, value: &impl Serialize) -> Result<(), String> {
         let before = bytes.len();
         let written = catch(|| match self {
-            Self::Json => serde_json::to_writer(&mut *bytes, value).map_err(|error| error.to_string()),
+            Self::Json => {
+                serde_json::to_writer(&mut *bytes, &Exact::<_, true>(value)).map_err(|error| error.to_string())
+            }
             Self::MessagePack => {
                 let mut writer = rmp_serde::Serializer::new(&mut *bytes).with_struct_map().with_human_readable();
-                value.serialize(&mut writer).map_err(|error| error.to_string())
+                Exact::<_, false>(value).serialize(&mut writer).map_err(|error| error.to_string())
             }
         });
         let written = written.flatten();

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use playkernel_bridge::TypeScriptError;
 use ts_rs::TS;
 
@@ -44,4 +46,25 @@ fn a_type_called_game_is_an_error() {
     struct Game(u32);
 
     assert!(matches!(Bridge::typed().forward::<Game>().typescript(), Err(TypeScriptError::CalledGame(_))));
+}
+
+#[test]
+fn a_large_integer_may_be_a_bigint_except_as_a_key() {
+    #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, TS)]
+    struct Account(u64);
+
+    #[derive(Debug, Serialize, Topic, TS)]
+    #[topic("Bank.Books")]
+    struct Books {
+        total: i128,
+        count: u32,
+        by_id: BTreeMap<u64, bool>,
+        by_account: BTreeMap<Account, bool>,
+    }
+
+    let module = Bridge::typed().forward::<Books>().typescript().unwrap();
+    assert!(module.contains("type Account = number | bigint;"), "{module}");
+    assert!(module.contains("total: number | bigint, count: number,"), "{module}");
+    assert!(module.contains("by_id: { [key in string]: boolean }"), "{module}");
+    assert!(module.contains("by_account: { [key in string]: boolean }"), "{module}");
 }
