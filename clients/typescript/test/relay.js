@@ -41,8 +41,6 @@ class Relay {
   port = 0;
   /** The server's port. Set it when the server has started again. */
   target;
-  /** How many connections it has carried. */
-  accepted = 0;
   #connections = [];
   #isCut = false;
   #stalled = [];
@@ -91,7 +89,6 @@ class Relay {
     }
     const server = connect(this.target, "127.0.0.1");
     const connection = { client, server, up: new Lane(client, server), down: new Lane(server, client) };
-    this.accepted += 1;
     this.#connections.push(connection);
     this.#holdStalledLanes(connection);
   }

@@ -1,0 +1,136 @@
+// The client against real servers, through stalls, restarts and drains.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { WebSocket } from "ws";
+
+import { connect } from "../dist/index.js";
+import { startArena, startRelay, startServer, until } from "./support.js";
+
+const addressOf = ({ port }) => `ws://127.0.0.1:${port}/ws`;
+
+/** Joins arena. `frames` has the numbers of the present session's frames. */
+function join(t, addresses, guest = "a secret of some length") {
+  const player = { statuses: [], resets: 0, frames: [], cause: undefined };
+  player.client = connect(addresses, {
+    guest,
+    WebSocket,
+    onStatus(status, cause) {
+      player.statuses.push(status);
+      player.cause = cause ?? player.cause;
+    },
+    onReset() {
+      player.resets += 1;
+      player.frames = [];
+    },
+  });
+  t.after(() => player.client.close());
+  player.client.subscribe("Arena.Frame", (frame) => player.frames.push(frame.number));
+  return player;
+}
+
+async function assertPlaying(player) {
+  const seen = player.frames.length;
+  await until(() => player.frames.length > seen + 5 && player.client.status === "open");
+  assert.deepEqual(player.frames, player.frames.map((_, index) => player.frames[0] + index));
+}
+
+for (const direction of ["up", "down"]) {
+  test(`a stall on the way ${direction} is noticed, and play goes on when it ends`, async (t) => {
+    const relay = await startRelay(t, await startArena(t));
+    const player = join(t, addressOf(relay));
+    await assertPlaying(player);
+    relay.stall(direction);
+    const before = player.statuses.length;
+    const renamed = player.client.ask("Arena.Rename", "Stalled");
+    await until(() => player.statuses.includes("stalled", before));
+    relay.restore();
+
+    assert.equal(await renamed, "Stalled");
+    await assertPlaying(player);
+    assert.equal(player.resets, 1);
+  });
+
+  test(`a socket that stays stalled on the way ${direction} is replaced, with nothing missed or repeated`, async (t) => {
+    const relay = await startRelay(t, await startArena(t));
+    const player = join(t, addressOf(relay));
+    const said = [];
+    player.client.subscribe("Chat.Line", ({ text }) => said.push(text));
+    await assertPlaying(player);
+    relay.strand(direction);
+    player.client.publish("Chat.Say", "just once");
+    assert.equal(await player.client.ask("Arena.Rename", "Back"), "Back");
+    relay.restore();
+
+    await assertPlaying(player);
+    assert.ok(player.statuses.includes("resuming"));
+    assert.equal(player.resets, 1);
+    assert.deepEqual(said.filter((text) => text === "just once"), ["just once"]);
+  });
+}
+
+for (const [signal, code] of [["SIGTERM", "shutdown"], ["SIGKILL", "expired"]]) {
+  test(`after ${signal} and a restart, the same player is back in the game`, async (t) => {
+    const server = await startServer(t, "arena", ["--port", "0"]);
+    const relay = await startRelay(t, server.port);
+    const player = join(t, addressOf(relay));
+    await assertPlaying(player);
+    const id = player.client.player;
+    await server.stop(signal);
+    await until(() => ["resuming", "rejoining"].includes(player.client.status));
+    relay.cut();
+    await server.start();
+    relay.target = server.port;
+    relay.restore();
+
+    await until(() => player.resets === 2);
+    await assertPlaying(player);
+    assert.equal(player.client.player, id);
+    assert.equal(player.cause.code, code);
+  });
+}
+
+test("it passes over a dead address, and goes on to the next when its server dies", async (t) => {
+  const dead = await startRelay(t, 0);
+  dead.cut();
+  const first = await startRelay(t, await startArena(t));
+  const second = { port: await startArena(t) };
+  const player = join(t, [dead, first, second].map(addressOf));
+  await assertPlaying(player);
+  assert.equal(player.client.address, addressOf(first));
+  first.cut();
+
+  await until(() => player.resets === 2);
+  await assertPlaying(player);
+  assert.equal(player.client.address, addressOf(second));
+});
+
+test("a draining server sends a newcomer on to their next address, or else is final", async (t) => {
+  const draining = await startServer(t, "arena", ["--port", "0"]);
+  const other = { port: await startArena(t) };
+  // It would stop at once if it were empty.
+  await assertPlaying(join(t, addressOf(draining), "one who was here first"));
+  draining.signal("SIGUSR2");
+  await until(async () => {
+    const { client } = join(t, addressOf(draining), "one with a single address");
+    await until(() => client.status !== "connecting");
+    const wasTurnedAway = client.status === "closed";
+    client.close();
+    return wasTurnedAway;
+  });
+
+  const player = join(t, [draining, other].map(addressOf));
+  await assertPlaying(player);
+  assert.equal(player.client.address, addressOf(other));
+});
+
+test("a client that is replaced stays out", async (t) => {
+  const address = addressOf({ port: await startArena(t) });
+  const first = join(t, address);
+  await assertPlaying(first);
+  const second = join(t, address);
+  await until(() => first.client.status === "closed");
+  assert.equal(first.cause.code, "replaced");
+  await assertPlaying(second);
+});
