@@ -54,6 +54,7 @@ mod kernel;
 mod monitor;
 mod order;
 mod outside;
+pub mod rooms;
 #[cfg(feature = "runtime")]
 mod run;
 mod scopes;

@@ -5,6 +5,7 @@ mod command;
 mod declaration;
 mod fact;
 mod fields;
+mod room;
 mod section;
 mod stored;
 
@@ -34,6 +35,15 @@ pub fn derive_hook(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Milestone, attributes(milestone, session, scope))]
 pub fn derive_milestone(input: TokenStream) -> TokenStream {
     expand(input, fact::milestone)
+}
+
+/// Makes a type the state of a kind of room: `#[room("Duel", seats = 2)]`.
+///
+/// With `hold = 30`, a seat waits 30 seconds for a player who is away, in place of 60. With `keep_empty`, a room goes
+/// on with nobody in it.
+#[proc_macro_derive(Room, attributes(room))]
+pub fn derive_room(input: TokenStream) -> TokenStream {
+    expand(input, room::room)
 }
 
 /// Makes a struct a section of the settings: `#[section("shop")]`.

@@ -10,6 +10,7 @@ pub(crate) use departures::{Departures, post_remote};
 
 use crate::ext::Journals;
 use crate::host::Turn;
+use crate::rooms::{self, Rooms};
 use crate::{Data, Io, ScopeId, SessionError, SessionId, Signal};
 
 const ON_END: &str = "Scope.on_end";
@@ -24,6 +25,9 @@ pub enum ScopeError {
     /// The would-be member is not live.
     #[error(transparent)]
     Session(#[from] SessionError),
+    /// A room's members are the players who have its seats.
+    #[error("scope {0} is a room, so `join` would get round its seats; use `io.seat` or `io.reserve`")]
+    IsRoom(ScopeId),
     /// The kernel is shutting down.
     #[error("no scope can be created once the shutdown has begun")]
     Closing,
@@ -49,6 +53,7 @@ pub struct Scopes {
     pub(crate) is_closed: bool,
     pub(crate) departures: Departures,
     pub(crate) journals: Journals,
+    pub(crate) rooms: Rooms,
 }
 
 impl Scopes {
@@ -68,29 +73,31 @@ impl Scopes {
     }
 
     /// Makes a session a member, until it leaves or either ends. Returns false if it already was one.
+    ///
+    /// # Errors
+    ///
+    /// The scope or the session has ended, or the scope is a room, which takes players through [`Io::seat`].
     pub fn join(&mut self, scope: ScopeId, session: SessionId) -> Result<bool, ScopeError> {
-        let members = &mut self.live.get_mut(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))?.members;
-        self.memberships.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?.insert(scope);
-        let is_new = members.insert(session);
-        if is_new {
-            self.journals.record_join(scope, session);
+        if self.rooms.contains(scope) {
+            return Err(ScopeError::IsRoom(scope));
         }
-        Ok(is_new)
+        self.add_member(scope, session)
     }
 
     /// Takes a member out. Returns false if it was not one.
     ///
     /// Its client still gets the scope's facts that were posted before this, such as a goodbye.
+    ///
+    /// # Panics
+    ///
+    /// The scope is a room, whose players leave through [`Io::unseat`]. In a handler, that is a fault.
+    #[track_caller]
     pub fn leave(&mut self, scope: ScopeId, session: SessionId) -> bool {
-        if let Some(scopes) = self.memberships.get_mut(session.owner()) {
-            scopes.remove(&scope);
-        }
-        let Some(live) = self.live.get_mut(scope.owner()) else { return false };
-        let was_member = live.members.remove(&session);
-        if was_member {
-            self.departures.record(scope, session);
-        }
-        was_member
+        assert!(
+            !self.rooms.contains(scope),
+            "this scope is a room, and `leave` would not free the seat; use `io.unseat`"
+        );
+        self.remove_member(scope, session)
     }
 
     /// The members of a scope.
@@ -141,13 +148,35 @@ impl Scopes {
         self.memberships.get(session.owner()).into_iter().flatten().copied()
     }
 
+    pub(crate) fn add_member(&mut self, scope: ScopeId, session: SessionId) -> Result<bool, ScopeError> {
+        let members = &mut self.live.get_mut(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))?.members;
+        self.memberships.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?.insert(scope);
+        let is_new = members.insert(session);
+        if is_new {
+            self.journals.record_join(scope, session);
+        }
+        Ok(is_new)
+    }
+
+    pub(crate) fn remove_member(&mut self, scope: ScopeId, session: SessionId) -> bool {
+        if let Some(scopes) = self.memberships.get_mut(session.owner()) {
+            scopes.remove(&scope);
+        }
+        let Some(live) = self.live.get_mut(scope.owner()) else { return false };
+        let was_member = live.members.remove(&session);
+        if was_member {
+            self.departures.record(scope, session);
+        }
+        was_member
+    }
+
     pub(crate) fn admit(&mut self, session: SessionId) {
         self.memberships.insert(session.owner(), BTreeSet::new());
     }
 
     pub(crate) fn dismiss(&mut self, session: SessionId) {
         for scope in self.memberships.remove(session.owner()).unwrap_or_default() {
-            self.leave(scope, session);
+            self.remove_member(scope, session);
         }
     }
 
@@ -173,14 +202,21 @@ impl Io<'_> {
         Ok(ScopeId::new(owner))
     }
 
-    /// Ends a scope at the end of the turn. Its members' sessions go on. Returns false if it is over or ending.
+    /// Ends a scope or a room at the end of the turn. Its members' sessions go on.
+    ///
+    /// Returns false if it is over or ending.
     pub fn end_scope(&mut self, scope: ScopeId) -> bool {
         let Some(live) = self.scopes.live.get_mut(scope.owner()).filter(|live| !live.ending) else { return false };
         live.ending = true;
         let on_end = live.on_end.clone();
+        self.scopes.rooms.begin_ending(scope);
+        // Each step is deferred apart, so that the facts it posts still find the scope.
         self.out.outbox.defer(move |turn| {
             turn.emit(&on_end, &scope);
             turn.outbox().defer_first(move |turn| remove(turn, scope));
+            if turn.host().scopes.rooms.contains(scope) {
+                turn.outbox().defer_first(move |turn| rooms::flow::close(&mut Io::new(turn), scope));
+            }
         });
         true
     }
@@ -188,9 +224,10 @@ impl Io<'_> {
 
 fn remove(turn: &mut Turn<'_>, scope: ScopeId) {
     crate::host::end_owner(turn, scope.owner());
+    turn.host().scopes.rooms.remove(scope);
     let Some(Scope { data, members, on_end, .. }) = turn.host().scopes.live.remove(scope.owner()) else { return };
     for member in members {
-        turn.host().scopes.leave(scope, member);
+        turn.host().scopes.remove_member(scope, member);
     }
     data.discard(turn, ON_END);
     drop(on_end);

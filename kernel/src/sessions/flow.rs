@@ -86,10 +86,12 @@ impl Io<'_> {
         live.ending = true;
         let end = SessionEnd { session, player: live.player.clone(), reason };
         self.sessions.by_player.remove(&end.player);
+        let stamp = self.scopes.rooms.stamp();
         // Each step is deferred apart, so that the facts it posts still find the session.
         self.out.outbox.defer(move |turn| {
             turn.host().sessions.milestones.stop_replaying(session);
             turn.publish(&end);
+            crate::rooms::flow::session_ended(&mut Io::new(turn), &end, stamp);
             let services = turn.host().services.len();
             release_next(turn, session, services);
         });

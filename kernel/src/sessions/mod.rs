@@ -187,6 +187,11 @@ impl Sessions {
         self.contains(session) && self.required.iter().all(|&name| self.milestone_names(session).any(|it| it == name))
     }
 
+    /// The player's session, once the milestone that made it ready is being published, and unless it is ending.
+    pub(crate) fn ready_session_of(&self, player: &PlayerId) -> Option<SessionId> {
+        self.of_player(player).filter(|session| self.live.get(session.owner()).is_some_and(|live| live.was_ready))
+    }
+
     /// Whether the session's player cannot be reached just now: from `Kernel.SessionAway` until `Kernel.SessionBack`.
     pub fn is_away(&self, session: SessionId) -> bool {
         self.live.get(session.owner()).is_some_and(|live| live.is_away)

@@ -1,7 +1,8 @@
 //! A session becomes ready, and its player goes away and comes back.
 
 use crate::host::Turn;
-use crate::{SessionAway, SessionBack, SessionId};
+use crate::rooms;
+use crate::{Io, SessionAway, SessionBack, SessionId};
 
 /// Runs just before each milestone is published, and acts on the one that makes its session ready.
 pub(crate) fn check_readiness(turn: &mut Turn<'_>, session: SessionId) {
@@ -13,6 +14,10 @@ pub(crate) fn check_readiness(turn: &mut Turn<'_>, session: SessionId) {
     }
     live.was_ready = true;
     host.scopes.journals.record_ready(session);
+    if !live.ending {
+        let player = live.player.clone();
+        rooms::flow::session_ready(&mut Io::new(turn), session, &player);
+    }
 }
 
 /// Returns false if that is no change, or if the session is over or ending.
@@ -25,8 +30,10 @@ pub(crate) fn set_away(turn: &mut Turn<'_>, session: SessionId, is_away: bool) -
     let player = live.player.clone();
     if is_away {
         turn.outbox().post(SessionAway { session, player });
+        rooms::flow::session_away(&mut Io::new(turn), session);
     } else {
         turn.outbox().post(SessionBack { session, player });
+        rooms::flow::session_back(&mut Io::new(turn), session);
     }
     true
 }

@@ -120,6 +120,16 @@ impl Out<'_> {
         timer
     }
 
+    /// Sets a timer of the kernel's own. `max_timers` never refuses it, so the caller must bound their number.
+    #[track_caller]
+    pub(crate) fn set_kernel_timer(&mut self, delay: Duration, work: impl FnOnce(&mut Io<'_>) + 'static) -> Timer {
+        let work = one_shot(|turn| work(&mut Io::new(turn)));
+        let timer = self.schedule.timers.pools.insert(work, Author { service: None, location: Location::caller() });
+        let due = self.schedule.now.saturating_add(nanos(delay));
+        self.schedule.timers.schedule(timer, due);
+        timer
+    }
+
     #[inline]
     pub(crate) fn cancel(&mut self, timer: Timer) -> bool {
         self.schedule.timers.pools.discard(timer, self.outbox.hub())

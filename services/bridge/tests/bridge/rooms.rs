@@ -1,4 +1,6 @@
-//! Handlers and guards that are bound to a scope or a session.
+//! Handlers and guards that are bound to a room, a scope or a session.
+
+use playkernel::rooms::*;
 
 use crate::support::*;
 
@@ -163,5 +165,128 @@ fn a_sessions_handler_hears_only_that_session() -> ServiceResult {
     assert_eq!(game.query(blue, Double(0)), Ok(2));
     assert_eq!(game.query(red, Double(0)), Ok(1));
     assert_eq!(game.query(green, Double(0)).unwrap_err().reason, "nothing handles this intent here");
+    game.finish()
+}
+
+#[derive(Room)]
+#[room("Table", seats = 2)]
+struct Table {
+    /// What its own guard refuses.
+    banned: u32,
+    said: Vec<u32>,
+}
+
+#[derive(Room)]
+#[room("Party", seats = 2)]
+struct Party;
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Table.Said")]
+struct Said(#[scope] ScopeId, u32);
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Table.History")]
+struct History(#[session] SessionId, Vec<u32>);
+
+/// Each table repeats what its players say, and tells a new page all that has been said.
+fn host_tables<S: 'static>(cx: &mut Cx<S>) {
+    cx.subscribe(|cx, opened: &Opened<Table>| {
+        let room = opened.room;
+        cx.during(room).on_ask(move |_, io, say: &mut MayIntend<Say>| {
+            if say.body.0 == io.scopes.room::<Table>(room)?.banned { deny("not at this table") } else { Ok(()) }
+        });
+        cx.during(room).on_intent(move |_, io, say: &Intent<Say>| {
+            io.scopes.room::<Table>(room)?.said.push(say.body.0);
+            io.out.post_remote(Said(room, say.body.0));
+            Ok(())
+        });
+    });
+    cx.on(|_, io, entered: &Entered<Table>| {
+        let said = io.scopes.room::<Table>(entered.room)?.said.clone();
+        io.out.post_remote(History(entered.session, said));
+        ServiceResult::Ok(())
+    });
+}
+
+fn tables() -> TestKernel {
+    let bridge = bridge().forward::<Said>().forward_to(|history: &History| history.0).in_memory();
+    TestKernel::boot(Kernel::builder().service(bridge).service(Starts::<0>(host_tables))).unwrap()
+}
+
+fn gather(game: &mut TestKernel, state: impl Room, sessions: [SessionId; 2]) -> ServiceResult<ScopeId> {
+    game.probe(|cx| {
+        let mut io = cx.io();
+        let room = io.create_room(state)?;
+        for session in sessions {
+            io.seat(room, session)?;
+        }
+        Ok(room)
+    })
+}
+
+#[test]
+fn among_many_rooms_none_hears_another() -> ServiceResult {
+    const TABLES: usize = 50;
+    let mut game = tables();
+    let mut sessions = Vec::new();
+    for number in 0..2 * TABLES {
+        sessions.push(game.join(format!("player{number}"))?);
+    }
+    let mut rooms = Vec::new();
+    for (table, pair) in (0..).zip(sessions.chunks(2)) {
+        rooms.push(gather(&mut game, Table { banned: 1000 + table, said: Vec::new() }, [pair[0], pair[1]])?);
+    }
+    // Each party spans two tables.
+    for pair in sessions[1..].chunks_exact(2) {
+        gather(&mut game, Party, [pair[0], pair[1]])?;
+    }
+    let outsider = game.join("outsider")?;
+    assert_eq!(game.intend(outsider, Say(0)).unwrap_err().reason, "nothing handles this intent here");
+
+    for (table, pair) in (0..).zip(sessions.chunks(2)) {
+        for &session in pair {
+            assert_eq!(game.intend(session, Say(1000 + table)).unwrap_err().reason, "not at this table");
+        }
+        game.intend(pair[0], Say(999 + table))?;
+        game.intend(pair[1], Say(1001 + table))?;
+    }
+    for ((table, pair), room) in (0..).zip(sessions.chunks(2)).zip(rooms) {
+        assert_eq!(game.scopes().room::<Table>(room)?.said, [999 + table, 1001 + table]);
+        for &session in pair {
+            assert_eq!(game.received::<Said>(session)?, [json!([room, 999 + table]), json!([room, 1001 + table])]);
+        }
+    }
+    game.expect_not_received::<Said>(outsider)?;
+    game.finish()
+}
+
+#[test]
+fn a_page_that_reloads_is_shown_its_room_and_plays_on() -> ServiceResult {
+    let mut game = tables();
+    let red = game.join("red")?;
+    let blue = game.join("blue")?;
+    let room = gather(&mut game, Table { banned: 0, said: Vec::new() }, [red, blue])?;
+    game.intend(red, Say(1))?;
+    let reloaded = game.join("red")?;
+    game.intend(reloaded, Say(2))?;
+    assert_eq!(game.received::<History>(reloaded)?, [json!([reloaded, [1]])]);
+    assert_eq!(game.received::<Said>(reloaded)?, [json!([room, 2])]);
+    assert_eq!(game.received::<Said>(blue)?, [json!([room, 1]), json!([room, 2])]);
+    game.finish()
+}
+
+#[test]
+fn a_player_who_is_unseated_gets_the_rooms_goodbye_and_then_nothing() -> ServiceResult {
+    let mut game = tables();
+    let red = game.join("red")?;
+    let blue = game.join("blue")?;
+    let room = gather(&mut game, Table { banned: 0, said: Vec::new() }, [red, blue])?;
+    game.probe(|cx| {
+        cx.post_remote(Said(room, 1));
+        cx.io().unseat(room, red, LeaveReason::Removed);
+    });
+    game.intend(blue, Say(2))?;
+    assert_eq!(game.intend(red, Say(3)).unwrap_err().reason, "nothing handles this intent here");
+    assert_eq!(game.received::<Said>(red)?, [json!([room, 1])]);
     game.finish()
 }
