@@ -87,6 +87,7 @@ impl MemoryClient {
             }
             Notice::Reply { id, body } => (id, body.read().map_err(|error| Refused::new("invalid", error))),
             Notice::Refused { id, code, reason } => (id, Err(Refused { code, reason })),
+            Notice::Reset => unreachable!("no server sends this"),
         };
         if self.latest_intents.values().any(|&latest| latest == id) {
             self.answers.insert(id, answer);

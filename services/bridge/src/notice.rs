@@ -22,6 +22,9 @@ pub enum ClientError {
     #[error("it was refused ({code}): {reason}")]
     #[allow(missing_docs, reason = "the protocol page lists them")]
     Refused { code: String, reason: String },
+    /// The query's session ended before it was answered, or there was none. The client is joining afresh.
+    #[error("the session ended before the answer came, and the query may have been carried out; wait for the reset")]
+    Reset,
     /// A message does not fit its type.
     #[error("a message has the wrong shape: {0}; check that both sides use the same types")]
     Shape(String),
@@ -33,6 +36,7 @@ pub enum ClientError {
 /// Something from the server.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs, reason = "the protocol page describes the fields")]
+#[non_exhaustive]
 pub enum Notice {
     /// A marked fact.
     Fact { topic: String, payload: Body },
@@ -40,6 +44,8 @@ pub enum Notice {
     Reply { id: u64, body: Body },
     /// An intent was not carried out.
     Refused { id: u64, code: String, reason: String },
+    /// The client has joined afresh. Forget what the old session said, since what follows is for a newcomer.
+    Reset,
 }
 
 /// A value as it came.

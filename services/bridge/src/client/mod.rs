@@ -1,9 +1,14 @@
-//! A client in Rust, for bots, tools and tests. It resumes its session by itself when the socket drops.
+//! A client in Rust, for games, bots, tools and tests. It resumes its session by itself, or joins afresh.
 
 mod login;
+pub(crate) mod machine;
+mod retries;
 mod session;
+mod socket;
+mod watchdog;
 
 pub use login::Login;
+pub use machine::Status;
 pub use session::Client;
 #[cfg(feature = "tls")]
 pub use tokio_rustls::rustls;

@@ -1,203 +1,165 @@
-//! One session, across as many sockets as it takes.
+//! What a program calls.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::future::poll_fn;
+use std::task::{Poll, ready};
+use std::time::Duration;
 
-use futures_util::SinkExt;
-use tokio::time::{sleep, timeout};
-use tokio_tungstenite::tungstenite::Message;
+use tokio::sync::watch;
+use tokio::time::timeout;
 
-use super::login::{Login, Socket, unreachable};
+use super::login::Login;
+use super::machine::{MAX_WAITING, Status};
+use super::socket::Driver;
 use crate::command::{Command, Query};
-use crate::notice::{ClientError, Notice, ServerMessage};
-use crate::protocol::{Hello, Welcome};
+use crate::notice::{ClientError, Notice};
+use crate::protocol::Welcome;
 
-/// How many intents may be unconfirmed, and how many notices may wait while a query does.
-const MAX_WAITING: usize = 65_536;
-const RESUME_ATTEMPT_TIME: Duration = Duration::from_secs(5);
-const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(250);
+/// How long leaving may take on a link that has stalled.
+const LEAVE_TIME: Duration = Duration::from_secs(5);
 
-/// An intent that the server may not have.
-struct Unconfirmed {
-    id: u64,
-    frame: Message,
-}
-
-/// One session. Keep calling [`next`](Self::next): it also answers the server's pings.
+/// A player's place in a game, across as many sockets and sessions as it takes.
+///
+/// Keep calling [`next`](Self::next): it also answers the server's pings, and reconnects.
 pub struct Client {
-    url: String,
-    login: Login,
-    socket: Socket,
-    welcome: Welcome,
-    received: u64,
-    last_id: u64,
-    unconfirmed: VecDeque<Unconfirmed>,
-    notices: VecDeque<Notice>,
-    ended: Option<ClientError>,
-}
-
-/// Runs `work`, and takes the server for unreachable if that lasts longer than `limit`.
-async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, ClientError>>) -> Result<T, ClientError> {
-    timeout(limit, work).await.map_err(unreachable)?
+    driver: Driver,
+    status: watch::Sender<Status>,
 }
 
 impl Client {
-    /// Joins the server at a URL such as `ws://127.0.0.1:7350/ws`.
+    /// Joins the server at a URL such as `ws://127.0.0.1:7350/ws`. It keeps trying for the login's `patience`.
     ///
     /// # Errors
     ///
     /// The server cannot be reached, or does not let this login in.
     pub async fn connect(url: impl Into<String>, login: Login) -> Result<Self, ClientError> {
-        let url = url.into();
-        let (socket, welcome) = within(login.patience, login.open(&url, &login.hello)).await?;
-        Ok(Self {
-            url,
-            login,
-            socket,
-            welcome,
-            received: 0,
-            last_id: 0,
-            unconfirmed: VecDeque::new(),
-            notices: VecDeque::new(),
-            ended: None,
-        })
+        let mut client = Self { driver: Driver::new(url.into(), login), status: watch::Sender::new(Status::Joining) };
+        client.run_until(|client| client.driver.machine.welcome.is_some()).await?;
+        Ok(client)
     }
 
-    /// The session's id, as facts have it.
+    /// The latest session's id, as facts have it.
     pub fn session(&self) -> &str {
-        &self.welcome.session
+        &self.welcome().session
     }
 
     /// The player's id.
     pub fn player(&self) -> &str {
-        &self.welcome.player
+        &self.welcome().player
+    }
+
+    /// The URL of the server that the client is on, or is trying.
+    pub fn address(&self) -> &str {
+        self.driver.machine.address()
+    }
+
+    /// Follows how the connection stands, from any task or thread.
+    pub fn status(&self) -> watch::Receiver<Status> {
+        self.status.subscribe()
+    }
+
+    /// Gives the client a newer token, for the next time that it has to join afresh.
+    pub fn set_token(&mut self, token: impl Into<String>) {
+        self.driver.machine.login.token = Some(token.into());
     }
 
     /// Sends an intent, and gives its id. If the socket has dropped, it goes again on the resume.
     ///
+    /// While the client is joining afresh, the intent is dropped and the id is 0. A [`Notice::Reset`] follows.
+    ///
     /// # Errors
     ///
-    /// The session is over, the command cannot be encoded, or 65,536 intents are unconfirmed.
+    /// The client has given up, the command cannot be encoded, or 65,536 intents are unconfirmed.
     pub async fn send<T: Command>(&mut self, command: &T) -> Result<u64, ClientError> {
-        self.check_is_live()?;
-        if self.unconfirmed.len() >= MAX_WAITING {
-            return Err(ClientError::Backlog);
+        let id = self.driver.machine.send(command, self.driver.now())?;
+        poll_fn(|context| {
+            self.driver.flush(context);
+            Poll::Ready(())
+        })
+        .await;
+        if self.driver.is_writing() {
+            // A goodbye that comes meanwhile is for the next call to report.
+            _ = self.run_until(|client| !client.driver.is_writing()).await;
         }
-        let id = self.last_id + 1;
-        let frame = self.login.frame(&("intent", id, T::NAME, command))?;
-        self.last_id = id;
-        self.unconfirmed.push_back(Unconfirmed { id, frame: frame.clone() });
-        // A broken socket is noticed by the next read.
-        _ = self.socket.send(frame).await;
-        Ok(id)
+        Ok(id.unwrap_or(0))
     }
 
     /// Sends a query and waits for its answer. Other notices wait for [`next`](Self::next).
     ///
     /// # Errors
     ///
-    /// The query could not be sent, was refused, or had no answer within the login's `patience`.
+    /// The query could not be sent, was refused, lost its session, or had no answer within the login's `patience`.
     pub async fn ask<T: Query>(&mut self, query: &T) -> Result<T::Reply, ClientError> {
-        let id = self.send(query).await?;
-        let deadline = Instant::now() + self.login.patience;
-        while self.notices.len() < MAX_WAITING {
-            let seen = self.notices.len();
-            within(deadline.saturating_duration_since(Instant::now()), self.receive()).await?;
-            match self.take_answer(id, seen) {
-                Some(Notice::Reply { body, .. }) => return body.read(),
-                Some(Notice::Refused { code, reason, .. }) => return Err(ClientError::Refused { code, reason }),
-                _ => {}
+        let patience = self.driver.machine.login.patience;
+        let answer = timeout(patience, self.send_and_await_answer(query)).await;
+        match answer.map_err(|_| ClientError::Unreachable("no answer came in time".into()))?? {
+            Notice::Reply { body, .. } => body.read(),
+            Notice::Refused { code, reason, .. } => Err(ClientError::Refused { code, reason }),
+            _ => unreachable!("only those two answer an intent"),
+        }
+    }
+
+    /// Waits for the next notice. None is missed or repeated within a session. It is safe to cancel, as in `select!`.
+    ///
+    /// # Errors
+    ///
+    /// The client has given up: it was kicked or replaced, or ran out of patience.
+    pub async fn next(&mut self) -> Result<Notice, ClientError> {
+        loop {
+            if let Some(notice) = self.driver.machine.notices.pop_front() {
+                return Ok(notice);
+            }
+            self.run_until(|client| !client.driver.machine.notices.is_empty()).await?;
+        }
+    }
+
+    /// Ends the session.
+    pub async fn leave(self) {
+        _ = timeout(LEAVE_TIME, self.driver.close()).await;
+    }
+
+    fn welcome(&self) -> &Welcome {
+        self.driver.machine.welcome.as_ref().expect("a client is made by its first welcome")
+    }
+
+    async fn send_and_await_answer<T: Query>(&mut self, query: &T) -> Result<Notice, ClientError> {
+        let mut seen = self.driver.machine.notices.len();
+        let Some(intent) = self.driver.machine.send(query, self.driver.now())? else { return Err(ClientError::Reset) };
+        let is_answer =
+            |notice: &Notice| matches!(notice, Notice::Reply { id, .. } | Notice::Refused { id, .. } if *id == intent);
+        while seen < MAX_WAITING {
+            let is_rejoining = |client: &Self| client.driver.machine.status() == Status::Joining;
+            self.run_until(|client| client.driver.machine.notices.len() > seen || is_rejoining(client)).await?;
+            let notices = &mut self.driver.machine.notices;
+            if let Some(position) = notices.range(seen..).position(is_answer) {
+                return Ok(notices.remove(seen + position).expect("it was just found"));
+            }
+            seen = notices.len();
+            if is_rejoining(self) {
+                return Err(ClientError::Reset);
             }
         }
         Err(ClientError::Backlog)
     }
 
-    /// Waits for the next notice. None is missed or repeated.
-    ///
-    /// # Errors
-    ///
-    /// The session is over.
-    pub async fn next(&mut self) -> Result<Notice, ClientError> {
-        loop {
-            match self.notices.pop_front() {
-                Some(notice) => return Ok(notice),
-                None => self.receive().await?,
-            }
-        }
-    }
-
-    /// Ends the session.
-    pub async fn leave(mut self) {
-        _ = self.socket.close(None).await;
-    }
-
-    fn check_is_live(&self) -> Result<(), ClientError> {
-        match &self.ended {
-            Some(error) => Err(error.clone()),
-            None => Ok(()),
-        }
-    }
-
-    /// Takes out the answer to an intent, if it is among the notices after the first `seen`.
-    fn take_answer(&mut self, intent: u64, seen: usize) -> Option<Notice> {
-        let is_answer =
-            |notice: &Notice| matches!(notice, Notice::Reply { id, .. } | Notice::Refused { id, .. } if *id == intent);
-        let position = self.notices.range(seen..).position(is_answer)?;
-        self.notices.remove(seen + position)
-    }
-
-    /// Takes in one frame, or resumes.
-    async fn receive(&mut self) -> Result<(), ClientError> {
-        self.check_is_live()?;
-        let silence = Duration::try_from_secs_f64(self.welcome.heartbeat * 3.0).unwrap_or(Duration::MAX);
-        let outcome = match within(silence, self.login.read(&mut self.socket)).await {
-            Ok(messages) => self.take_in(messages).await,
-            Err(ClientError::Unreachable(_)) => within(self.login.patience, self.resume()).await,
-            Err(error) => Err(error),
-        };
-        if let Err(error) = &outcome {
-            self.ended = Some(error.clone());
-        }
-        outcome
-    }
-
-    async fn take_in(&mut self, messages: Vec<ServerMessage>) -> Result<(), ClientError> {
-        for message in messages {
-            match message {
-                ServerMessage::Notice(notice) => {
-                    self.received += 1;
-                    self.notices.push_back(notice);
+    async fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<(), ClientError> {
+        poll_fn(|context| {
+            loop {
+                if is_done(self) {
+                    // The answer to a ping must not wait for the program's next call.
+                    self.driver.flush(context);
+                    return Poll::Ready(Ok(()));
                 }
-                ServerMessage::Ping(last_intent) => {
-                    self.confirm(last_intent);
-                    _ = self.socket.send(self.login.frame(&("ack", self.received))?).await;
+                self.driver.machine.check_is_live()?;
+                let step = self.driver.poll_step(context);
+                let status = self.driver.machine.status();
+                if *self.status.borrow() != status {
+                    self.status.send_replace(status);
                 }
-                ServerMessage::Bye { code, reason } => return Err(ClientError::Closed { code, reason }),
-                ServerMessage::Welcome(_) => return Err(ClientError::Shape("the welcome may only come first".into())),
+                if !is_done(self) {
+                    ready!(step);
+                }
             }
-        }
-        Ok(())
-    }
-
-    fn confirm(&mut self, last_intent: u64) {
-        let confirmed = self.unconfirmed.partition_point(|intent| intent.id <= last_intent);
-        self.unconfirmed.drain(..confirmed);
-    }
-
-    async fn resume(&mut self) -> Result<(), ClientError> {
-        let hello = Hello { resume: Some(self.welcome.key.clone()), received: self.received, ..Hello::default() };
-        let (socket, welcome) = loop {
-            match within(RESUME_ATTEMPT_TIME, self.login.open(&self.url, &hello)).await {
-                Err(ClientError::Unreachable(_)) => sleep(PAUSE_BETWEEN_ATTEMPTS).await,
-                opened => break opened?,
-            }
-        };
-        self.socket = socket;
-        self.welcome = welcome;
-        self.confirm(self.welcome.intents);
-        for intent in &self.unconfirmed {
-            _ = self.socket.send(intent.frame.clone()).await;
-        }
-        Ok(())
+        })
+        .await
     }
 }

@@ -1,3 +1,4 @@
+use playkernel_bridge::client::Status;
 use playkernel_testkit::Proxy;
 
 use crate::support::*;
@@ -42,12 +43,97 @@ async fn what_is_sent_while_a_client_is_away_waits_and_a_wrong_key_or_count_is_t
 }
 
 #[tokio::test]
-async fn a_silent_client_is_dropped_and_after_the_grace_is_told_that_it_cannot_resume() {
+async fn a_client_that_cannot_resume_joins_afresh_unless_it_was_told_not_to() {
     let quick = Duration::from_millis(100);
     let server = Server::with(BridgeSettings { heartbeat: quick, grace: quick, ..settings() });
-    let mut client = server.client("a").await;
+    server.act(|cx| cx.publish_remote(&Score { scope: None, team: "red", points: Some(1) }));
+    let mut login = Login::token("a");
+    login.rejoins = false;
+    let mut quitter = Client::connect(url(server.port), login).await.unwrap();
+    let mut stayer = server.client("b").await;
+    let old_session = session_of(&stayer);
     server.noted("-a:Lost").await;
-    assert!(matches!(client.next().await, Err(ClientError::Closed { code, .. }) if code == "expired"));
+    server.noted("-b:Lost").await;
+
+    assert_eq!(facts(&mut quitter, 1).await, "red1");
+    assert!(matches!(quitter.next().await, Err(ClientError::Closed { code, .. }) if code == "expired"));
+    assert_eq!(facts(&mut stayer, 1).await, "red1");
+    assert_eq!(stayer.next().await, Ok(Notice::Reset));
+    assert_eq!(facts(&mut stayer, 1).await, "red1");
+    assert_ne!(session_of(&stayer), old_session);
+}
+
+#[tokio::test]
+async fn a_client_waits_for_a_server_that_is_not_listening_yet() {
+    let server = Server::start();
+    let proxy = Proxy::to(server.port);
+    proxy.cut();
+    let joining = tokio::spawn(Client::connect(url(proxy.port), Login::token("a")));
+    while proxy.refusals() < 3 {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    proxy.restore();
+    assert_eq!(joining.await.unwrap().unwrap().ask(&Double(2)).await, Ok(4));
+}
+
+#[tokio::test]
+async fn a_dead_link_is_noticed_and_mended_although_each_wait_is_cancelled() {
+    let server = Server::start();
+    let proxy = Proxy::to(server.port);
+    let mut client = Client::connect(url(proxy.port), Login::token("a")).await.unwrap();
+    let status = client.status();
+    proxy.silence();
+    server.act(|cx| cx.publish_remote(&News(1)));
+    let mut ticker = tokio::time::interval(Duration::from_secs(1) / 30);
+    let mut seen = Vec::new();
+    let notice = loop {
+        tokio::select! {
+            notice = client.next() => break notice.unwrap(),
+            _ = ticker.tick() => {}
+        }
+        let status = *status.borrow();
+        if status == Status::Resuming && !seen.contains(&status) {
+            proxy.restore();
+        }
+        seen.push(status);
+    };
+    assert_eq!(notice.fact(), Ok(Some(News(1))));
+    assert!(seen.contains(&Status::Stalled) && seen.contains(&Status::Resuming));
+    assert_eq!(server.noted("").await, "+a");
+}
+
+#[tokio::test]
+async fn a_client_goes_where_it_is_sent_and_falls_back_when_that_server_stops() {
+    let home = Server::start();
+    let other = Server::start();
+    let dead = Proxy::to(home.port);
+    dead.cut();
+    let mut login = Login::token("a");
+    login.fallbacks = vec![url(home.port)];
+    let mut client = Client::connect(url(dead.port), login).await.unwrap();
+    assert_eq!(client.address(), url(home.port));
+
+    let session = session_of(&client);
+    let address = url(other.port);
+    home.act(move |cx| cx.end_session_with(session, EndReason::Moved(address)));
+    assert_eq!(client.ask(&Double(1)).await, Err(ClientError::Reset));
+    assert_eq!(client.next().await, Ok(Notice::Reset));
+    assert_eq!(client.address(), url(other.port));
+
+    drop(other);
+    assert_eq!(client.next().await, Ok(Notice::Reset));
+    assert_eq!(client.address(), url(home.port));
+    assert_eq!(client.ask(&Double(2)).await, Ok(4));
+}
+
+#[tokio::test]
+async fn a_client_that_is_kicked_stays_out() {
+    let server = Server::start();
+    let mut client = server.client("a").await;
+    let session = session_of(&client);
+    server.act(move |cx| cx.end_session_with(session, EndReason::Kicked("cheating".into())));
+    assert_eq!(client.next().await, Err(ClientError::Closed { code: "kicked".into(), reason: "cheating".into() }));
+    assert_eq!(*client.status().borrow(), Status::Closed);
 }
 
 #[tokio::test]
@@ -69,11 +155,6 @@ async fn intents_queued_while_away_are_not_taken_for_a_flood() {
 async fn sessions_that_wait_for_a_resume_count_against_the_limit() {
     let server = Server::with(BridgeSettings { max_connections: 1, ..settings() });
     drop(server.welcomed("gone").await);
-    let refusal = loop {
-        match Client::connect(url(server.port), Login::token("next")).await.err() {
-            Some(ClientError::Unreachable(_)) => {}
-            other => break other,
-        }
-    };
+    let refusal = Client::connect(url(server.port), Login::token("next")).await.err();
     assert!(matches!(refusal, Some(ClientError::Closed { code, .. }) if code == "full"));
 }
