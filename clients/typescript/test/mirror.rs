@@ -58,6 +58,14 @@ struct Show(Vec<Value>);
 #[topic("Mirror.Shown")]
 struct Shown(Value);
 
+/// Ends the sender's session.
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Mirror.End")]
+enum End {
+    Kick,
+    MoveTo(String),
+}
+
 struct Mirror;
 impl Service for Mirror {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
@@ -74,6 +82,14 @@ impl Service for Mirror {
             }
             Ok(())
         });
+        cx.on_intent(|_, io, end: &Intent<End>| {
+            let reason = match &end.body {
+                End::Kick => EndReason::Kicked("as you asked".into()),
+                End::MoveTo(address) => EndReason::Moved(address.clone()),
+            };
+            io.end_session_with(end.session, reason);
+            Ok(())
+        });
         Ok(())
     }
 }
@@ -85,6 +101,7 @@ fn main() -> ServiceResult {
         .intent::<Invert>()
         .intent::<OddKeys>()
         .intent::<Show>()
+        .intent::<End>()
         .forward::<Shown>();
     let mut kernel = Kernel::builder().service(bridge).service(Mirror).boot()?;
     if let Some(address) = kernel.service().and_then(Bridge::address) {

@@ -6,11 +6,11 @@ import { test } from "node:test";
 import { WebSocket } from "ws";
 
 import { connect } from "../dist/index.js";
-import { startArena, startRelay, startServer, until } from "./support.js";
+import { startArena, startMirror, startRelay, startServer, until } from "./support.js";
 
 const addressOf = ({ port }) => `ws://127.0.0.1:${port}/ws`;
 
-/** Joins arena. `frames` has the numbers of the present session's frames. */
+/** `frames` has the numbers of arena's frames in the present session. */
 function join(t, addresses, guest = "a secret of some length") {
   const player = { statuses: [], resets: 0, frames: [], cause: undefined };
   player.client = connect(addresses, {
@@ -133,4 +133,25 @@ test("a client that is replaced stays out", async (t) => {
   await until(() => first.client.status === "closed");
   assert.equal(first.cause.code, "replaced");
   await assertPlaying(second);
+});
+
+test("a kick that the network swallowed is learned on resuming, and is final", async (t) => {
+  const relay = await startRelay(t, await startMirror(t));
+  const player = join(t, addressOf(relay));
+  await until(() => player.client.status === "open");
+  relay.strand("down");
+  player.client.publish("Mirror.End", "Kick");
+  await until(() => player.client.status === "closed");
+  assert.equal(player.cause.code, "kicked");
+  assert.equal(player.cause.message, "as you asked");
+  assert.equal(player.resets, 1);
+});
+
+test("it goes where a server sends it", async (t) => {
+  const arena = addressOf({ port: await startArena(t) });
+  const player = join(t, addressOf({ port: await startMirror(t) }));
+  player.client.publish("Mirror.End", { MoveTo: arena });
+  await assertPlaying(player);
+  assert.equal(player.client.address, arena);
+  assert.equal(player.resets, 2);
 });

@@ -7,11 +7,10 @@ import * as messagePack from "@msgpack/msgpack";
 import { WebSocket } from "ws";
 
 import { connect } from "../dist/index.js";
-import { start, startRelay, until } from "./support.js";
+import { startMirror, startRelay, until } from "./support.js";
 
 async function joinMirror(t, options) {
-  const port = await start(t, "examples/mirror", [], { PLAYKERNEL_BRIDGE_ADDRESS: "127.0.0.1:0" });
-  const relay = await startRelay(t, port);
+  const relay = await startRelay(t, await startMirror(t));
   const client = connect(`ws://127.0.0.1:${relay.port}/ws`, { guest: "a secret of some length", WebSocket, ...options });
   t.after(() => client.close());
   const shown = [];

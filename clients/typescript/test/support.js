@@ -16,6 +16,9 @@ const BUILT = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target",
 
 export const startArena = (test, ...more) => start(test, "arena", ["--port", "0", ...more]);
 
+/** The server in `mirror.rs`. */
+export const startMirror = (test) => start(test, "examples/mirror", [], { PLAYKERNEL_BRIDGE_ADDRESS: "127.0.0.1:0" });
+
 /** Runs one of the workspace's programs in a folder of its own, and gives the first port that it prints. */
 export async function start(test, program, words, env = {}) {
   const server = await startServer(test, program, words, { env });
