@@ -47,7 +47,7 @@ pub(crate) struct Plans<C> {
     global: Option<Plan<C>>,
     /// The part of `global` that every sender shares. It is dropped with that.
     pub(crate) any_sender: Option<Plan<C>>,
-    scoped: HashMap<ScopeId, Plan<C>>,
+    pub(crate) scoped: HashMap<ScopeId, Plan<C>>,
 }
 
 impl<C> Default for Plans<C> {

@@ -60,12 +60,14 @@ impl<H: 'static> Hub<H> {
             selection.add(plan);
         }
         for scope in scopes {
-            let audience = Audience::Bound(Some(scope));
-            match self.routes.route_mut::<T>().plans.get(audience) {
-                Some(plan) => selection.add(plan),
-                None if self.is_live(scope.owner()) => selection.add(self.routes.typed_plan::<T>(audience)),
+            if let Some(plan) = self.routes.route_mut::<T>().plans.scoped.get(&scope) {
+                // Cloning an empty plan would cost a cache miss, to reach its count.
+                if !plan.is_empty() {
+                    selection.add(plan.clone());
+                }
+            } else if self.is_live(scope.owner()) {
                 // A plan kept under an ended scope's id would never be cleared.
-                None => {}
+                selection.add(self.routes.typed_plan::<T>(Audience::Bound(Some(scope))));
             }
         }
         selection

@@ -1,6 +1,7 @@
 //! The `bridge` group: what each message and each connection costs the server, beside Colyseus, `ws` and Bun.
 
 mod load;
+mod rooms;
 mod server;
 
 use std::time::Duration;
@@ -40,7 +41,7 @@ pub fn group() -> Group {
             on(Server::start(Kind::Playkernel, 20), full_load)
         }),
     ];
-    Group { name: "bridge", races: Vec::new(), trials }
+    Group { name: "bridge", races: rooms::races(), trials }
 }
 
 /// The clients are dropped before their server.
