@@ -67,6 +67,7 @@ impl MemoryClient {
             match message {
                 ServerMessage::Notice(notice) => self.keep(notice),
                 ServerMessage::Welcome(welcome) => self.key = Some(welcome.key),
+                ServerMessage::Wait => {}
                 ServerMessage::Ping(_) => is_pinged = true,
                 ServerMessage::Bye { code, reason } => self.goodbye = Some(Refused { code, reason }),
             }

@@ -94,6 +94,8 @@ impl Notice {
 pub(crate) enum ServerMessage {
     Notice(Notice),
     Welcome(Welcome),
+    /// The welcome is still to come.
+    Wait,
     /// The id of the last intent that the server has.
     Ping(u64),
     Bye {
@@ -117,6 +119,7 @@ fn parse_message(format: Format, frame: &Bytes, message: &[u8]) -> Result<Server
             Notice::Refused { id: format.read(id)?, code: format.read(code)?, reason: format.read(reason)? }
         }
         ("welcome", &[welcome]) => return Ok(ServerMessage::Welcome(format.read(welcome)?)),
+        ("wait", []) => return Ok(ServerMessage::Wait),
         ("ping", &[intents]) => return Ok(ServerMessage::Ping(format.read(intents)?)),
         ("bye", &[code, reason]) => {
             return Ok(ServerMessage::Bye { code: format.read(code)?, reason: format.read(reason)? });

@@ -76,6 +76,8 @@ pub(crate) struct Hello {
     pub(crate) version: Option<String>,
     /// How many intents the client holds for a new session.
     pub(crate) queued: u64,
+    /// Asks for `wait` at each pulse until the welcome.
+    pub(crate) pulse: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -18,8 +18,6 @@ use crate::protocol::{Hello, MOVED, TOO_SLOW, UNAVAILABLE, Welcome};
 
 /// How many intents may be unconfirmed, and how many notices may be unread.
 pub(super) const MAX_WAITING: usize = 65_536;
-/// A server may wait this long for a player's profile.
-const JOIN_TIME: Duration = Duration::from_secs(45);
 /// A timeout that is handled later than this shows that the program was not running the client.
 const LATENESS: Duration = Duration::from_millis(250);
 
@@ -41,7 +39,7 @@ pub enum Status {
 
 /// What the driver is to do.
 #[derive(Debug)]
-pub(crate) enum Action {
+pub(super) enum Action {
     /// Drop any socket, and open one to this URL.
     Connect(String),
     Send(Bytes),
@@ -54,7 +52,7 @@ enum Phase {
     Waiting(Duration),
     /// The socket has until this time to open.
     Connecting(Duration),
-    /// The welcome has until this time to come.
+    /// The welcome, or word that it is on its way, has until this time to come.
     Greeting(Duration),
     Open {
         is_stalled: bool,
@@ -71,18 +69,18 @@ struct Session {
     unconfirmed: VecDeque<Bytes>,
 }
 
-pub(crate) struct Machine {
+pub(super) struct Machine {
     pub(super) login: Login,
     phase: Phase,
     session: Option<Session>,
     /// The latest, which stays once its session is over.
-    pub(crate) welcome: Option<Welcome>,
+    pub(super) welcome: Option<Welcome>,
     retries: Retries,
     watchdog: Watchdog,
     /// What to report if its patience runs out.
     last_failure: ClientError,
     actions: VecDeque<Action>,
-    pub(crate) notices: VecDeque<Notice>,
+    pub(super) notices: VecDeque<Notice>,
     /// Its own time, which leaves out `paused`.
     now: Duration,
     paused: Duration,
@@ -91,7 +89,7 @@ pub(crate) struct Machine {
 /// What the program asks.
 impl Machine {
     /// Its clock starts at zero.
-    pub(crate) fn new(url: String, login: Login, seed: u64) -> Self {
+    pub(super) fn new(url: String, login: Login, seed: u64) -> Self {
         let addresses = [url].into_iter().chain(login.fallbacks.iter().cloned()).collect();
         let mut machine = Self {
             retries: Retries::new(addresses, login.patience, seed),
@@ -110,7 +108,7 @@ impl Machine {
         machine
     }
 
-    pub(crate) fn status(&self) -> Status {
+    pub(super) fn status(&self) -> Status {
         match self.phase {
             Phase::Open { is_stalled: false } => Status::Open,
             Phase::Open { is_stalled: true } => Status::Stalled,
@@ -120,11 +118,11 @@ impl Machine {
         }
     }
 
-    pub(crate) fn address(&self) -> &str {
+    pub(super) fn address(&self) -> &str {
         self.retries.address()
     }
 
-    pub(crate) fn check_is_live(&self) -> Result<(), ClientError> {
+    pub(super) fn check_is_live(&self) -> Result<(), ClientError> {
         match &self.phase {
             Phase::Closed(error) => Err(error.clone()),
             _ => Ok(()),
@@ -132,7 +130,7 @@ impl Machine {
     }
 
     /// Gives the intent's id, or `None` if there is no session to send it in.
-    pub(crate) fn send<T: Command>(&mut self, command: &T, time: Duration) -> Result<Option<u64>, ClientError> {
+    pub(super) fn send<T: Command>(&mut self, command: &T, time: Duration) -> Result<Option<u64>, ClientError> {
         self.check_is_live()?;
         self.advance(time);
         let Some(session) = &mut self.session else { return Ok(None) };
@@ -152,16 +150,16 @@ impl Machine {
         Ok(Some(id))
     }
 
-    pub(crate) fn peek_action(&self) -> Option<&Action> {
+    pub(super) fn peek_action(&self) -> Option<&Action> {
         self.actions.front()
     }
 
-    pub(crate) fn poll_action(&mut self) -> Option<Action> {
+    pub(super) fn poll_action(&mut self) -> Option<Action> {
         self.actions.pop_front()
     }
 
     /// When [`handle_timeout`](Self::handle_timeout) is next due.
-    pub(crate) fn next_timeout(&self) -> Option<Duration> {
+    pub(super) fn next_timeout(&self) -> Option<Duration> {
         let due = match self.phase {
             Phase::Waiting(due) | Phase::Connecting(due) | Phase::Greeting(due) => due.min(self.retries.gives_up_at()),
             Phase::Open { is_stalled } => self.watchdog.next_timeout(is_stalled),
@@ -173,7 +171,7 @@ impl Machine {
 
 /// What the driver reports.
 impl Machine {
-    pub(crate) fn handle_timeout(&mut self, time: Duration) {
+    pub(super) fn handle_timeout(&mut self, time: Duration) {
         self.advance(time);
         match self.phase {
             Phase::Closed(_) => {}
@@ -188,23 +186,22 @@ impl Machine {
         }
     }
 
-    pub(crate) fn handle_open(&mut self, time: Duration) {
+    pub(super) fn handle_open(&mut self, time: Duration) {
         self.advance(time);
         // Only now that another server answers is the session given up. Until then, the fault may have been the link's.
         self.session.take_if(|session| session.address != self.retries.address());
         let hello = if let Some(session) = &self.session {
-            self.phase = Phase::Greeting(self.now + self.retries.attempt_time());
             Hello { resume: Some(session.key.clone()), received: session.received, ..Hello::default() }
         } else {
-            self.phase = Phase::Greeting(self.now + JOIN_TIME);
             let Login { token, guest, version, .. } = self.login.clone();
-            Hello { token, guest, version, ..Hello::default() }
+            Hello { token, guest, version, pulse: true, ..Hello::default() }
         };
+        self.await_welcome();
         self.send_message(&("hello", hello));
     }
 
     /// Takes the end of a socket, or its failure to open. `may_pass` is false if another try would end the same way.
-    pub(crate) fn handle_close(&mut self, cause: String, may_pass: bool, time: Duration) {
+    pub(super) fn handle_close(&mut self, cause: String, may_pass: bool, time: Duration) {
         self.advance(time);
         self.lose_socket(ClientError::Unreachable(cause));
         // One who has played may be behind a captive portal, which passes.
@@ -213,7 +210,7 @@ impl Machine {
         }
     }
 
-    pub(crate) fn handle_frame(&mut self, frame: &Bytes, time: Duration) {
+    pub(super) fn handle_frame(&mut self, frame: &Bytes, time: Duration) {
         self.advance(time);
         self.watchdog.record_frame(self.now);
         let messages = match parse_frame(self.login.format, frame) {
@@ -250,10 +247,15 @@ impl Machine {
                 self.watchdog.record_ping(self.now);
                 self.send_message(&("ack", received));
             }
+            (ServerMessage::Wait, Phase::Greeting(_), _) => self.await_welcome(),
             (ServerMessage::Welcome(welcome), Phase::Greeting(_), _) => self.take_welcome(welcome),
             (ServerMessage::Bye { code, reason }, ..) => self.take_goodbye(code, reason),
             _ => self.close(ClientError::Shape("the welcome must come first, and only once".into())),
         }
+    }
+
+    fn await_welcome(&mut self) {
+        self.phase = Phase::Greeting(self.now + self.retries.attempt_time());
     }
 
     fn take_welcome(&mut self, welcome: Welcome) {

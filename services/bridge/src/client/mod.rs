@@ -1,9 +1,11 @@
 //! A client in Rust, for games, bots, tools and tests. It resumes its session by itself, or joins afresh.
 
 mod login;
-pub(crate) mod machine;
+mod machine;
 mod retries;
 mod session;
+#[cfg(all(test, feature = "server"))]
+mod simulation;
 mod socket;
 mod watchdog;
 

@@ -6,7 +6,7 @@ use playkernel::Dice;
 
 const SHORTEST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(3);
-/// The time for a socket to open, or for a resume to be answered. It doubles after each timeout, up to the longest.
+/// The time for a socket to open, or for a hello to be answered. It doubles after each timeout, up to the longest.
 const SHORTEST_ATTEMPT: Duration = Duration::from_secs(5);
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(20);
 /// The server that has the session, or that the client was sent to, is tried this often before any other.

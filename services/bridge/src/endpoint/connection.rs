@@ -68,6 +68,10 @@ impl Channel {
 #[derive(Default)]
 pub(super) struct Handshake {
     pub(super) credentials: Credentials,
+    /// When it must have said who it is.
+    pub(super) deadline: Duration,
+    /// Whether it has asked to hear from the server while it waits.
+    pub(super) wants_pulse: bool,
     /// How many intents it says that it holds.
     pub(super) queued: u64,
     /// Frames that wait for the welcome.
@@ -101,14 +105,14 @@ pub(super) struct Connection<H> {
 }
 
 impl<H> Connection<H> {
-    pub(super) fn new(handle: H, number: u64, format: Format, credentials: Credentials) -> Self {
+    pub(super) fn new(handle: H, number: u64, format: Format, handshake: Handshake) -> Self {
         Self {
             handle,
             number,
             format,
             state: State::New,
             deadline: None,
-            handshake: Some(Box::new(Handshake { credentials, ..Handshake::default() })),
+            handshake: Some(Box::new(handshake)),
             channel: None,
             pings: Pings::default(),
             next_pulse: Duration::ZERO,
@@ -121,7 +125,7 @@ impl<H> Connection<H> {
         }
     }
 
-    /// Has the next write begin with a ping.
+    /// Has the next write begin with a ping, or before the welcome with `wait`.
     pub(super) fn pulse(&mut self, rules: &Rules, now: Duration) {
         self.owes_ping = true;
         self.next_pulse = now.saturating_add(rules.pulse());
@@ -135,7 +139,13 @@ impl<H> Connection<H> {
         clock: impl FnOnce() -> Duration,
         write: impl FnOnce(&[u8]),
     ) -> bool {
-        let (State::Open | State::Closing, Some(channel)) = (self.state, &mut self.channel) else { return false };
+        let (State::Open | State::Closing, Some(channel)) = (self.state, &mut self.channel) else {
+            let owes_wait = std::mem::take(&mut self.owes_ping);
+            if owes_wait {
+                write(&self.format.single(("wait",)));
+            }
+            return owes_wait;
+        };
         let intents = channel.receiver.last_intent();
         if self.owes_welcome {
             self.owes_welcome = false;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use playkernel::{EndReason, PlayerId};
 
-use super::connection::{Channel, Connection, State};
+use super::connection::{Channel, Connection, Handshake, State};
 use super::messages::{Admitted, Arrival, ConnectionId, JoinRequest};
 use super::receiver::{Receiver, malformed};
 use super::rules::{Proof, token_holder};
@@ -30,10 +30,12 @@ impl<H: Clone> Endpoint<H> {
         handle: impl FnOnce(ConnectionId) -> H,
     ) -> H {
         let credentials = Credentials { address, ..Credentials::default() };
+        let deadline = accepted_at.saturating_add(self.rules.settings.handshake_time);
+        let handshake = Handshake { credentials, deadline, ..Handshake::default() };
         self.last_number += 1;
         let id =
-            self.connections.insert_with_key(|id| Connection::new(handle(id), self.last_number, format, credentials));
-        self.set_deadline(id, Some(accepted_at.saturating_add(self.rules.settings.handshake_time)));
+            self.connections.insert_with_key(|id| Connection::new(handle(id), self.last_number, format, handshake));
+        self.set_deadline(id, Some(deadline));
         self.connections[id].handle.clone()
     }
 
@@ -72,12 +74,31 @@ impl<H: Clone> Endpoint<H> {
             return;
         }
         self.latest_joins.insert(player.clone(), number, now);
-        self.set_deadline(id, None);
         let credentials = self.credentials(id).map(std::mem::take).unwrap_or_default();
         let connection = &mut self.connections[id];
         connection.state = State::Joining;
         let request = JoinRequest { connection: id, player, format: connection.format, credentials };
         self.arrivals.push(Arrival::Join(Box::new(request)));
+        self.keep_waiting(id, now);
+    }
+
+    /// Does what is due before the welcome: closing a handshake that is late, or showing that the link is sound.
+    pub(super) fn keep_waiting(&mut self, id: ConnectionId, now: Duration) {
+        let connection = &mut self.connections[id];
+        let Handshake { deadline, wants_pulse, .. } = **connection.handshake.get_or_insert_default();
+        // The kernel limits how long a session may take to be ready.
+        let deadline = Some(deadline).filter(|_| connection.state != State::Joining);
+        if deadline.is_some_and(|deadline| deadline <= now) {
+            self.rules.limits.handshake_time.hit();
+            self.kick(id, Refusal::new("timeout", "the hello took too long"), now);
+            return;
+        }
+        if wants_pulse && connection.next_pulse <= now {
+            connection.pulse(&self.rules, now);
+            self.writable.push(connection.handle.clone());
+        }
+        let next_pulse = wants_pulse.then_some(connection.next_pulse);
+        self.set_deadline(id, deadline.into_iter().chain(next_pulse).min());
     }
 
     /// Takes a connection's first frame, and gives its token if that has to be checked.
@@ -98,6 +119,8 @@ impl<H: Clone> Endpoint<H> {
         handshake.credentials.is_guest = matches!(proof, Proof::Guest(_));
         handshake.credentials.version = hello.version;
         handshake.queued = hello.queued;
+        handshake.wants_pulse = hello.pulse;
+        connection.next_pulse = now.saturating_add(self.rules.pulse());
         match proof {
             Proof::Guest(player) => {
                 self.handle_identity(id, player, now);
@@ -105,6 +128,7 @@ impl<H: Clone> Endpoint<H> {
             }
             Proof::Token(token) => {
                 connection.state = State::Authenticating;
+                self.keep_waiting(id, now);
                 Ok(Some(token))
             }
         }

@@ -14,6 +14,8 @@ use crate::protocol::{Incoming, RATE_LIMITED, RawIntent, Refusal};
 const REFUSALS_PER_SECOND: u32 = 50;
 /// The most intents that a client may bring with it to a new session.
 const MAX_QUEUED: u64 = 1024;
+/// The most that a client's limits allow for it being behind.
+const MAX_LAG: Duration = Duration::from_mins(5);
 
 /// What a player may still send of each command. It outlasts a session, so logging in again does not refill it.
 pub(super) struct Allowance {
@@ -91,10 +93,7 @@ impl Receiver {
     #[inline]
     fn timing(&self, rules: &Rules, now: Duration) -> Timing {
         let lag = now.saturating_sub(self.caught_up_to).saturating_sub(rules.pulse());
-        if lag.is_zero() {
-            return Timing { now, lag };
-        }
-        Timing { now, lag: lag.min(rules.longest_absence()) }
+        Timing { now, lag: lag.min(MAX_LAG) }
     }
 
     /// Counts a frame against the limit for all kinds. An error closes the client.

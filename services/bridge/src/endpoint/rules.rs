@@ -41,11 +41,6 @@ impl Rules {
         self.settings.heartbeat.saturating_mul(2)
     }
 
-    /// How long a client can be out of reach and keep its session.
-    pub(super) fn longest_absence(&self) -> Duration {
-        self.longest_silence().saturating_add(self.settings.grace)
-    }
-
     pub(super) fn proof(&self, token: Option<String>, guest: Option<String>) -> Result<Proof, Refusal> {
         if let Some(token) = token {
             if !self.takes_tokens {

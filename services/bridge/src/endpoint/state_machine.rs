@@ -144,11 +144,7 @@ impl<H: Clone> Endpoint<H> {
         {
             self.set_deadline(id, None);
             match self.connections[id].state {
-                State::New | State::Authenticating => {
-                    self.rules.limits.handshake_time.hit();
-                    self.kick(id, Refusal::new("timeout", "the hello took too long"), now);
-                }
-                State::Joining => {}
+                State::New | State::Authenticating | State::Joining => self.keep_waiting(id, now),
                 State::Open => self.pulse(id, is_reading, now),
                 State::Dropped | State::Closing => {
                     self.end_session(id, EndReason::Lost("the client did not come back in time".into()));

@@ -37,15 +37,15 @@ fn what_piled_up_in_a_stall_is_all_taken_whichever_side_stalled_and_no_more() {
 }
 
 #[test]
-fn a_client_that_answers_no_ping_gains_no_more_than_its_longest_absence() {
+fn a_client_that_answers_no_ping_gains_no_more_than_five_minutes_worth() {
     let mut rig = Rig::new();
     let mut guest = rig.join();
-    for _ in 0..300 {
+    for _ in 0..400 {
         rig.wait(1.0);
         rig.send(guest.id, &json!(["alive"]));
     }
-    rig.steer(&mut guest, 2600);
-    assert_eq!(rig.passed, 60 * (2 + 10 + 30));
+    rig.steer(&mut guest, 18_200);
+    assert_eq!(rig.passed, 60 * (2 + 300));
 }
 
 #[test]

@@ -160,3 +160,18 @@ fn a_hello_that_the_network_held_up_takes_nothing_from_a_later_socket() {
     rig.broadcast("news");
     assert_eq!(rig.read(guest.id), [json!(["fact", "News", "news"])]);
 }
+
+#[test]
+fn only_a_client_that_asks_hears_from_the_server_while_its_profile_loads() {
+    for (pulse, waits) in [(true, 20), (false, 0)] {
+        let mut rig = Rig::new();
+        let (id, yes) = rig.ask_to_join(&json!({ "guest": SECRET, "pulse": pulse }));
+        let mut heard = Vec::new();
+        for _ in 0..20 {
+            rig.wait(1.0);
+            heard.extend(rig.read(id));
+        }
+        assert_eq!(heard, vec![json!(["wait"]); waits]);
+        assert!(rig.welcome(id, yes).key.is_string());
+    }
+}
