@@ -98,7 +98,11 @@ export class Connection {
       onLost: () => this.#loseLink(),
     });
     this.#link = link;
-    this.#deadline = this.clock.now() + this.#retries.timeLimit("open");
+    this.#beginStep();
+  }
+
+  #beginStep(): void {
+    this.#deadline = this.clock.now() + this.#retries.timeLimit();
   }
 
   #reopen(): void {
@@ -114,12 +118,11 @@ export class Connection {
   #greet(link: Link): void {
     const session = this.#session;
     link.phase = "greeted";
+    this.#beginStep();
     if (session?.welcome !== undefined && session.address === this.address) {
-      this.#deadline = this.clock.now() + this.#retries.timeLimit("resume");
       this.#send(["hello", { resume: session.welcome.key, received: session.received }]);
       return;
     }
-    this.#deadline = this.clock.now() + this.#retries.timeLimit("join");
     // Only now that another server answers is the session given up: until then, the fault may have been the link's.
     this.#dropSession();
     this.#announce();
@@ -133,7 +136,9 @@ export class Connection {
       const given = typeof source === "function" ? source() : source;
       const token = typeof given === "object" && given !== null ? await given : given;
       if (link === this.#link) {
-        this.#send(["hello", { token, guest, version, queued: this.#session?.unconfirmed.length ?? 0 }]);
+        const queued = this.#session?.unconfirmed.length ?? 0;
+        this.#beginStep();
+        this.#send(["hello", { token, guest, version, queued, pulse: true }]);
       }
     } catch (error) {
       if (link === this.#link) {
@@ -171,6 +176,8 @@ export class Connection {
     const session = this.#session;
     if (message[0] === "welcome") {
       this.#takeWelcome(link, message[1]);
+    } else if (message[0] === "wait") {
+      this.#beginStep();
     } else if (message[0] === "bye") {
       this.#takeGoodbye(new Refusal(message[1], message[2]));
     } else if (session?.welcome !== undefined) {

@@ -21,6 +21,7 @@ export type Welcome = {
 
 export type ServerMessage =
   | ["welcome", Welcome]
+  | ["wait"]
   | ["fact", string, unknown]
   | ["reply", number, unknown]
   | ["refused", number, string, string]

@@ -11,19 +11,14 @@ const MAX_DELAY_MS = 3000;
 /** A socket that is lost sooner than this after its welcome does not shorten the delay again. */
 const STEADY_MS = 5000;
 
-/** For a socket to open, and then again for a resume to be answered. */
+/** For a socket to open, and then again for each word from the server until the welcome. */
 const STEP_MS = 5000;
-/** A fresh join may wait for the player's profile. */
-const JOIN_MS = 30_000;
 /** Once this many attempts have run out of time, the link may only be slow, so the rest get twice as long. */
 const QUICK_ATTEMPTS = 3;
 
 /** A server that has the session, or that the client was sent to, gets this many attempts and this long to itself. */
 const LOYAL_ATTEMPTS = 3;
 const LOYAL_MS = 5000;
-
-/** A draining server refuses a join as a guard does, so only this reason tells the two apart. */
-const DRAINING = "this server is closing; join another";
 
 export class Retries {
   /** Where the client is connected, or tries next. */
@@ -55,9 +50,8 @@ export class Retries {
   }
 
   /** How long one step of an attempt may take. */
-  timeLimit(step: "open" | "resume" | "join"): number {
-    const limit = step === "join" ? JOIN_MS : STEP_MS;
-    return this.#timeouts < QUICK_ATTEMPTS ? limit : 2 * limit;
+  timeLimit(): number {
+    return this.#timeouts < QUICK_ATTEMPTS ? STEP_MS : 2 * STEP_MS;
   }
 
   noteTimeout(): void {
@@ -128,8 +122,6 @@ export class Retries {
       case "full":
       case "shutdown":
         return this.#moveOnToFindRoom();
-      case "denied":
-        return goodbye.message === DRAINING && this.#moveOnToFindRoom();
       default:
         return false;
     }

@@ -3,7 +3,10 @@
 import type { Frame, Welcome } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 
-const MAX_UNCONFIRMED = 1024;
+/** As many as a server takes from a newcomer. */
+const MAX_QUEUED = 1024;
+/** More than a game sends in the time for which a client keeps trying. */
+const MAX_UNCONFIRMED = 65_536;
 
 export type Intent = { id: number; frame: Frame; publishedAt: number };
 export type Query = { resolve(body: never): void; reject(cause: Refusal): void; deadline: number };
@@ -23,7 +26,8 @@ export class Session {
 
   /** Gives an intent the next id, and keeps it until it is confirmed. */
   addIntent(encode: (id: number) => Frame, now: number): Intent {
-    if (this.unconfirmed.length >= MAX_UNCONFIRMED) {
+    const limit = this.welcome === undefined ? MAX_QUEUED : MAX_UNCONFIRMED;
+    if (this.unconfirmed.length >= limit) {
       throw new Refusal("backlog", "too many intents are waiting; publish fewer while the status is not `open`");
     }
     const id = this.#lastId + 1;

@@ -106,18 +106,19 @@ test("it passes over a dead address, and goes on to the next when its server die
   assert.equal(player.client.address, addressOf(second));
 });
 
-test("a draining server sends a newcomer on to their next address, or else is final", async (t) => {
+test("a draining server sends a newcomer on to their next address, or else has them wait", async (t) => {
   const draining = await startServer(t, "arena", ["--port", "0"]);
   const other = { port: await startArena(t) };
   // It would stop at once if it were empty.
   await assertPlaying(join(t, addressOf(draining), "one who was here first"));
   draining.signal("SIGUSR2");
   await until(async () => {
-    const { client } = join(t, addressOf(draining), "one with a single address");
+    let cause;
+    const options = { guest: "one with a single address", WebSocket, patienceMs: 2000 };
+    const client = connect(addressOf(draining), { ...options, onStatus: (_, it) => (cause ??= it) });
     await until(() => client.status !== "connecting");
-    const wasTurnedAway = client.status === "closed";
     client.close();
-    return wasTurnedAway;
+    return cause.code === "unavailable";
   });
 
   const player = join(t, [draining, other].map(addressOf));

@@ -62,7 +62,7 @@ for (const [format, options] of Object.entries({ JSON: {}, MessagePack: { messag
 
   test(`in ${format}, floats and text beside a large integer stay as they are`, async (t) => {
     const { client } = await joinMirror(t, options);
-    const floats = [1e20, -1e20, 2 ** 53, 2 ** 40, 0.1, 0.30000000000000004].map((F64) => ({ F64 }));
+    const floats = [1e20, -1e20, 2 ** 53, 2 ** 40, 0.1, 0.30000000000000004, 246.47761655028734].map((F64) => ({ F64 }));
     const texts = ["76561198000000001", '\\":76561198000000001,', "#1", "##2", "\\"].map((Text) => ({ Text }));
     const value = { List: [...floats, ...texts, { U64: 76561198000000001n }] };
     const [echo] = await client.ask("Mirror.Echo", value);

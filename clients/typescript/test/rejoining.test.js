@@ -42,7 +42,7 @@ for (const code of ["expired", "too_slow", "flood", "shutdown", "timeout", "not_
     client.publish("New", null);
     fresh.say(["fact", "After", 1], ["ping", 1]);
     assert.deepEqual(fresh.sent, [
-      ["hello", { guest: "a secret of some length", queued: 0 }],
+      ["hello", { guest: "a secret of some length", queued: 0, pulse: true }],
       ["intent", 1, "New", null],
       ["ack", 1],
     ]);
@@ -69,7 +69,7 @@ test("intents wait for the first session through failed attempts, and the hello 
   nextSocket().open().say(["bye", "unavailable", "try later"]);
   const socket = nextSocket().open().welcome();
   assert.deepEqual(socket.sent, [
-    ["hello", { guest: "a secret of some length", version: "1.2", queued: 1 }],
+    ["hello", { guest: "a secret of some length", version: "1.2", queued: 1, pulse: true }],
     ["intent", 1, "Early", null],
   ]);
   assert.deepEqual(log, ["reset", "open"]);
@@ -108,10 +108,29 @@ test("an address that never answers costs five seconds, but an open socket may w
   const second = nextSocket();
   assert.ok(clock.now >= 5000 && clock.now < 5400, `it took ${clock.now}`);
   second.open();
-  clock.run(29_000);
+  for (let pulse = 0; pulse < 30; pulse++) {
+    clock.run(1000);
+    second.say(["wait"]);
+  }
   second.welcome();
   assert.equal(client.status, "open");
   assert.equal(client.address, B);
+});
+
+test("a link that breaks in silence while the profile loads is given up after five seconds", (t) => {
+  const { clock, nextSocket } = script(t);
+  nextSocket().open().say(["wait"]);
+  nextSocket();
+  assert.ok(clock.now >= 5000 && clock.now < 5400, `it took ${clock.now}`);
+});
+
+test("a session keeps 65,536 intents while it is resuming", (t) => {
+  const { client, nextSocket } = script(t);
+  nextSocket().open().welcome().break();
+  for (let id = 1; id <= 65_536; id++) {
+    assert.equal(client.publish("Any", null), id);
+  }
+  assert.throws(() => client.publish("Any", null), { code: "backlog" });
 });
 
 test("it joins elsewhere, with no resume key, when its own server stays unreachable", (t) => {

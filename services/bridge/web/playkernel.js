@@ -344,11 +344,9 @@ var FIRST_DELAY_MS = 100;
 var MAX_DELAY_MS = 3e3;
 var STEADY_MS = 5e3;
 var STEP_MS = 5e3;
-var JOIN_MS = 3e4;
 var QUICK_ATTEMPTS = 3;
 var LOYAL_ATTEMPTS = 3;
 var LOYAL_MS = 5e3;
-var DRAINING = "this server is closing; join another";
 var Retries = class {
   /** Where the client is connected, or tries next. */
   address;
@@ -376,9 +374,8 @@ var Retries = class {
     return this.#welcomedAt !== void 0;
   }
   /** How long one step of an attempt may take. */
-  timeLimit(step) {
-    const limit = step === "join" ? JOIN_MS : STEP_MS;
-    return this.#timeouts < QUICK_ATTEMPTS ? limit : 2 * limit;
+  timeLimit() {
+    return this.#timeouts < QUICK_ATTEMPTS ? STEP_MS : 2 * STEP_MS;
   }
   noteTimeout() {
     this.#timeouts += 1;
@@ -441,8 +438,6 @@ var Retries = class {
       case "full":
       case "shutdown":
         return this.#moveOnToFindRoom();
-      case "denied":
-        return goodbye.message === DRAINING && this.#moveOnToFindRoom();
       default:
         return false;
     }
@@ -462,7 +457,8 @@ var Retries = class {
 };
 
 // src/session.ts
-var MAX_UNCONFIRMED = 1024;
+var MAX_QUEUED = 1024;
+var MAX_UNCONFIRMED = 65536;
 var Session = class {
   /** The latest welcome. Until the first, the server does not have this session. */
   welcome;
@@ -477,7 +473,8 @@ var Session = class {
   #lastId = 0;
   /** Gives an intent the next id, and keeps it until it is confirmed. */
   addIntent(encode, now) {
-    if (this.unconfirmed.length >= MAX_UNCONFIRMED) {
+    const limit = this.welcome === void 0 ? MAX_QUEUED : MAX_UNCONFIRMED;
+    if (this.unconfirmed.length >= limit) {
       throw new Refusal("backlog", "too many intents are waiting; publish fewer while the status is not `open`");
     }
     const id = this.#lastId + 1;
@@ -660,7 +657,10 @@ var Connection = class {
       onLost: () => this.#loseLink()
     });
     this.#link = link;
-    this.#deadline = this.clock.now() + this.#retries.timeLimit("open");
+    this.#beginStep();
+  }
+  #beginStep() {
+    this.#deadline = this.clock.now() + this.#retries.timeLimit();
   }
   #reopen() {
     clearTimeout(this.#retryTimer);
@@ -674,12 +674,11 @@ var Connection = class {
   #greet(link) {
     const session = this.#session;
     link.phase = "greeted";
+    this.#beginStep();
     if (session?.welcome !== void 0 && session.address === this.address) {
-      this.#deadline = this.clock.now() + this.#retries.timeLimit("resume");
       this.#send(["hello", { resume: session.welcome.key, received: session.received }]);
       return;
     }
-    this.#deadline = this.clock.now() + this.#retries.timeLimit("join");
     this.#dropSession();
     this.#announce();
     void this.#join(link);
@@ -691,7 +690,9 @@ var Connection = class {
       const given = typeof source === "function" ? source() : source;
       const token = typeof given === "object" && given !== null ? await given : given;
       if (link === this.#link) {
-        this.#send(["hello", { token, guest, version, queued: this.#session?.unconfirmed.length ?? 0 }]);
+        const queued = this.#session?.unconfirmed.length ?? 0;
+        this.#beginStep();
+        this.#send(["hello", { token, guest, version, queued, pulse: true }]);
       }
     } catch (error) {
       if (link === this.#link) {
@@ -726,6 +727,8 @@ var Connection = class {
     const session = this.#session;
     if (message[0] === "welcome") {
       this.#takeWelcome(link, message[1]);
+    } else if (message[0] === "wait") {
+      this.#beginStep();
     } else if (message[0] === "bye") {
       this.#takeGoodbye(new Refusal(message[1], message[2]));
     } else if (session?.welcome !== void 0) {

@@ -50,7 +50,7 @@ pub struct Rejected {
 #[non_exhaustive]
 pub enum SendError {
     /// The value has no form on the wire.
-    #[error("it cannot be encoded: {0}; JSON needs text or numbers as keys")]
+    #[error("it cannot be encoded: {0}")]
     Unencodable(String),
 }
 
