@@ -221,7 +221,10 @@ impl<C: Clone> Roster<C> {
     /// The listeners with no scope that are bound to `session`, if there are any.
     #[inline]
     pub(crate) fn session_plan(&self, session: Owner) -> Option<Plan<C>> {
-        self.bound.contains_key(&session).then(|| self.unscoped(Some(session)).cloned().collect())
+        if !self.bound.contains_key(&session) {
+            return None;
+        }
+        Some(self.unscoped(Some(session)).cloned().collect())
     }
 
     /// An empty plan is not kept, since nothing would clear it when the scope ends.

@@ -23,8 +23,8 @@ pub enum RoomError {
     },
     /// There are too few free seats.
     #[error(
-        "this `{kind}` has {free} free seats, and {wanted} were wanted; check `scopes.free_seats` first, or refuse with \
-         `RoomError::deny`"
+        "this `{kind}` has {free} free seats, and {wanted} were wanted; check `scopes.free_seats` first, or refuse \
+         with `RoomError::deny`"
     )]
     Full {
         /// The room's kind.

@@ -1,7 +1,7 @@
 //! Rooms: scopes with a kind and seats.
 //!
-//! A room's state is a type that derives [`Room`], and that type is its kind. A seat belongs to a player, so it outlasts
-//! a reload or a lost connection: the player's next session becomes a member by itself.
+//! A room's state is a type that derives [`Room`], and that type is its kind. A seat belongs to a player, so it
+//! outlasts a reload or a lost connection: the player's next session becomes a member by itself.
 //!
 //! | To | Use |
 //! | --- | --- |
