@@ -11,6 +11,8 @@ use tokio::net::{TcpListener, TcpStream};
 use crate::descriptors::{Visitors, is_reserved};
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
+/// How many sockets may wait to be accepted, as when every client comes back at once. The system may allow fewer.
+const BACKLOG: i32 = 65_535;
 
 /// Why a port could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +30,7 @@ pub struct BindError {
 pub fn bind(address: SocketAddr) -> Result<std::net::TcpListener, BindError> {
     let failed = |cause| BindError { address, cause };
     let listener = std::net::TcpListener::bind(address).map_err(failed)?;
+    socket2::SockRef::from(&listener).listen(BACKLOG).map_err(failed)?;
     listener.set_nonblocking(true).map_err(failed)?;
     Ok(listener)
 }
@@ -51,6 +54,11 @@ impl Acceptor {
         }
     }
 
+    /// The limit `open_files`, for whatever else is refused to keep the last descriptors free.
+    pub fn open_files(&self) -> Limit {
+        self.open_files.clone()
+    }
+
     /// Begins to listen on a port from [`bind`]. Call it inside the runtime.
     ///
     /// # Errors
@@ -71,15 +79,28 @@ impl Listener {
     /// Waits for the next socket. One that would take a reserved file descriptor is counted and closed instead.
     pub async fn accept(&self) -> (TcpStream, SocketAddr) {
         loop {
+            if let Some(accepted) = self.accept_one().await {
+                return accepted;
+            }
+        }
+    }
+
+    /// Waits for the next socket. Gives `None` if there was no file descriptor to spare for it, which is counted.
+    pub async fn accept_one(&self) -> Option<(TcpStream, SocketAddr)> {
+        loop {
             match self.socket.accept().await {
-                Ok((socket, _)) if is_reserved(&socket, self.rules.visitors) => self.rules.open_files.hit(),
-                Ok(accepted) => return accepted,
+                Ok((socket, _)) if is_reserved(&socket, self.rules.visitors) => {
+                    self.rules.open_files.hit();
+                    return None;
+                }
+                Ok(accepted) => return Some(accepted),
                 // The client gave up while it waited.
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(_) => {
                     // Usually the process is out of file descriptors, which passes.
                     self.rules.failed_accepts.hit();
                     tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                    return None;
                 }
             }
         }

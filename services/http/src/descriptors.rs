@@ -1,7 +1,5 @@
 //! Keeps sockets off the process's last file descriptors, which a reconnection to the database needs.
 
-use tokio::net::TcpStream;
-
 /// Who connects to a port. That decides how many file descriptors are kept from them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visitors {
@@ -25,22 +23,23 @@ fn reserved(limit: u64, visitors: Visitors) -> u64 {
 
 /// The system gives out the lowest free number. So refusing the highest ones keeps them free, whoever holds the rest.
 #[cfg(unix)]
-pub(crate) fn is_reserved(socket: &TcpStream, visitors: Visitors) -> bool {
-    use rustix::fd::AsRawFd;
+pub(crate) fn is_reserved(file: &impl rustix::fd::AsRawFd, visitors: Visitors) -> bool {
     use rustix::process::{Resource, getrlimit};
 
     let Some(limit) = getrlimit(Resource::Nofile).current else { return false };
-    socket.as_raw_fd() as u64 >= limit - reserved(limit, visitors)
+    file.as_raw_fd() as u64 >= limit - reserved(limit, visitors)
 }
 
 #[cfg(not(unix))]
-pub(crate) fn is_reserved(_: &TcpStream, _: Visitors) -> bool {
+pub(crate) fn is_reserved<F>(_: &F, _: Visitors) -> bool {
     false
 }
 
 /// Raises the soft limit on open files if so many players need that, and logs it if even the hard limit is too low.
+///
+/// `others` is how many more descriptors the port may use, for handshakes and downloads.
 #[cfg(unix)]
-pub fn make_room(max_connections: u32) {
+pub fn make_room(max_connections: u32, others: u64) {
     use playkernel::log;
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -49,13 +48,14 @@ pub fn make_room(max_connections: u32) {
 
     let needed = u64::from(max_connections) + MOST_RESERVED + ORDINARY_USE;
     let Rlimit { current: Some(before), maximum } = getrlimit(Resource::Nofile) else { return };
-    if before >= needed {
+    let wanted = needed + others;
+    if before >= wanted {
         return;
     }
     let hard = maximum.unwrap_or(u64::MAX);
     let mut limit = before;
     // The hard limit leaves room for other kernels in this process, but macOS reports one that it then refuses.
-    for current in [hard, hard.min(needed)] {
+    for current in [hard, hard.min(wanted), hard.min(needed).max(before)] {
         if setrlimit(Resource::Nofile, Rlimit { current: Some(current), maximum }).is_ok() {
             limit = current;
             break;
@@ -76,4 +76,4 @@ pub fn make_room(max_connections: u32) {
 
 /// Does nothing, since this system has no limit on open files to raise.
 #[cfg(not(unix))]
-pub fn make_room(_max_connections: u32) {}
+pub fn make_room(_max_connections: u32, _others: u64) {}

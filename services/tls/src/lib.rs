@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod any_name;
+mod renewal;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +12,8 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+pub use crate::renewal::Renewal;
 
 /// Why TLS cannot be set up.
 #[derive(Debug, thiserror::Error)]

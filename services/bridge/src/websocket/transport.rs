@@ -40,7 +40,7 @@ impl WebSocketTransport {
         refuse_tls(&settings)?;
         let port = playkernel_http::bind(settings.address)?;
         let address = port.local_addr()?;
-        playkernel_http::make_room(settings.max_connections);
+        playkernel_http::make_room(settings.max_connections, settings.max_handshakes.into());
 
         let limits = SocketLimits {
             connections: setup.rules.limits.connections.clone(),
