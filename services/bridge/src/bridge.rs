@@ -11,12 +11,13 @@ use playkernel::{Closing, ServiceRegistered};
 
 use crate::command::{Command, Query};
 use crate::endpoint::{Limits, Listing, Rules, Whitelist};
+use crate::entrance::Entrance;
 use crate::game::{Keep, Marks, Privacy, Route, Router, WiringCheck};
-use crate::login::{Identity, TokenError};
+use crate::http::RouteTable;
 use crate::memory::MemoryTransport;
 use crate::settings::BridgeSettings;
 use crate::types::{Describe, Role, Untyped};
-use crate::websocket::{Pages, Setup, TokenCheck, WebSocketTransport};
+use crate::websocket::{Setup, WebSocketTransport};
 
 /// How many arrivals may wait for a tick, from all clients together. Past it, sockets are not read.
 const MAX_ARRIVALS: usize = 200_000;
@@ -30,6 +31,7 @@ pub(crate) type SharedMemory = Rc<RefCell<MemoryTransport>>;
 /// what it records of the types that it lists: nothing, unless it began with `Bridge::typed`.
 pub struct Bridge<Types = Untyped> {
     config: Config,
+    pub(crate) entrance: Entrance,
     pub(crate) types: Types,
     /// There from `init` on.
     running: Option<Running>,
@@ -42,9 +44,6 @@ struct Config {
     whitelist: Whitelist,
     /// In the whitelist's order.
     routes: Vec<Route<Bridge>>,
-    check: Option<TokenCheck>,
-    takes_guests: bool,
-    pages: Pages,
     is_in_memory: bool,
     /// For the boot to report.
     mistakes: Vec<String>,
@@ -54,6 +53,7 @@ struct Running {
     router: Rc<Router<Bridge>>,
     rules: Rules,
     marked_names: Vec<String>,
+    http_routes: Arc<RouteTable>,
     sockets: Option<WebSocketTransport>,
     /// Once this is there, it gets the output in place of the sockets.
     memory: Option<SharedMemory>,
@@ -63,7 +63,7 @@ struct Running {
 
 impl Default for Bridge {
     fn default() -> Self {
-        Self { config: Config::default(), types: Untyped, running: None }
+        Self { config: Config::default(), entrance: Entrance::default(), types: Untyped, running: None }
     }
 }
 
@@ -187,48 +187,7 @@ impl<Types> Bridge<Types> {
     }
 }
 
-/// Who may join, and how.
 impl<Types> Bridge<Types> {
-    /// Lets in the bearers of signed tokens.
-    #[cfg(feature = "tokens")]
-    #[must_use]
-    pub fn tokens(self, jwt: crate::jwt::Jwt) -> Self {
-        self.check(move |token| std::future::ready(jwt.player(&token)))
-    }
-
-    /// Lets in those whose token passes the game's own check. The client is told the reason for a no.
-    #[must_use]
-    pub fn check<F>(mut self, check: impl Fn(String) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<PlayerId, String>> + Send + 'static,
-    {
-        if self.config.check.is_some() {
-            self.config.mistakes.push("tokens are checked in two ways; call `tokens` or `check` once".into());
-        }
-        self.config.check = Some(Arc::new(move |token| {
-            let checking = check(token);
-            Box::pin(async { checking.await.map(Identity::from).map_err(TokenError::Refused) })
-        }));
-        self
-    }
-
-    /// Lets anyone in. A guest who brings the same secret again is the same player.
-    #[must_use]
-    pub fn guests(mut self) -> Self {
-        self.config.takes_guests = true;
-        self
-    }
-
-    /// Serves a file, such as the game's page at `/`. Once there is one, the browser client is at `/playkernel.js`.
-    #[must_use]
-    pub fn page(mut self, path: &str, body: impl Into<Vec<u8>>) -> Self {
-        if !path.starts_with('/') {
-            self.config.mistakes.push(format!("no browser could ask for the page {path:?}; begin it with `/`"));
-        }
-        self.config.pages.add(path, body.into());
-        self
-    }
-
     /// Opens no port, for a test. Players come through [`AsClient::join`](crate::testing::AsClient::join).
     #[must_use]
     pub fn in_memory(mut self) -> Self {
@@ -238,7 +197,7 @@ impl<Types> Bridge<Types> {
 
     #[cfg(feature = "typescript")]
     pub(crate) fn with_types<Other>(self, types: Other) -> Bridge<Other> {
-        Bridge { config: self.config, types, running: self.running }
+        Bridge { config: self.config, entrance: self.entrance, types, running: self.running }
     }
 }
 
@@ -246,6 +205,11 @@ impl Bridge {
     /// Where it listens, once it has booted. Ask for port 0 to get a free one.
     pub fn address(&self) -> Option<SocketAddr> {
         Some(self.running.as_ref()?.sockets.as_ref()?.address)
+    }
+
+    /// The game's HTTP routes, from `init` on.
+    pub(crate) fn route_table(&self) -> Option<Arc<RouteTable>> {
+        Some(self.running.as_ref()?.http_routes.clone())
     }
 
     fn running(&mut self) -> &mut Running {
@@ -270,6 +234,16 @@ pub(crate) fn open_memory<S: 'static>(cx: &mut Cx<S>, router: &Rc<Router<S>>, ru
     Rc::new(RefCell::new(MemoryTransport::new(rules, inlet)))
 }
 
+/// Sockets are taken only once every service has started, or a webhook could find its route missing.
+fn finish_boot(cx: &mut Cx<Bridge>) {
+    cx.running().wiring_check = None;
+    let Some(accepting) = cx.running().sockets.as_mut().and_then(WebSocketTransport::accept) else { return };
+    let accepting = cx.spawn_endless(accepting);
+    if let Some(sockets) = &mut cx.running().sockets {
+        sockets.accepting = accepting;
+    }
+}
+
 fn send_output(cx: &mut Cx<Bridge>) {
     let router = cx.running().router.clone();
     let output = router.take_output(cx);
@@ -285,12 +259,16 @@ fn send_output(cx: &mut Cx<Bridge>) {
 }
 
 impl Config {
-    fn check_against(&mut self, settings: &BridgeSettings) -> ServiceResult {
-        if self.check.is_none() && !self.takes_guests && !self.is_in_memory {
+    fn check_against(&mut self, settings: &BridgeSettings, entrance: &mut Entrance) -> ServiceResult {
+        self.mistakes.append(&mut entrance.mistakes);
+        if entrance.checker.is_none() && !entrance.takes_guests && !self.is_in_memory {
             self.mistakes.push("nobody could join; call `tokens`, `check` or `guests` on the bridge".into());
         }
         if settings.heartbeat.is_zero() || settings.pulse.is_zero() {
             self.mistakes.push("`heartbeat` and `pulse` must be more than 0".into());
+        }
+        if settings.max_handshakes == 0 || settings.request_time.is_zero() {
+            self.mistakes.push("`max_handshakes` and `request_time` must be more than 0".into());
         }
         for listing in self.whitelist.listings() {
             if listing.max_bytes > settings.max_frame_bytes {
@@ -320,13 +298,15 @@ impl Service for Bridge {
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         let settings = BridgeSettings::clone(&*cx.settings()?);
         let mut config = std::mem::take(&mut cx.config);
-        config.check_against(&settings)?;
+        let mut entrance = std::mem::take(&mut cx.entrance);
+        config.check_against(&settings, &mut entrance)?;
+        let http_routes = Arc::new(RouteTable::new(cx, &settings, entrance.files.page_paths()));
         let rules = Rules {
             settings,
             whitelist: config.whitelist,
             limits: Limits::new(cx),
-            takes_guests: config.takes_guests,
-            takes_tokens: config.check.is_some(),
+            takes_guests: entrance.takes_guests,
+            takes_tokens: entrance.checker.is_some(),
         };
         let marked_names = config.marks.names().to_vec();
         let wiring_check = WiringCheck::begin(config.routes.iter().map(|route| (route.name, route.is_query)));
@@ -336,18 +316,26 @@ impl Service for Bridge {
         if !config.is_in_memory {
             let router = router.clone();
             let inlet = cx.tick_inlet("bridge_arrivals", MAX_ARRIVALS, move |cx, arrival| router.receive(cx, arrival));
-            let setup = Setup { rules: rules.clone(), pages: config.pages, check: config.check, inlet };
+            let Entrance { files, checker, .. } = entrance;
+            let setup = Setup { rules: rules.clone(), files, routes: http_routes.clone(), checker, inlet };
             sockets = Some(WebSocketTransport::start(cx, setup)?);
         }
-        cx.running =
-            Some(Running { router, rules, marked_names, sockets, memory: None, wiring_check: Some(wiring_check) });
+        cx.running = Some(Running {
+            router,
+            rules,
+            marked_names,
+            http_routes,
+            sockets,
+            memory: None,
+            wiring_check: Some(wiring_check),
+        });
         Ok(())
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         let marked_names = std::mem::take(&mut cx.running().marked_names);
         cx.mark_remote(marked_names)?;
-        cx.once().on(|bridge, _, _: &ServiceRegistered| bridge.running().wiring_check = None);
+        cx.once().subscribe(|cx, _: &ServiceRegistered| finish_boot(cx));
         cx.on_output(|cx, _| send_output(cx));
         cx.on(|bridge, io, _: &Closing| {
             if let Some(sockets) = &bridge.running().sockets {

@@ -6,10 +6,11 @@
 //!
 //! | Feature | Default | Gives |
 //! | --- | --- | --- |
-//! | `server` | yes | `Bridge`, the handlers' verbs and `testing` |
+//! | `server` | yes | `Bridge`, the handlers' verbs, `http` and `testing` |
 //! | `client` | yes | The Rust `client` |
 //! | `tokens` | yes | `Jwt`. It builds C cryptography |
 //! | `tls` | yes | TLS for the server and the client. It builds C cryptography |
+//! | `folders` | yes | `Bridge::folder` |
 //! | `typescript` | no | `Bridge::typed` |
 //!
 //! With none of them, there are only [`Command`] and [`Query`], for a crate of types that a server and a client share.
@@ -27,7 +28,11 @@ mod encoding;
 #[cfg(feature = "server")]
 mod endpoint;
 #[cfg(feature = "server")]
+mod entrance;
+#[cfg(feature = "server")]
 mod game;
+#[cfg(feature = "server")]
+pub mod http;
 #[cfg(feature = "tokens")]
 mod jwt;
 #[cfg(feature = "server")]
@@ -61,7 +66,7 @@ pub use game::{Intent, Intents, Keep, MayIntend, RateLimited, Rejected, Replies,
 #[cfg(feature = "tokens")]
 pub use jwt::{Jwt, JwtError};
 #[cfg(feature = "server")]
-pub use login::{Clients, Credentials, Joining};
+pub use login::{Clients, Credentials, Identity, Joining, TokenError};
 pub use playkernel_derive::{Command, Query};
 #[cfg(feature = "server")]
 pub use settings::BridgeSettings;
@@ -72,6 +77,8 @@ pub use typescript::{TypeScript, TypeScriptError};
 
 /// The names that a networked service uses.
 pub mod prelude {
+    #[cfg(feature = "server")]
+    pub use crate::http::{AsCaller as _, Routes as _};
     #[cfg(feature = "server")]
     pub use crate::testing::AsClient;
     #[cfg(feature = "server")]

@@ -1,6 +1,9 @@
 //! How a player came, as guards and handlers see it.
 
+use std::io;
 use std::net::{IpAddr, Ipv4Addr};
+use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::{MayJoin, PlayerId, SessionId, Sessions};
@@ -8,26 +11,61 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-/// Who a token says that its bearer is.
+/// Who a token says that its bearer is. A game's own [`identify`](crate::Bridge::identify) gives one.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Identity {
+pub struct Identity {
     pub(crate) player: PlayerId,
     pub(crate) claims: Map<String, Value>,
 }
 
+impl Identity {
+    /// This player, with no claims.
+    pub fn new(player: impl Into<PlayerId>) -> Self {
+        Self { player: player.into(), claims: Map::new() }
+    }
+
+    /// Adds a claim, such as a role, for guards and handlers to read from the [`Credentials`].
+    #[must_use]
+    pub fn with_claim(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.claims.insert(name.to_owned(), value.into());
+        self
+    }
+}
+
 impl From<PlayerId> for Identity {
     fn from(player: PlayerId) -> Self {
-        Self { player, claims: Map::new() }
+        Self::new(player)
     }
 }
 
 /// Why a token let nobody in. The client is told the text.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum TokenError {
-    /// The token is no good, so the client gives up.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TokenError {
+    /// The token is no good, so the client gives up. Its goodbye is `unauthorized`.
+    #[error("{0}")]
     Refused(String),
-    /// It could not be checked just now, so the client tries again.
+    /// It could not be checked just now, so the client tries again. Its goodbye is `unavailable`.
+    #[error("{0}")]
     Unavailable(String),
+}
+
+pub(crate) type Checking = Pin<Box<dyn Future<Output = Result<Identity, TokenError>> + Send>>;
+pub(crate) type TokenCheck = Arc<dyn Fn(String) -> Checking + Send + Sync>;
+
+/// A way to check tokens.
+pub(crate) struct TokenChecker {
+    pub(crate) check: TokenCheck,
+    /// What must run for as long as it is used, such as the loop that fetches its keys.
+    pub(crate) upkeep: Option<Pin<Box<dyn Future<Output = io::Result<()>> + Send>>>,
+}
+
+impl TokenChecker {
+    pub(crate) fn new<F>(check: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Identity, TokenError>> + Send + 'static,
+    {
+        Self { check: Arc::new(move |token| Box::pin(check(token))), upkeep: None }
+    }
 }
 
 /// How a player came to the bridge.

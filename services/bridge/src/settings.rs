@@ -17,17 +17,23 @@ pub struct BridgeSettings {
     /// The default is `127.0.0.1:7350`. `PLAYKERNEL_BRIDGE_ADDRESS` overrides it.
     #[env]
     pub address: SocketAddr,
-    /// A PEM certificate chain. With it and `key_file`, the bridge speaks only TLS.
+    /// A PEM certificate chain. With it and `key_file`, the bridge speaks only TLS. A renewed pair is picked up.
     pub certificate_file: Option<PathBuf>,
     /// The PEM private key of `certificate_file`.
     pub key_file: Option<PathBuf>,
-    /// Other sites whose pages may connect, such as `https://game.example`.
+    /// Lets an address that other machines can reach do without TLS, as behind a proxy or on a LAN.
+    /// `PLAYKERNEL_BRIDGE_ALLOW_PLAINTEXT` overrides it.
+    #[env]
+    pub allow_plaintext: bool,
+    /// The proxies whose `X-Forwarded-For` is believed, as addresses or ranges such as `10.0.0.0/8`.
+    pub trusted_proxies: Vec<String>,
+    /// Other sites whose pages may connect, such as `https://game.example`, or `file://` for pages on disk.
     pub origins: Vec<String>,
-    /// Open sockets, and also sessions with a client. The default is 10,000.
+    /// Sessions with a client. One more is told `full`. The default is 10,000.
     pub max_connections: u32,
-    /// Open sockets and waiting sessions from one public address. The default is 250.
+    /// Sockets in use and waiting sessions from one public address. The default is 250.
     pub max_per_address: u32,
-    /// Sockets that have not yet said who they are. The default is 1,000.
+    /// Sockets that have not yet said who they are. More wait, or displace silent ones. The default is 1,000.
     pub max_handshakes: u32,
     /// How long a socket has to say who it is. The default is 10 seconds.
     #[serde(deserialize_with = "seconds")]
@@ -47,6 +53,16 @@ pub struct BridgeSettings {
     pub max_frame_bytes: usize,
     /// Frames of any kind from one client, with bursts of two seconds' worth. The default is 200.
     pub frames_per_second: NonZeroU32,
+    /// The largest body of a request to one of the game's routes. The default is 256 KiB.
+    pub max_body_bytes: usize,
+    /// Requests to one route that wait for their answers. The default is 256.
+    pub max_requests: NonZeroU32,
+    /// Pages and files of over 64 KiB that are being sent. The default is 1,000.
+    pub max_downloads: NonZeroU32,
+    /// How long a request's body may take, then its answer, and how long a download may stall. The default is 30
+    /// seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub request_time: Duration,
 }
 
 impl Default for BridgeSettings {
@@ -55,6 +71,8 @@ impl Default for BridgeSettings {
             address: (Ipv4Addr::LOCALHOST, 7350).into(),
             certificate_file: None,
             key_file: None,
+            allow_plaintext: false,
+            trusted_proxies: Vec::new(),
             origins: Vec::new(),
             max_connections: 10_000,
             max_per_address: 250,
@@ -66,6 +84,10 @@ impl Default for BridgeSettings {
             max_backlog_bytes: const { NonZeroUsize::new(4 << 20).unwrap() },
             max_frame_bytes: 64 << 10,
             frames_per_second: const { NonZeroU32::new(200).unwrap() },
+            max_body_bytes: 256 << 10,
+            max_requests: const { NonZeroU32::new(256).unwrap() },
+            max_downloads: const { NonZeroU32::new(1000).unwrap() },
+            request_time: Duration::from_secs(30),
         }
     }
 }

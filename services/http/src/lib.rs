@@ -21,6 +21,6 @@ pub use descriptors::{Visitors, make_room};
 pub use fetch::{FetchError, Url, UrlError, fetch};
 #[cfg(feature = "folder")]
 pub use folder::{Folder, FolderError};
-pub use hyper::body::Bytes;
+pub use hyper::body::{Bytes, Incoming};
 pub use hyper::http;
 pub use serve::{Request, Response, ServeError, Site, TEXT, Upgraded, response, serve, serve_site};

@@ -6,6 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::lock::lock;
 
+/// How many sockets past its limit an address may have, so that they can resume a session, or be told `full`.
+const SPARE: u32 = 32;
+
 #[derive(Clone, Default)]
 pub(super) struct AddressCounts(Arc<Mutex<HashMap<IpAddr, u32>>>);
 
@@ -13,6 +16,8 @@ pub(super) struct AddressCounts(Arc<Mutex<HashMap<IpAddr, u32>>>);
 pub(super) struct AddressPermit {
     counts: AddressCounts,
     subscriber: Option<IpAddr>,
+    /// Whether it is one of the spare ones.
+    pub(super) is_over_limit: bool,
 }
 
 /// `None` for this machine and its own network, where a proxy speaks for many.
@@ -27,17 +32,21 @@ fn subscriber(address: IpAddr) -> Option<IpAddr> {
 }
 
 impl AddressCounts {
+    /// Gives `None` once the address has used up its spare sockets too.
     pub(super) fn admit(&self, address: IpAddr, limit: u32) -> Option<AddressPermit> {
-        let subscriber = subscriber(address);
-        if let Some(subscriber) = subscriber {
-            let mut counts = lock(&self.0);
-            let count = counts.get(&subscriber).copied().unwrap_or(0);
-            if count >= limit {
-                return None;
-            }
-            counts.insert(subscriber, count + 1);
+        let Some(subscriber) = subscriber(address) else { return Some(self.exempt()) };
+        let mut counts = lock(&self.0);
+        let count = counts.get(&subscriber).copied().unwrap_or(0);
+        if count >= limit.saturating_add(SPARE) {
+            return None;
         }
-        Some(AddressPermit { counts: self.clone(), subscriber })
+        counts.insert(subscriber, count + 1);
+        Some(AddressPermit { counts: self.clone(), subscriber: Some(subscriber), is_over_limit: count >= limit })
+    }
+
+    /// A permit that counts against nothing.
+    pub(super) fn exempt(&self) -> AddressPermit {
+        AddressPermit { counts: self.clone(), subscriber: None, is_over_limit: false }
     }
 }
 
@@ -60,7 +69,7 @@ mod tests {
     #[test]
     fn a_subscriber_has_its_limit_and_a_proxy_has_none() {
         let counts = AddressCounts::default();
-        let admit = |address: &str| counts.admit(address.parse().unwrap(), 2);
+        let admit = |address: &str| counts.admit(address.parse().unwrap(), 2).filter(|permit| !permit.is_over_limit);
         for [first, second, third] in
             [["192.0.2.1", "::ffff:192.0.2.1", "192.0.2.1"], ["2001:db8::1", "2001:db8::2", "2001:db8::3"]]
         {
@@ -76,5 +85,13 @@ mod tests {
             assert!(permits.iter().all(Option::is_some));
         }
         assert!(lock(&counts.0).is_empty());
+    }
+
+    #[test]
+    fn an_address_past_its_limit_has_only_a_few_spare_sockets() {
+        let counts = AddressCounts::default();
+        let permits: Vec<_> = (0..100).filter_map(|_| counts.admit([192, 0, 2, 1].into(), 2)).collect();
+        assert_eq!(permits.len(), 34);
+        assert_eq!(permits.iter().filter(|permit| permit.is_over_limit).count(), 32);
     }
 }

@@ -5,16 +5,22 @@
 
 mod addresses;
 mod driver;
+mod files;
+mod handshakes;
+mod limits;
 mod listener;
 mod lock;
 mod outputs;
-mod routes;
+mod proxies;
 mod shared;
 mod socket;
 mod stream;
 mod task;
+#[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
+mod tls;
 mod transport;
+mod upgrade;
+mod visit;
 
-pub(crate) use routes::Pages;
-pub(crate) use shared::TokenCheck;
+pub(crate) use files::Files;
 pub(crate) use transport::{Setup, WebSocketTransport};

@@ -1,6 +1,5 @@
 //! What the sockets' tasks and the driver share, and the writing that both do.
 
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -14,14 +13,9 @@ use super::outputs::OutputQueue;
 use super::socket::{Ending, Socket, SocketIo};
 use super::stream::append_frame;
 use crate::endpoint::{Arrival, Disconnect, Endpoint, Transmit};
-use crate::login::{Identity, TokenError};
 
 /// Frames are gathered into one write until they pass this.
 const BYTES_PER_WRITE: usize = 64 << 10;
-
-pub(super) type Checking = Pin<Box<dyn Future<Output = Result<Identity, TokenError>> + Send>>;
-/// Gives the player whose token it is, or the reason that the client is told.
-pub(crate) type TokenCheck = Arc<dyn Fn(String) -> Checking + Send + Sync>;
 
 pub(super) struct Shared {
     state: Mutex<State>,

@@ -77,6 +77,11 @@ impl FrameStream {
         Ok(())
     }
 
+    /// Puts whole frames in line for [`close`](Self::close) to write.
+    pub(super) fn queue(&mut self, frames: &[u8]) {
+        self.unsent.extend_from_slice(frames);
+    }
+
     /// Is ready once the socket has taken all that was written.
     #[inline]
     pub(super) fn poll_drain(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -4,35 +4,55 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use tokio::sync::OwnedSemaphorePermit;
+use playkernel::Limit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tungstenite::protocol::frame::coding::CloseCode;
 use tungstenite::{Error, Message};
 
+use super::handshakes::{Handshake, Phase};
 use super::lock::lock;
-use super::shared::{Checking, Shared, TokenCheck};
+use super::shared::Shared;
 use super::socket::{Ending, Socket, SocketIo};
+use super::stream::append_frame;
 use crate::endpoint::{Disconnect, LINGER, State};
-use crate::login::TokenError;
+use crate::login::{Checking, TokenCheck, TokenError};
+use crate::protocol::Incoming;
 
 /// How many frames are read before other sockets get a turn.
 const FRAMES_PER_POLL: usize = 128;
 
 pub(super) struct SocketTask {
-    pub(super) shared: Arc<Shared>,
-    pub(super) socket: Arc<Socket>,
-    pub(super) check: Option<TokenCheck>,
+    shared: Arc<Shared>,
+    socket: Arc<Socket>,
+    check: Option<TokenCheck>,
     /// The check of this client's token, while that runs. It is dropped if the client goes.
-    pub(super) checking: Option<Checking>,
-    /// Counts against `max_handshakes` until the client has said who it is.
-    pub(super) handshake: Option<OwnedSemaphorePermit>,
+    checking: Option<Checking>,
+    /// There until the client has said who it is.
+    newcomer: Option<Newcomer>,
+    /// There from then on.
+    permit: Option<OwnedSemaphorePermit>,
     /// Set while the inlet is full.
-    pub(super) is_paused: bool,
+    is_paused: bool,
     /// Set once nothing more can be read.
-    pub(super) has_read_all: bool,
+    has_read_all: bool,
+}
+
+/// What a socket needs only until it has said who it is.
+pub(super) struct Newcomer {
+    pub(super) handshake: Handshake,
+    /// What it counts against afterwards.
+    pub(super) identified: Arc<Semaphore>,
+    /// The limit that its address is past, if it is. Then it may only resume, which takes up no more room.
+    pub(super) crowded: Option<Limit>,
 }
 
 impl SocketTask {
+    pub(super) fn new(shared: Arc<Shared>, socket: Arc<Socket>, check: Option<TokenCheck>, newcomer: Newcomer) -> Self {
+        let newcomer = Some(newcomer);
+        Self { shared, socket, check, checking: None, newcomer, permit: None, is_paused: false, has_read_all: false }
+    }
+
     pub(super) async fn run(mut self) {
         let ending = poll_fn(|context| self.poll(context)).await;
         self.checking = None;
@@ -58,7 +78,59 @@ impl SocketTask {
         if io.ending.is_none() {
             self.shared.write(&socket, io, &mut Vec::new());
         }
+        if io.ending.is_none() && self.poll_evicted(context).is_ready() {
+            self.disconnect();
+            io.ending = Some(Ending::Drop);
+        }
         io.ending.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// Keeps a newcomer's place in step with its connection. Is ready if that place has gone to another socket.
+    fn poll_evicted(&mut self, context: &Context<'_>) -> Poll<()> {
+        let Some(newcomer) = &mut self.newcomer else { return Poll::Pending };
+        let state = self.shared.lock().endpoint.state(self.socket.id);
+        if matches!(state, Some(State::Joining | State::Open))
+            && let Ok(permit) = newcomer.identified.clone().try_acquire_owned()
+        {
+            self.permit = Some(permit);
+            self.newcomer = None;
+            return Poll::Pending;
+        }
+        let has_spoken = matches!(state, Some(State::Authenticating | State::Joining | State::Open));
+        let phase = if has_spoken { Phase::Waiting } else { Phase::Silent };
+        if newcomer.handshake.phase() != phase {
+            newcomer.handshake.begin(phase);
+        }
+        newcomer.handshake.poll_evicted(context)
+    }
+
+    /// Says `full` to a client whose address has too many sockets, unless its hello resumes. Returns true if it did.
+    fn refuse_if_crowded(&mut self, io: &mut SocketIo, messages: &[Message]) -> bool {
+        let Some(newcomer) = &mut self.newcomer else { return false };
+        let Some(hello) = messages.iter().find(|message| message.is_text() || message.is_binary()) else {
+            return false;
+        };
+        let Some(limit) = newcomer.crowded.take() else { return false };
+        let format = self.socket.format;
+        if matches!(format.read(&hello.clone().into_data()), Ok(Incoming::Hello(hello)) if hello.resume.is_some()) {
+            return false;
+        }
+        limit.hit();
+        self.disconnect();
+        let mut goodbye = Vec::new();
+        append_frame(
+            &mut goodbye,
+            format,
+            &format.single(("bye", "full", "too many connections come from your address")),
+        );
+        io.stream.queue(&goodbye);
+        true
+    }
+
+    fn disconnect(&self) {
+        let mut state = self.shared.lock();
+        state.endpoint.handle_disconnect(self.socket.id, Disconnect::Dropped, self.shared.now());
+        self.shared.settle(&mut state);
     }
 
     fn may_read(&mut self, context: &Context<'_>) -> bool {
@@ -92,7 +164,9 @@ impl SocketTask {
         if messages.len() == FRAMES_PER_POLL {
             context.waker().wake_by_ref();
         }
-        if !messages.is_empty() || failure.is_some() {
+        if self.refuse_if_crowded(io, &messages) {
+            io.ending = Some(Ending::Close);
+        } else if !messages.is_empty() || failure.is_some() {
             io.ending = self.hand_over(&messages, failure, context);
         }
     }
@@ -138,9 +212,6 @@ impl SocketTask {
                 ending = Some(Ending::Drop);
             }
         }
-        if self.handshake.is_some() && matches!(endpoint.state(id), Some(State::Joining | State::Open)) {
-            self.handshake = None;
-        }
         if !self.shared.settle(&mut state) {
             self.is_paused = true;
             state.paused.push(context.waker().clone());
@@ -159,9 +230,6 @@ impl SocketTask {
             Err(_) => Err(TokenError::Refused("the server could not check this".into())),
         };
         self.checking = None;
-        if checked.is_ok() {
-            self.handshake = None;
-        }
         let mut state = self.shared.lock();
         state.endpoint.handle_token_check(self.socket.id, checked, self.shared.now());
         self.shared.settle(&mut state);

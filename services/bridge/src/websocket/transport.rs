@@ -1,78 +1,105 @@
 //! The transport as the kernel's thread has it: starting it, giving it output, and stopping it.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use playkernel::ext::{Infrastructure, Inlet};
+use playkernel::ext::Inlet;
 use playkernel::{Connection, Cx, ServiceResult};
 use playkernel_http::{Acceptor, Visitors};
 use tokio::sync::Semaphore;
 
 use super::addresses::AddressCounts;
 use super::driver;
-use super::listener::{Listener, SocketLimits};
+use super::files::Files;
+use super::handshakes::Handshakes;
+use super::limits::SocketLimits;
+use super::listener::Listener;
 use super::lock::lock;
-use super::routes::{Pages, Routes};
-use super::shared::{Shared, TokenCheck};
+use super::proxies::Proxies;
+use super::shared::Shared;
+use super::tls::Tls;
 use crate::endpoint::{Arrival, Endpoint, LINGER, Output, Rules};
+use crate::http::RouteTable;
+use crate::login::TokenChecker;
 use crate::settings::BridgeSettings;
+
+/// A silent socket keeps its place for a fifth of `handshake_time`, and never for longer than this.
+const LONGEST_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Setup {
     pub(crate) rules: Rules,
-    pub(crate) pages: Pages,
-    pub(crate) check: Option<TokenCheck>,
+    pub(crate) files: Files,
+    pub(crate) routes: Arc<RouteTable>,
+    pub(crate) checker: Option<TokenChecker>,
     pub(crate) inlet: Inlet<Arrival>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0} can be reached from other machines, and with no TLS their logins would go in the clear; set \
+     `certificate_file` and `key_file` in `bridge`, or behind a proxy or on a LAN set `allow_plaintext: true` there, \
+     or PLAYKERNEL_BRIDGE_ALLOW_PLAINTEXT=true"
+)]
+struct Plaintext(SocketAddr);
 
 pub(crate) struct WebSocketTransport {
     listener: Arc<Listener>,
     pub(crate) address: SocketAddr,
+    /// The port, until sockets are taken from it.
+    port: Option<(Acceptor, TcpListener)>,
     /// The task that accepts sockets. Disconnect it to close the port.
     pub(crate) accepting: Connection,
 }
 
 impl WebSocketTransport {
+    /// Opens the port. Sockets wait in the system's backlog until [`accept`](Self::accept).
     pub(crate) fn start<S: 'static>(cx: &mut Cx<S>, setup: Setup) -> ServiceResult<Self> {
         let settings = setup.rules.settings.clone();
-        #[cfg(feature = "tls")]
-        let tls = tls_acceptor(&settings)?;
-        #[cfg(not(feature = "tls"))]
-        refuse_tls(&settings)?;
+        let tls = Tls::start(cx, &settings)?;
+        refuse_plaintext(&settings)?;
+        let proxies = Proxies::parse(&settings.trusted_proxies)?;
         let port = playkernel_http::bind(settings.address)?;
         let address = port.local_addr()?;
-        playkernel_http::make_room(settings.max_connections, settings.max_handshakes.into());
+        // A download from a folder holds a file beside its socket.
+        let others = u64::from(settings.max_handshakes) + 2 * u64::from(settings.max_downloads.get());
+        playkernel_http::make_room(settings.max_connections, others);
 
-        let limits = SocketLimits {
-            connections: setup.rules.limits.connections.clone(),
-            handshake_time: setup.rules.limits.handshake_time.clone(),
-            per_address: cx
-                .limit("max_per_address", "if players share an address, raise `max_per_address` in `bridge`"),
-            handshakes: cx.limit("max_handshakes", "check tokens faster, or raise `max_handshakes` in `bridge`"),
-            request_bytes: cx.limit("request_bytes", "keep a request's headers, cookies included, under 16 KiB"),
-        };
-        let routes = Routes {
-            pages: setup.pages,
-            origins: settings.origins.clone(),
-            is_on_loopback: settings.address.ip().is_loopback(),
-            refused_origins: cx.limit("origins", "if the page is yours, add its origin to `origins` in `bridge`"),
-        };
+        let acceptor = Acceptor::new(cx, Visitors::Players);
+        let limits = SocketLimits::new(cx, &setup.rules.limits, &acceptor);
+        let max_handshakes = settings.max_handshakes as usize;
+        let patience = LONGEST_PATIENCE.min(settings.handshake_time / 5);
+        let mut check = None;
+        if let Some(checker) = setup.checker {
+            check = Some(checker.check);
+            if let Some(upkeep) = checker.upkeep {
+                cx.spawn_endless(upkeep);
+            }
+        }
         let listener = Arc::new(Listener {
             shared: Arc::new(Shared::new(Endpoint::new(setup.rules), setup.inlet)),
-            routes,
-            check: setup.check,
-            #[cfg(feature = "tls")]
+            files: setup.files,
+            routes: setup.routes,
+            check,
             tls,
-            limits,
+            proxies,
             addresses: AddressCounts::default(),
-            connections: Arc::new(Semaphore::new(settings.max_connections as usize)),
-            handshakes: Arc::new(Semaphore::new(settings.max_handshakes as usize)),
+            handshakes: Arc::new(Handshakes::new(max_handshakes, patience, limits.handshakes.clone())),
+            // More than `max_connections`, since only the kernel can tell a second login from one player too many.
+            identified: semaphore((settings.max_connections as usize).saturating_add(max_handshakes)),
+            downloads: semaphore(settings.max_downloads.get() as usize),
             tasks: Mutex::default(),
+            limits,
             settings,
         });
-        let acceptor = Acceptor::new(cx, Visitors::Players);
         cx.spawn_endless(driver::drive(listener.shared.clone()));
-        let accepting = cx.spawn_endless(listener.clone().listen(acceptor, port));
-        Ok(Self { listener, address, accepting })
+        Ok(Self { listener, address, port: Some((acceptor, port)), accepting: Connection::default() })
+    }
+
+    /// Gives the loop that takes sockets from the port, the first time that it is called.
+    pub(crate) fn accept(&mut self) -> Option<impl Future<Output = std::io::Result<()>> + use<>> {
+        let (acceptor, port) = self.port.take()?;
+        Some(self.listener.clone().listen(acceptor, port))
     }
 
     pub(crate) fn send(&self, output: Output) {
@@ -81,26 +108,20 @@ impl WebSocketTransport {
         shared.wake_driver.notify_one();
     }
 
-    /// Lets the goodbyes go out, and then closes whatever is left.
+    /// Lets the goodbyes and the last responses go out, and then closes whatever is left.
     pub(crate) async fn close(self) {
+        self.listener.handshakes.close();
         driver::say_goodbye(self.listener.shared.clone()).await;
         let mut tasks = std::mem::take(&mut *lock(&self.listener.tasks));
         _ = tokio::time::timeout(LINGER, async { while tasks.join_next().await.is_some() {} }).await;
     }
 }
 
-#[cfg(feature = "tls")]
-fn tls_acceptor(settings: &BridgeSettings) -> ServiceResult<Option<tokio_rustls::TlsAcceptor>> {
-    let identity = playkernel_tls::Identity::read(settings.certificate_file.as_deref(), settings.key_file.as_deref())?;
-    let Some(identity) = identity else { return Ok(None) };
-    Ok(Some(Arc::new(identity.server()?).into()))
+fn refuse_plaintext(settings: &BridgeSettings) -> Result<(), Plaintext> {
+    let is_private = settings.certificate_file.is_some() || settings.address.ip().to_canonical().is_loopback();
+    if is_private || settings.allow_plaintext { Ok(()) } else { Err(Plaintext(settings.address)) }
 }
 
-/// Or a server that was told to speak TLS would speak in the clear.
-#[cfg(not(feature = "tls"))]
-fn refuse_tls(settings: &BridgeSettings) -> ServiceResult {
-    if settings.certificate_file.is_some() || settings.key_file.is_some() {
-        return Err("a certificate is set, but TLS is not built in; turn on playkernel-bridge's `tls` feature".into());
-    }
-    Ok(())
+fn semaphore(permits: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(permits.min(Semaphore::MAX_PERMITS)))
 }
