@@ -4,7 +4,8 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use playkernel::{Cx, ServiceResult, log};
+use playkernel::ext::Infrastructure;
+use playkernel::{Counter, Cx, ServiceResult, log};
 use playkernel_tls::{Identity, Renewal};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
@@ -25,7 +26,8 @@ impl Tls {
         let renewal = certificate.zip(key).map(|(certificate, key)| Renewal::watch(certificate, key));
         let Some((identity, renewal)) = Identity::read(certificate, key)?.zip(renewal) else { return Ok(Self(None)) };
         let acceptor = Arc::new(Mutex::new(Arc::new(identity.server()?).into()));
-        cx.spawn_endless(keep_renewed(acceptor.clone(), renewal));
+        let failures = cx.counter("bridge_failed_renewals_total", "Changes to the certificate that could not be used");
+        cx.spawn_endless(keep_renewed(acceptor.clone(), renewal, failures));
         Ok(Self(Some(acceptor)))
     }
 
@@ -36,7 +38,7 @@ impl Tls {
     }
 }
 
-async fn keep_renewed(acceptor: Arc<Mutex<TlsAcceptor>>, renewal: Renewal) -> io::Result<()> {
+async fn keep_renewed(acceptor: Arc<Mutex<TlsAcceptor>>, renewal: Renewal, failures: Counter) -> io::Result<()> {
     let renewal = Arc::new(Mutex::new(renewal));
     loop {
         tokio::time::sleep(TIME_BETWEEN_CHECKS).await;
@@ -47,7 +49,10 @@ async fn keep_renewed(acceptor: Arc<Mutex<TlsAcceptor>>, renewal: Renewal) -> io
                 *lock(&acceptor) = Arc::new(config).into();
                 log::info("the bridge has taken up a renewed certificate");
             }
-            Err(error) => log::warn(format_args!("the bridge keeps its old certificate for now: {error}")),
+            Err(error) => {
+                failures.add(1);
+                log::warn(format_args!("the bridge keeps its old certificate for now: {error}"));
+            }
         }
     }
 }

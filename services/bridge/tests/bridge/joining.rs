@@ -152,7 +152,7 @@ async fn pages_from_other_sites_are_refused_unless_listed() {
     let rebound = "GET /ws HTTP/1.1\r\nHost: evil.example\r\nOrigin: http://evil.example\r\n\r\n";
     for (request, answer) in [
         (rebound, " 403 "),
-        ("GET /?x HTTP/1.1\r\n\r\n", "\r\n\r\n<p>hello"),
+        ("GET /?x HTTP/1.1\r\nConnection: close\r\n\r\n", "\r\n\r\n<p>hello"),
         ("GET /../a HTTP/1.1\r\n\r\n", " 404 "),
         ("\0\r\n\r\n", " 400 "),
     ] {
@@ -163,24 +163,6 @@ async fn pages_from_other_sites_are_refused_unless_listed() {
         assert!(response.contains(answer), "{response}");
     }
     assert!(server.turned_away("origins").await > 1);
-}
-
-#[tokio::test]
-async fn connections_and_unfinished_handshakes_are_limited_and_an_idle_one_is_closed() {
-    let connect = async |server: &Server| Client::connect(url(server.port), Login::token("late")).await;
-    let server = Server::with(BridgeSettings { max_connections: 2, ..settings() });
-    let _both = (server.client("a").await, server.client("b").await);
-    assert!(matches!(connect(&server).await, Err(ClientError::Unreachable(_))));
-    assert_eq!(server.turned_away("max_connections").await, 1);
-
-    let server =
-        Server::with(BridgeSettings { max_handshakes: 1, handshake_time: Duration::from_secs(3), ..settings() });
-    let mut idle = TcpStream::connect(("127.0.0.1", server.port)).await.unwrap();
-    assert!(matches!(connect(&server).await, Err(ClientError::Unreachable(_))));
-    assert_eq!(server.turned_away("max_handshakes").await, 1);
-    assert_eq!(idle.read(&mut [0]).await.unwrap(), 0);
-    assert_eq!(server.turned_away("handshake_time").await, 1);
-    while connect(&server).await.is_err() {}
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod answers;
 mod facts;
+mod files;
 mod in_memory;
 mod intents;
 mod joining;
@@ -10,7 +11,11 @@ mod mistakes;
 mod presence;
 mod resuming;
 mod rooms;
+mod routes;
+mod sockets;
 mod streams;
 mod support;
+mod tokens;
 #[cfg(feature = "typescript")]
 mod typescript;
+mod wire;

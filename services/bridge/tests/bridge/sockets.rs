@@ -147,7 +147,8 @@ async fn a_ping_before_the_hello_gets_its_pong_and_the_hello_its_welcome() {
     socket.send(Message::Ping("early".into())).await.unwrap();
     assert_eq!(socket.next().await.unwrap().unwrap(), Message::Pong("early".into()));
     socket.send(Message::text(r#"["hello", {"token": "red"}]"#)).await.unwrap();
-    assert!(socket.next().await.unwrap().unwrap().to_text().unwrap().starts_with(r#"[["welcome""#));
+    let next = socket.next().await.unwrap().unwrap();
+    assert!(next.to_text().unwrap().starts_with(r#"[["welcome""#), "{next:?}");
 }
 
 #[test]
@@ -182,13 +183,15 @@ async fn a_renewed_certificate_is_picked_up_once_its_key_is_there_too() {
     let [old, new] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".into()]).unwrap());
     std::fs::write(&chain, old.cert.pem()).unwrap();
     std::fs::write(&key, old.signing_key.serialize_pem()).unwrap();
-    let server =
-        Server::with(BridgeSettings { certificate_file: Some(chain.clone()), key_file: Some(key.clone()), ..settings() });
+    let server = Server::with(BridgeSettings {
+        certificate_file: Some(chain.clone()),
+        key_file: Some(key.clone()),
+        ..settings()
+    });
 
     std::fs::write(&chain, new.cert.pem()).unwrap();
     let monitor = server.act(|cx| cx.monitor());
-    let failures = || monitor.samples().into_iter().find(|sample| sample.name.contains("failed_renewals")).unwrap().value;
-    eventually("half a pair is noticed", async || failures() > 0.0).await;
+    eventually("half a pair is noticed", async || monitor.metric("bridge_failed_renewals_total") > Some(0.0)).await;
     assert!(shows(&server, &old.cert).await);
 
     std::fs::write(&key, new.signing_key.serialize_pem()).unwrap();

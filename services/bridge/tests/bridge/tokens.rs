@@ -30,7 +30,12 @@ impl Signer {
             _ => (&rcgen::PKCS_RSA_SHA256, EncodingKey::from_rsa_pem),
         };
         let pair = rcgen::KeyPair::generate_for(kind).unwrap();
-        let key = read(pair.serialize_pem().as_bytes()).unwrap();
+        let mut key = read(pair.serialize_pem().as_bytes()).unwrap();
+        if algorithm == Algorithm::EdDSA {
+            // jsonwebtoken makes a JWK only from the first version of PKCS #8, which ends with the seed.
+            let version_1 = [b"\x30\x2e\x02\x01\x00", &pair.serialized_der()[5..48]].concat();
+            key = EncodingKey::from_ed_der(&version_1);
+        }
         Self { id: id.into(), algorithm, key, public_pem: pair.public_key_pem() }
     }
 
@@ -317,9 +322,11 @@ async fn a_games_own_check_gives_claims_and_tells_a_bad_token_from_an_outage() {
         "down" => Err(TokenError::Unavailable("later".into())),
         role => Ok(Identity::new("red").with_claim("role", role)),
     };
-    let server = Server::custom(settings(), move |builder| builder.service(offering(Bridge::default().identify(check))));
+    let server =
+        Server::custom(settings(), move |builder| builder.service(offering(Bridge::default().identify(check))));
     let_in_only_testers(&server);
-    for (token, expected) in [("bad", "unauthorized"), ("down", "unavailable"), ("a", "denied"), ("tester", "welcome")] {
+    for (token, expected) in [("bad", "unauthorized"), ("down", "unavailable"), ("a", "denied"), ("tester", "welcome")]
+    {
         assert_eq!(outcome(&server, token).await, expected);
     }
 }
