@@ -10,6 +10,7 @@ fn main() -> playkernel::ServiceResult {
     let trials = vec![
         Trial::test("the_defaults_boot_under_a_hard_limit_of_1024", unix::the_defaults_boot_under_1024),
         Trial::test("sockets_leave_the_last_descriptors_free", unix::sockets_leave_the_last_descriptors_free),
+        Trial::test("silent_sockets_give_up_their_descriptors", unix::silent_sockets_give_up_their_descriptors),
         Trial::test("a_failed_accept_is_logged", unix::a_failed_accept_is_logged),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
@@ -24,7 +25,7 @@ mod unix {
     use std::io::{BufRead, BufReader, Read, Write};
     use std::net::{SocketAddr, TcpStream};
     use std::process::{Child, Command, Stdio};
-    use std::time::Duration;
+    use std::time::{Duration, Instant};
 
     use libtest_mimic::Failed;
     use playkernel::prelude::*;
@@ -82,6 +83,25 @@ mod unix {
         let _player = TcpStream::connect(&output[0])?;
         let mut log = BufReader::new(server.stderr.take().ok_or("no log")?).lines().map_while(Result::ok);
         assert!(log.any(|line| line.contains("`failed_accepts`") && line.contains("ulimit -n")));
+        assert!(server.wait()?.success());
+        Ok(())
+    }
+
+    pub fn silent_sockets_give_up_their_descriptors() -> Result<(), Failed> {
+        let mut server = start(200, 200)?;
+        let mut output = BufReader::new(server.stdout.take().ok_or("no output")?).lines();
+        let bridge = output.next().ok_or("no address")??.parse()?;
+        let began = Instant::now();
+        let _silent = overfill(bridge, 200)?;
+        let is_answered = || -> std::io::Result<bool> {
+            let mut socket = TcpStream::connect(bridge)?;
+            socket.write_all(b"GET / HTTP/1.1\r\n\r\n")?;
+            Ok(socket.read(&mut [0])? > 0)
+        };
+        while !is_answered().unwrap_or(false) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        assert!(began.elapsed() < PATIENCE, "they were not evicted, but ran out of time");
         assert!(server.wait()?.success());
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::task::Waker;
 
 use playkernel_http::{Acceptor, ServeError, Upgraded, serve_site};
 use tokio::net::TcpStream;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
 
 use super::addresses::{AddressCounts, AddressPermit};
@@ -40,6 +40,8 @@ pub(super) struct Listener {
     /// For the sockets that have said who they are.
     pub(super) identified: Arc<Semaphore>,
     pub(super) downloads: Arc<Semaphore>,
+    /// Tells the requests that still wait at the end of the shutdown that no answer will come.
+    pub(super) giving_up: Notify,
     pub(super) tasks: Mutex<JoinSet<()>>,
 }
 

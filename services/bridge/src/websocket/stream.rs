@@ -77,9 +77,9 @@ impl FrameStream {
         Ok(())
     }
 
-    /// Puts whole frames in line for [`close`](Self::close) to write.
-    pub(super) fn queue(&mut self, frames: &[u8]) {
-        self.unsent.extend_from_slice(frames);
+    /// Puts a frame in line for [`close`](Self::close) to write.
+    pub(super) fn queue(&mut self, format: Format, payload: &[u8]) {
+        append_frame(&mut self.unsent, format, payload);
     }
 
     /// Is ready once the socket has taken all that was written.

@@ -14,7 +14,6 @@ use super::handshakes::{Handshake, Phase};
 use super::lock::lock;
 use super::shared::Shared;
 use super::socket::{Ending, Socket, SocketIo};
-use super::stream::append_frame;
 use crate::endpoint::{Disconnect, LINGER, State};
 use crate::login::{Checking, TokenCheck, TokenError};
 use crate::protocol::Incoming;
@@ -117,13 +116,8 @@ impl SocketTask {
         }
         limit.hit();
         self.disconnect();
-        let mut goodbye = Vec::new();
-        append_frame(
-            &mut goodbye,
-            format,
-            &format.single(("bye", "full", "too many connections come from your address")),
-        );
-        io.stream.queue(&goodbye);
+        let goodbye = format.single(("bye", "full", "too many connections come from your address"));
+        io.stream.queue(format, &goodbye);
         true
     }
 
@@ -216,7 +210,9 @@ impl SocketTask {
             self.is_paused = true;
             state.paused.push(context.waker().clone());
         }
-        if let (Some(token), Some(check)) = (token, self.check.take()) {
+        if let Some(token) = token
+            && let Some(check) = self.check.take()
+        {
             self.checking = Some(Box::pin(async move { check(token).await }));
         }
         ending

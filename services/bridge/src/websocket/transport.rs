@@ -7,7 +7,8 @@ use std::time::Duration;
 use playkernel::ext::Inlet;
 use playkernel::{Connection, Cx, ServiceResult};
 use playkernel_http::{Acceptor, Visitors};
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
+use tokio::task::JoinSet;
 
 use super::addresses::AddressCounts;
 use super::driver;
@@ -88,6 +89,7 @@ impl WebSocketTransport {
             // More than `max_connections`, since only the kernel can tell a second login from one player too many.
             identified: semaphore((settings.max_connections as usize).saturating_add(max_handshakes)),
             downloads: semaphore(settings.max_downloads.get() as usize),
+            giving_up: Notify::new(),
             tasks: Mutex::default(),
             limits,
             settings,
@@ -113,8 +115,14 @@ impl WebSocketTransport {
         self.listener.handshakes.close();
         driver::say_goodbye(self.listener.shared.clone()).await;
         let mut tasks = std::mem::take(&mut *lock(&self.listener.tasks));
-        _ = tokio::time::timeout(LINGER, async { while tasks.join_next().await.is_some() {} }).await;
+        wait_for(&mut tasks, LINGER).await;
+        self.listener.giving_up.notify_waiters();
+        wait_for(&mut tasks, LINGER / 2).await;
     }
+}
+
+async fn wait_for(tasks: &mut JoinSet<()>, patience: Duration) {
+    _ = tokio::time::timeout(patience, async { while tasks.join_next().await.is_some() {} }).await;
 }
 
 fn refuse_plaintext(settings: &BridgeSettings) -> Result<(), Plaintext> {

@@ -12,7 +12,7 @@ use playkernel_http::http::request::Parts;
 use playkernel_http::http::{self, HeaderValue, Method, StatusCode};
 use playkernel_http::{Body, BodyError, Incoming, Request, Site, read_body};
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::addresses::AddressPermit;
 use super::handshakes::{Handshake, Phase};
@@ -193,10 +193,16 @@ impl<'a> Visit<'a> {
             Err(refusal) => return *refusal,
         };
         self.begin_transfer(submitted.permit);
-        match timeout(settings.request_time, submitted.response).await {
-            Ok(Ok(response)) => response,
-            Ok(Err(_)) => Response::refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down"),
-            Err(_) => too_slow(StatusCode::GATEWAY_TIMEOUT, "no answer came in time; it may still be carried out"),
+        tokio::select! {
+            biased;
+            Ok(response) = submitted.response => response,
+            () = self.listener.giving_up.notified() => {
+                let reason = "the server shut down before it answered; this may have been carried out";
+                Response::refusal(StatusCode::SERVICE_UNAVAILABLE, reason)
+            }
+            () = sleep(settings.request_time) => {
+                too_slow(StatusCode::GATEWAY_TIMEOUT, "no answer came in time; this may still be carried out")
+            }
         }
     }
 }

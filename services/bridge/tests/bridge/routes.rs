@@ -206,3 +206,13 @@ async fn a_waiting_request_holds_up_neither_players_nor_other_routes() {
     assert_eq!(ask(&server, "POST /release", &[]).await.status, 204);
     assert_eq!(waiting.answer().await.body, "at last");
 }
+
+#[tokio::test]
+async fn a_request_that_still_waits_at_the_shutdown_is_answered() {
+    let server = shop_server(BridgeSettings { request_time: PATIENCE, ..settings() });
+    let mut waiting = Wire::open(&server).await;
+    waiting.send("GET /later", &[]).await;
+    eventually("the request is held", async || ask(&server, "GET /held", &[]).await.body == "1").await;
+    drop(server);
+    assert_eq!(waiting.answer().await.status, 503);
+}

@@ -10,6 +10,8 @@ use tokio_tungstenite::tungstenite::ClientRequestBuilder;
 use crate::support::*;
 use crate::wire::*;
 
+const LARGE: usize = 8 << 20;
+
 fn behind_a_proxy(max_per_address: u32) -> Server {
     shop_server(BridgeSettings { trusted_proxies: vec!["127.0.0.0/8".into()], max_per_address, ..settings() })
 }
@@ -164,7 +166,7 @@ fn a_public_address_with_no_tls_stops_the_boot_unless_that_is_allowed() {
     assert!(error.to_string().contains("`trusted_proxies` holds \"10/8\""), "{error}");
 }
 
-/// Whether a client that trusts only this certificate can shake hands.
+/// Whether a client that trusts only this certificate can download a page, whole, and then another.
 async fn shows(server: &Server, certificate: &rcgen::Certificate) -> bool {
     let mut roots = rustls::RootCertStore::empty();
     roots.add(certificate.der().clone()).unwrap();
@@ -172,7 +174,13 @@ async fn shows(server: &Server, certificate: &rcgen::Certificate) -> bool {
     let builder = builder.with_safe_default_protocol_versions().unwrap();
     let config = Arc::new(builder.with_root_certificates(roots).with_no_client_auth());
     let socket = TcpStream::connect(("127.0.0.1", server.port)).await.unwrap();
-    tokio_rustls::TlsConnector::from(config).connect("localhost".try_into().unwrap(), socket).await.is_ok()
+    let connecting = tokio_rustls::TlsConnector::from(config).connect("localhost".try_into().unwrap(), socket);
+    let Ok(mut stream) = connecting.await else { return false };
+    stream.write_all(b"GET /large HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nConnection: close\r\n\r\n").await.unwrap();
+    let mut both = String::new();
+    stream.read_to_string(&mut both).await.unwrap();
+    assert!(both.len() > LARGE && both.ends_with("<p>hello"));
+    true
 }
 
 #[tokio::test]
@@ -183,11 +191,8 @@ async fn a_renewed_certificate_is_picked_up_once_its_key_is_there_too() {
     let [old, new] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".into()]).unwrap());
     std::fs::write(&chain, old.cert.pem()).unwrap();
     std::fs::write(&key, old.signing_key.serialize_pem()).unwrap();
-    let server = Server::with(BridgeSettings {
-        certificate_file: Some(chain.clone()),
-        key_file: Some(key.clone()),
-        ..settings()
-    });
+    let settings = BridgeSettings { certificate_file: Some(chain.clone()), key_file: Some(key.clone()), ..settings() };
+    let server = Server::custom(settings, |builder| builder.service(bridge().page("/large", vec![b'x'; LARGE])));
 
     std::fs::write(&chain, new.cert.pem()).unwrap();
     let monitor = server.act(|cx| cx.monitor());
