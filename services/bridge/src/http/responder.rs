@@ -45,9 +45,10 @@ impl Responder {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(sender) = self.sender.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+        let Some(sender) = self.sender.get_mut().unwrap_or_else(PoisonError::into_inner).take() else { return };
+        let has_caller = sender.send(Response::failure()).is_ok();
+        if has_caller {
             log::warn(format_args!("a `Responder` of `{}` was dropped unused, so its caller got 500", self.route));
-            _ = sender.send(Response::failure());
         }
     }
 }
