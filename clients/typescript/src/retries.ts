@@ -119,8 +119,10 @@ export class Retries {
           this.moveOn();
         }
         return true;
-      case "full":
       case "shutdown":
+        this.moveOn();
+        return true;
+      case "full":
         return this.#moveOnToFindRoom();
       default:
         return false;

@@ -435,8 +435,10 @@ var Retries = class {
           this.moveOn();
         }
         return true;
-      case "full":
       case "shutdown":
+        this.moveOn();
+        return true;
+      case "full":
         return this.#moveOnToFindRoom();
       default:
         return false;

@@ -31,6 +31,8 @@ pub(crate) struct Pending {
     /// Players whose incoming letters it has refused.
     held_back_mail: BTreeSet<PlayerId>,
     letters: usize,
+    /// Each kind of letter that has been sent, and whether the driver has yet looked for its handler.
+    pub(crate) sent_kinds: BTreeMap<String, bool>,
     /// Whether the last batch was one group of rows that passed the budget.
     pub(crate) sent_oversized: bool,
     pub(crate) backlog_limit: Limit,
@@ -55,6 +57,7 @@ impl Pending {
             held_back: BTreeMap::new(),
             held_back_mail: BTreeSet::new(),
             letters: 0,
+            sent_kinds: BTreeMap::new(),
             sent_oversized: false,
             backlog_limit: Limit::default(),
         }
@@ -81,6 +84,9 @@ impl Pending {
         for letter in letters {
             self.sequence += 1;
             letter.sequence = self.sequence;
+            if !self.sent_kinds.contains_key(&letter.kind) {
+                self.sent_kinds.insert(letter.kind.clone(), false);
+            }
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use playkernel::ext::Infrastructure;
+use playkernel::log;
 use playkernel::prelude::*;
 
 use super::state::{DataDriver, Delivery, Mail};
@@ -75,6 +76,17 @@ impl DataDriver {
         held.inbox.push_back((id, letter));
     }
 
+    /// Gives each kind that has been sent for the first time, and has no handler here.
+    fn take_unhandled_kinds(&mut self) -> Vec<String> {
+        let mut unhandled = Vec::new();
+        for (kind, is_checked) in &mut self.pending.borrow_mut().sent_kinds {
+            if !std::mem::replace(is_checked, true) && !self.mail.kinds.contains_key(kind) {
+                unhandled.push(kind.clone());
+            }
+        }
+        unhandled
+    }
+
     fn next_letter(&mut self) -> Option<(Signal<Delivery>, Delivery)> {
         while let Some((first, player)) = self.mail.next.pop_first() {
             // The profile may have left, with its inbox, since this was noted.
@@ -122,6 +134,12 @@ fn deliver_within_allowance(cx: &mut Cx<DataDriver>) {
 
 /// Leaves the letters that still wait to a job, which has the tick's budget.
 pub(super) fn begin_tick(cx: &mut Cx<DataDriver>) {
+    // It is no fault, since another server's build may have the handler.
+    for kind in cx.take_unhandled_kinds() {
+        log::warn(format_args!(
+            "the letter `{kind}` was sent, but nothing here applies it, so it waits; use `on_letter`"
+        ));
+    }
     cx.mail.renew_allowance();
     let is_queued = Rc::strong_count(&cx.mail.job) > 1;
     if is_queued || (cx.mail.next.is_empty() && !cx.mail.has_more) {
@@ -160,4 +178,29 @@ fn deliver_one(cx: &mut Cx<DataDriver>) -> Option<usize> {
         cx.emit(&mailbox, &delivery);
     }
     Some(size)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::part::seal_letter;
+
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Gift<const IS_HANDLED: bool>;
+
+    impl<const IS_HANDLED: bool> Letter for Gift<IS_HANDLED> {
+        const NAME: &'static str = if IS_HANDLED { "handled" } else { "forgotten" };
+    }
+
+    #[test]
+    fn a_letter_that_nothing_here_applies_is_named_once() -> ServiceResult {
+        let mut driver = DataDriver::in_memory();
+        driver.add_mailbox::<Gift<true>>()?;
+        for expected in [&["forgotten"][..], &[]] {
+            driver.add_letter(seal_letter("red".into(), &Gift::<true>)?)?;
+            driver.add_letter(seal_letter("red".into(), &Gift::<false>)?)?;
+            assert_eq!(driver.take_unhandled_kinds(), expected);
+        }
+        Ok(())
+    }
 }
