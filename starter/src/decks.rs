@@ -1,29 +1,28 @@
-//! What is saved: a player's five cards, and their wins.
+//! Deals each new player five cards, and counts their wins.
 
 use playkernel::prelude::*;
 use playkernel_data::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use crate::facts::{Deck, DeckChanged, Table};
+use crate::facts::{Deck, DeckChanged, DuelWon, RANKS};
+
+const DECK_SIZE: usize = 5;
+
+/// A win goes by letter, since the winner may be offline when the duel is decided.
+#[derive(Serialize, Deserialize, Letter)]
+#[letter("win")]
+struct Win;
 
 pub struct DeckService;
 
 impl DeckService {
-    fn deal(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
-        if io.sessions.part::<Deck>(loaded.session)?.cards.is_empty() {
-            let deck = io.sessions.part_mut::<Deck>(loaded.session)?;
-            for _ in 0..5 {
-                deck.cards.push(fastrand::u8(1..=13));
-            }
+    fn deal(&mut self, io: &mut Io, &ProfileLoaded { session, .. }: &ProfileLoaded) -> ServiceResult {
+        while io.sessions.part::<Deck>(session)?.cards.len() < DECK_SIZE {
+            let card = io.dice.range(RANKS);
+            io.sessions.part_mut::<Deck>(session)?.cards.push(card);
         }
-        io.out.post(DeckChanged(loaded.session));
-        Ok(())
-    }
-
-    fn count_win(&mut self, io: &mut Io, table: &Table) -> ServiceResult {
-        if let Some(winner) = table.winner {
-            io.sessions.part_mut::<Deck>(winner)?.wins += 1;
-            io.out.post(DeckChanged(winner));
-        }
+        let deck = io.sessions.part::<Deck>(session)?.clone();
+        io.out.post_remote(DeckChanged { session, deck });
         Ok(())
     }
 }
@@ -36,7 +35,13 @@ impl Service for DeckService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.declare::<Deck>()?;
         cx.on_reached(Self::deal);
-        cx.on(Self::count_win);
+        cx.subscribe(|cx, won: &DuelWon| -> ServiceResult { Ok(cx.send_letter(&won.0, &Win)?) });
+        cx.on_letter(|_, transaction, out, mail: Mail<Win>| {
+            let deck = transaction.part::<Deck>(mail.session)?;
+            deck.wins += 1;
+            out.post_remote(DeckChanged { session: mail.session, deck: deck.clone() });
+            Ok(())
+        })?;
         Ok(())
     }
 }

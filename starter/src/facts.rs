@@ -5,9 +5,34 @@ use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// From 1 to 13. The higher takes the trick.
+/// The higher card takes the trick.
 pub type Card = u8;
+pub const RANKS: std::ops::RangeInclusive<Card> = 1..=13;
 
+/// Everything that crosses the network, and who gets it.
+pub fn bridge() -> Bridge {
+    Bridge::default()
+        .forward_to(|changed: &DeckChanged| changed.session)
+        .retain(|row: &Row| match row.listing {
+            Some(_) => Keep::Latest(row.player.to_string()),
+            None => Keep::Forget(row.player.to_string()),
+        })
+        .forward_to(|table: &Table| table.session)
+        .forward_to_player(|left: &DuelLeft| &left.0)
+        .forward_to_player(|changed: &OfferChanged| &changed.recipient)
+        .intent::<Rename>()
+        .intent::<FindDuel>()
+        .intent::<StopWaiting>()
+        .intent::<Play>()
+        .intent::<LeaveDuel>()
+        .query::<Propose>()
+        .intent::<Accept>()
+        .intent::<Cancel>()
+}
+
+// Decks
+
+/// This is saved, so a change to its fields needs a migration.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Part)]
 #[part("deck")]
 pub struct Deck {
@@ -15,80 +40,164 @@ pub struct Deck {
     pub wins: u32,
 }
 
+/// A deck is its owner's hand in a duel, so nobody else is sent this.
 #[derive(Debug, Serialize, Topic)]
 #[topic("Deck.Changed")]
-pub struct DeckChanged(#[session] pub SessionId);
+pub struct DeckChanged {
+    #[session]
+    pub session: SessionId,
+    pub deck: Deck,
+}
 
-/// A row of the lobby. With no deck, the player has left.
+// The lobby
+
+/// With no listing, the player has left.
 #[derive(Debug, Serialize, Topic)]
 #[topic("Lobby.Row")]
 pub struct Row {
     pub player: PlayerId,
-    pub deck: Option<Deck>,
+    pub listing: Option<Listing>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    pub name: String,
+    pub wins: u32,
+    pub is_waiting: bool,
+    pub is_in_duel: bool,
+    pub is_away: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, Command)]
-#[command("Lobby.FindDuel")]
+#[command("Lobby.Rename", per_second = 2)]
+pub struct Rename(pub String);
+
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Lobby.FindDuel", per_second = 2)]
 pub struct FindDuel;
+
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Lobby.StopWaiting", per_second = 2)]
+pub struct StopWaiting;
 
 #[derive(Debug, Serialize, Topic)]
 #[topic("Lobby.Paired")]
-pub struct Paired(pub [SessionId; 2]);
-
-#[derive(Debug, Serialize, Deserialize, Command)]
-#[command("Duel.Play")]
-pub struct Play(pub Card);
-
-/// A duel as it stands. Only its two players get it.
-#[derive(Clone, Debug, Serialize, Topic)]
-#[topic("Duel.Table")]
-pub struct Table {
-    #[scope]
-    pub duel: ScopeId,
-    pub seats: [SessionId; 2],
-    pub hands: [Vec<Card>; 2],
-    pub tricks: [u8; 2],
-    /// The card that the player to move must beat.
-    pub led: Option<Card>,
-    pub turn: usize,
-    pub winner: Option<SessionId>,
+pub struct Paired {
+    pub sessions: [SessionId; 2],
+    pub names: [String; 2],
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, Command)]
-#[command("Trade.Offer", per_second = 2)]
-pub struct Offer {
+// Duels
+
+/// It names the turn, so that a late or doubled click cannot play the next one.
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Duel.Play")]
+pub struct Play {
+    pub turn: u32,
+    pub card: Card,
+}
+
+/// Before the duel is decided, this forfeits it.
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Duel.Leave")]
+pub struct LeaveDuel;
+
+/// What one player sees of their duel.
+#[derive(Debug, Serialize, Topic)]
+#[topic("Duel.Table")]
+pub struct Table {
+    #[session]
+    pub session: SessionId,
+    pub seat: usize,
+    pub hand: Vec<Card>,
+    pub opponent_hand_size: usize,
+    pub is_opponent_away: bool,
+    pub seconds_left: f32,
+    pub board: Board,
+}
+
+/// What both players may know. Each pair is in the order of the seats.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Board {
+    pub names: [String; 2],
+    pub tricks: [u8; 2],
+    /// How many cards have been played.
+    pub turn: u32,
+    pub seat_to_play: usize,
+    /// The card that the player to move must beat.
+    pub led: Option<Card>,
+    pub last_trick: Option<[Card; 2]>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Outcome {
+    pub winner: usize,
+    pub reason: WinReason,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub enum WinReason {
+    Tricks,
+    OpponentQuit,
+    OpponentStayedAway,
+}
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Duel.Won")]
+pub struct DuelWon(pub PlayerId);
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Duel.Left")]
+pub struct DuelLeft(pub PlayerId);
+
+// Trades
+
+/// Asked before a player's cards are offered or moved. Any service may refuse.
+#[derive(Hook)]
+#[hook("Trade.MayTrade")]
+pub struct MayTrade(pub PlayerId);
+
+/// Its answer is the new offer's id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Query)]
+#[query("Trade.Propose", answer = u32, per_second = 2)]
+pub struct Propose {
     pub to: PlayerId,
     pub give: Card,
     pub want: Card,
 }
 
+/// An id is never used for other terms, so an offer cannot change before it is accepted.
+#[derive(Clone, Debug, Serialize)]
+pub struct Offer {
+    pub id: u32,
+    pub from: PlayerId,
+    pub terms: Propose,
+}
+
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Trade.Accept")]
+pub struct Accept(pub u32);
+
+/// Withdraws an offer that the player made, or declines one that they got.
+#[derive(Debug, Serialize, Deserialize, Command)]
+#[command("Trade.Cancel")]
+pub struct Cancel(pub u32);
+
 #[derive(Debug, Serialize, Topic)]
-#[topic("Trade.Offered")]
-pub struct Offered {
-    pub from: PlayerId,
+#[topic("Trade.Changed")]
+pub struct OfferChanged {
+    pub recipient: PlayerId,
     pub offer: Offer,
+    pub state: OfferState,
 }
 
-/// It repeats the terms, so that a changed offer cannot be accepted by mistake.
-#[derive(Debug, Serialize, Deserialize, Query)]
-#[query("Trade.Accept", answer = Vec<Card>)]
-pub struct Accept {
-    pub from: PlayerId,
-    pub give: Card,
-    pub want: Card,
-}
-
-/// Everything that crosses the network.
-pub fn bridge() -> Bridge {
-    Bridge::default()
-        .retain(|row: &Row| match row.deck {
-            Some(_) => Keep::Latest(row.player.to_string()),
-            None => Keep::Forget(row.player.to_string()),
-        })
-        .forward::<Table>()
-        .forward_to_player(|offered: &Offered| &offered.offer.to)
-        .intent::<FindDuel>()
-        .intent::<Play>()
-        .intent::<Offer>()
-        .query::<Accept>()
+#[derive(Clone, Copy, Debug, Serialize)]
+pub enum OfferState {
+    Open,
+    Accepted,
+    Declined,
+    Withdrawn,
+    /// Its card has gone, or one of its players has.
+    Lapsed,
 }

@@ -21,15 +21,20 @@ fn game(data: DataDriver, bridge: Bridge) -> KernelBuilder {
         .service(bridge)
         .service(decks::DeckService)
         .service(lobby::LobbyService::default())
-        .service(duels::DuelService)
-        .service(trades::TradeService)
+        .service(duels::DuelService::default())
+        .service(trades::TradeService::default())
 }
 
 fn main() -> ServiceResult {
     let bridge = facts::bridge()
         .guests()
         .page("/", include_str!("../web/index.html"))
-        .page("/main.js", include_str!("../web/main.js"));
+        .page("/style.css", include_str!("../web/style.css"))
+        .page("/main.js", include_str!("../web/main.js"))
+        .page("/dom.js", include_str!("../web/dom.js"))
+        .page("/lobby.js", include_str!("../web/lobby.js"))
+        .page("/duel.js", include_str!("../web/duel.js"))
+        .page("/trades.js", include_str!("../web/trades.js"));
     let mut kernel = game(DataDriver::default(), bridge).service(Inspector::default()).boot()?;
     if let Some(address) = kernel.service().and_then(Bridge::address) {
         println!("Play at http://{address}/");

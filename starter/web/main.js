@@ -1,56 +1,60 @@
+// Connects, and says how the connection stands. The client comes back from stalls, cuts and restarts by itself.
+
 import { connect } from "/playkernel.js";
 
-const show = (id, ...children) => document.getElementById(id).replaceChildren(...children);
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const button = (textContent, onclick, ariaPressed) => make("button", { textContent, onclick, ariaPressed });
-const complain = (cause) => show("notice", cause?.message ?? "");
-const nameOf = (player) => (player === client.player ? "You" : player.slice(0, 12));
+import { byId, explain, notify, notifyBriefly, show } from "./dom.js";
+import { resetDuel, startDuel } from "./duel.js";
+import { resetLobby, startLobby } from "./lobby.js";
+import { resetTrades, startTrades } from "./trades.js";
 
-localStorage.guest ??= crypto.getRandomValues(new Uint32Array(6)).join("-");
-const client = connect(`${location.origin.replace("http", "ws")}/ws`, {
-  guest: localStorage.guest,
-  onStatus: (_, cause) => complain(cause),
-  onRefused: complain,
-});
+const STATUS_LABELS = {
+  connecting: "Connecting…",
+  open: "Online",
+  stalled: "Connection stalled…",
+  resuming: "Reconnecting…",
+  rejoining: "Rejoining…",
+  closed: "Disconnected",
+};
 
-const decks = new Map();
-let give;
+/** Why the last session ended, once one has. */
+let lastGoodbye;
 
-function showLobby() {
-  const rows = Array.from(decks, ([player, { cards, wins }]) => {
-    const isMine = player === client.player;
-    const choose = (card) => {
-      if (isMine) give = card;
-      else if (give) client.publish("Trade.Offer", { to: player, give, want: card });
-      showLobby();
-    };
-    const row = make("div", { className: isMine ? "mine" : "theirs", textContent: `${nameOf(player)}, ${wins} won:` });
-    row.append(...cards.map((card) => button(card, () => choose(card), isMine && card === give)));
-    return row;
-  });
-  show("lobby", ...rows);
+function showStatus(status, cause) {
+  byId("connection").dataset.status = status;
+  show("connection", STATUS_LABELS[status]);
+  // With no session, a click would go nowhere. In a stall it is kept, and arrives late.
+  const hasSession = status !== "rejoining" && status !== "closed";
+  byId("game").inert = !hasSession;
+  if (!hasSession) byId("trade").close();
+
+  if (status === "rejoining") {
+    lastGoodbye = cause;
+    notify("The server can't be reached. Your deck is saved.");
+  } else if (status === "closed" && cause.code === "replaced") {
+    notify("You opened the game in another tab, and it goes on there. Reload to play here.");
+  } else if (status === "closed") {
+    notify(`Disconnected: ${cause.message}. Reload to try again.`);
+  }
 }
 
-client.subscribe("Lobby.Row", ({ player, deck }) => {
-  if (deck) decks.set(player, deck);
-  else decks.delete(player);
-  showLobby();
-});
+/** Each session is sent all that it needs, so forget what the last one knew. */
+function reset() {
+  resetLobby();
+  resetDuel();
+  resetTrades();
+  if (lastGoodbye) {
+    // A server that crashed said no goodbye, so that looks the same as a long absence.
+    const doubt = lastGoodbye.code === "shutdown" ? "" : ", or you were away too long";
+    // If a duel has kept our seat, its table clears this.
+    notify(`The server restarted${doubt}. You are back in the lobby with your saved deck.`);
+  }
+}
 
-client.subscribe("Trade.Offered", ({ from, offer }) => {
-  const accept = () => client.ask("Trade.Accept", { from, give: offer.give, want: offer.want }).then(() => show("offer"), complain);
-  show("offer", `${nameOf(from)} offers a ${offer.give} for your ${offer.want}.`, button("Accept", accept));
+const client = connect({
+  onStatus: showStatus,
+  onReset: reset,
+  onRefused: (refusal) => notifyBriefly(explain(refusal)),
 });
-
-client.subscribe("Duel.Table", ({ seats, hands, tricks, led, turn, winner }) => {
-  const me = seats.indexOf(client.session);
-  const move = turn !== me ? "Their turn." : led ? `Your turn: beat the ${led}.` : "Your turn: lead.";
-  complain();
-  show("table", `${tricks[me]} to ${tricks[1 - me]}. `, winner ? (winner === client.session ? "You win!" : "You lose.") : move);
-  show("hand", ...(winner ? [] : hands[me]).map((card) => button(card, () => client.publish("Duel.Play", card))));
-});
-
-document.getElementById("find").addEventListener("click", () => {
-  client.publish("Lobby.FindDuel", null);
-  show("table", "Waiting for another player. A private window is one.");
-});
+startLobby(client);
+startDuel(client);
+startTrades(client);
