@@ -211,6 +211,16 @@ test("a six-second stall and a cut are shown on both pages, and forfeit nothing"
   await shows(blue, "#detail", "took three tricks");
 });
 
+test("a player who stays away forfeits, and both pages say why", async (t) => {
+  const { relay, red, blue } = await startTwoPlayers(t);
+  await startDuel(red, blue);
+  relay.cut();
+  await blue.getByText("They were away too long, and so forfeit.").waitFor({ timeout: 120_000 });
+  relay.restore();
+  await shows(red, "#notice", "you were away too long");
+  assert.equal(await red.isVisible("#duel"), false);
+});
+
 test("a restart brings each page back to the lobby with its deck, and says so", async (t) => {
   const { red, blue, restart } = await startTwoPlayers(t);
   const decks = new Map();
