@@ -2,7 +2,10 @@
 //!
 //! A new socket waits for a place, and is never refused one. It takes that of an idle socket, or else of the one that
 //! has been silent for longest, once that has had a fair time to speak. So silent sockets keep nobody out, and a crowd
-//! of honest clients queues in the system's backlog and does not push its own members out.
+//! of honest clients queues in the system's backlog.
+//!
+//! A silent socket may only be slow. So one that gives way is parked in the room of a player who is not there, and is
+//! closed only when there is no such room.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -10,15 +13,20 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use playkernel::Limit;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
 use super::lock::lock;
+use crate::settings::BridgeSettings;
+
+const LONGEST_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
     /// The server waits for the client.
     Silent,
+    /// The server waits for the rest of a body. That takes memory, so it is never parked.
+    Uploading,
     /// It is kept alive between HTTP requests, so closing it refuses nobody.
     Idle,
     /// The client waits for the server, as while its token is checked. It keeps its place.
@@ -33,6 +41,9 @@ pub(super) struct Handshakes {
     capacity: usize,
     /// How long a silent socket keeps its place, however many others wait.
     patience: Duration,
+    /// For the sockets that have said who they are. It has `capacity` more permits than there may be players, since only
+    /// the kernel can tell a second login from one player too many.
+    identified: Arc<Semaphore>,
     evictions: Limit,
 }
 
@@ -41,21 +52,28 @@ struct Places {
     taken: HashMap<u64, Place>,
     /// Those that can be evicted, by the time from which they can.
     evictable: BTreeSet<(Instant, u64)>,
+    /// Those that have given way and are still open, in the same order. They do not count against the capacity.
+    parked: BTreeSet<(Instant, u64)>,
     last_id: u64,
     is_closing: bool,
 }
 
 struct Place {
     evictable_at: Option<Instant>,
-    is_idle: bool,
+    phase: Phase,
     waker: Option<Waker>,
 }
 
 impl Places {
+    fn count(&self) -> usize {
+        self.taken.len() - self.parked.len()
+    }
+
     fn remove(&mut self, id: u64) -> Option<Place> {
         let place = self.taken.remove(&id)?;
         if let Some(evictable_at) = place.evictable_at {
             self.evictable.remove(&(evictable_at, id));
+            self.parked.remove(&(evictable_at, id));
         }
         Some(place)
     }
@@ -66,12 +84,22 @@ impl Places {
         }
     }
 
-    /// Evicts until `keep` places are left, or until nobody can be evicted yet.
-    fn evict_down_to(&mut self, keep: usize) {
+    /// Frees places until `keep` are left or nobody has to give way yet, and leaves `max_parked` parked at most.
+    fn make_way(&mut self, keep: usize, max_parked: usize) {
         let now = Instant::now();
-        while self.taken.len() > keep
+        while self.count() > keep
             && let Some(&(evictable_at, id)) = self.evictable.first()
             && evictable_at <= now
+        {
+            if self.taken[&id].phase == Phase::Silent {
+                self.evictable.pop_first();
+                self.parked.insert((evictable_at, id));
+            } else {
+                self.evict(id);
+            }
+        }
+        while self.parked.len() > max_parked
+            && let Some(&(_, id)) = self.parked.first()
         {
             self.evict(id);
         }
@@ -79,8 +107,17 @@ impl Places {
 }
 
 impl Handshakes {
-    pub(super) fn new(capacity: usize, patience: Duration, evictions: Limit) -> Self {
-        Self { places: Mutex::default(), changed: Notify::new(), capacity, patience, evictions }
+    pub(super) fn new(settings: &BridgeSettings, evictions: Limit) -> Self {
+        let capacity = settings.max_handshakes as usize;
+        let identified = capacity.saturating_add(settings.max_connections as usize);
+        Self {
+            places: Mutex::default(),
+            changed: Notify::new(),
+            capacity,
+            patience: LONGEST_PATIENCE.min(settings.handshake_time / 5),
+            identified: Arc::new(Semaphore::new(identified.min(Semaphore::MAX_PERMITS))),
+            evictions,
+        }
     }
 
     /// Waits for a place for a new socket. Only one task may call it.
@@ -88,8 +125,9 @@ impl Handshakes {
         loop {
             let next_chance = {
                 let mut places = lock(&self.places);
-                places.evict_down_to(self.capacity - 1);
-                if places.taken.len() < self.capacity {
+                let absent_players = self.identified.available_permits().saturating_sub(self.capacity);
+                places.make_way(self.capacity - 1, absent_players);
+                if places.count() < self.capacity {
                     break;
                 }
                 places.evictable.first().map(|&(evictable_at, _)| evictable_at)
@@ -109,14 +147,15 @@ impl Handshakes {
 
     /// Evicts all that can be, for when something other than places has run out.
     pub(super) fn evict_overdue(&self) {
-        lock(&self.places).evict_down_to(0);
+        lock(&self.places).make_way(0, 0);
     }
 
     /// Evicts each socket that is idle, now or later, so that none holds up the shutdown.
     pub(super) fn close(&self) {
         let mut places = lock(&self.places);
         places.is_closing = true;
-        let idle: Vec<u64> = places.taken.iter().filter(|(_, place)| place.is_idle).map(|(&id, _)| id).collect();
+        let idle: Vec<u64> =
+            places.taken.iter().filter(|(_, place)| place.phase == Phase::Idle).map(|(&id, _)| id).collect();
         for id in idle {
             places.evict(id);
         }
@@ -135,6 +174,11 @@ impl Handshake {
         self.phase
     }
 
+    /// Gives what a socket counts against once it has said who it is, if there is room. It can then drop this.
+    pub(super) fn try_identify(&self) -> Option<OwnedSemaphorePermit> {
+        self.all.identified.clone().try_acquire_owned().ok()
+    }
+
     /// Begins a phase afresh. A socket that was evicted, and has spoken before it noticed, gets a place back.
     pub(super) fn begin(&mut self, phase: Phase) {
         self.phase = phase;
@@ -145,10 +189,10 @@ impl Handshake {
             Phase::Elsewhere => return,
             Phase::Idle if places.is_closing => return,
             Phase::Idle => Some(Instant::now()),
-            Phase::Silent => Some(Instant::now() + self.all.patience),
+            Phase::Silent | Phase::Uploading => Some(Instant::now() + self.all.patience),
             Phase::Waiting => None,
         };
-        places.taken.insert(self.id, Place { evictable_at, is_idle: phase == Phase::Idle, waker: None });
+        places.taken.insert(self.id, Place { evictable_at, phase, waker: None });
         if let Some(evictable_at) = evictable_at {
             places.evictable.insert((evictable_at, self.id));
         }

@@ -37,8 +37,8 @@ pub(super) struct Listener {
     pub(super) proxies: Proxies,
     pub(super) addresses: AddressCounts,
     pub(super) handshakes: Arc<Handshakes>,
-    /// For the sockets that have said who they are.
-    pub(super) identified: Arc<Semaphore>,
+    /// For the bodies that are being read.
+    pub(super) uploads: Arc<Semaphore>,
     pub(super) downloads: Arc<Semaphore>,
     /// Tells the requests that still wait at the end of the shutdown that no answer will come.
     pub(super) giving_up: Notify,
@@ -111,7 +111,7 @@ impl Listener {
     fn connect(&self, upgraded: Upgraded<Box<dyn ByteStream>>, agreement: Agreement) -> SocketTask {
         let Agreement { format, address, began_at, handshake, address_permit } = agreement;
         let crowded = if address_permit.is_over_limit { Some(self.limits.per_address.clone()) } else { None };
-        let newcomer = Newcomer { handshake, identified: self.identified.clone(), crowded };
+        let newcomer = Newcomer { handshake, crowded };
         let stream = FrameStream::new(upgraded.stream, upgraded.unread, self.settings.max_frame_bytes);
         // The task puts its own waker here as soon as it runs.
         let io = Mutex::new(Some(SocketIo { stream, waker: Waker::noop().clone(), ending: None }));

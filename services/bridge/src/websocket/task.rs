@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use playkernel::Limit;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 use tungstenite::protocol::frame::coding::CloseCode;
 use tungstenite::{Error, Message};
@@ -40,8 +40,6 @@ pub(super) struct SocketTask {
 /// What a socket needs only until it has said who it is.
 pub(super) struct Newcomer {
     pub(super) handshake: Handshake,
-    /// What it counts against afterwards.
-    pub(super) identified: Arc<Semaphore>,
     /// The limit that its address is past, if it is. Then it may only resume, which takes up no more room.
     pub(super) crowded: Option<Limit>,
 }
@@ -89,7 +87,7 @@ impl SocketTask {
         let Some(newcomer) = &mut self.newcomer else { return Poll::Pending };
         let state = self.shared.lock().endpoint.state(self.socket.id);
         if matches!(state, Some(State::Joining | State::Open))
-            && let Ok(permit) = newcomer.identified.clone().try_acquire_owned()
+            && let Some(permit) = newcomer.handshake.try_identify()
         {
             self.permit = Some(permit);
             self.newcomer = None;

@@ -25,9 +25,6 @@ use crate::http::RouteTable;
 use crate::login::TokenChecker;
 use crate::settings::BridgeSettings;
 
-/// A silent socket keeps its place for a fifth of `handshake_time`, and never for longer than this.
-const LONGEST_PATIENCE: Duration = Duration::from_secs(60);
-
 pub(crate) struct Setup {
     pub(crate) rules: Rules,
     pub(crate) files: Files,
@@ -68,8 +65,6 @@ impl WebSocketTransport {
 
         let acceptor = Acceptor::new(cx, Visitors::Players);
         let limits = SocketLimits::new(cx, &setup.rules.limits, &acceptor);
-        let max_handshakes = settings.max_handshakes as usize;
-        let patience = LONGEST_PATIENCE.min(settings.handshake_time / 5);
         let mut check = None;
         if let Some(checker) = setup.checker {
             check = Some(checker.check);
@@ -85,9 +80,9 @@ impl WebSocketTransport {
             tls,
             proxies,
             addresses: AddressCounts::default(),
-            handshakes: Arc::new(Handshakes::new(max_handshakes, patience, limits.handshakes.clone())),
-            // More than `max_connections`, since only the kernel can tell a second login from one player too many.
-            identified: semaphore((settings.max_connections as usize).saturating_add(max_handshakes)),
+            handshakes: Arc::new(Handshakes::new(&settings, limits.handshakes.clone())),
+            // Only parked sockets that all begin to send at once can use these up.
+            uploads: semaphore((settings.max_handshakes as usize).saturating_mul(2)),
             downloads: semaphore(settings.max_downloads.get() as usize),
             giving_up: Notify::new(),
             tasks: Mutex::default(),

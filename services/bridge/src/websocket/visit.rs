@@ -182,12 +182,18 @@ impl<'a> Visit<'a> {
             limits.request_time.hit();
             Response::refusal(status, reason)
         };
+        let Ok(upload) = self.listener.uploads.try_acquire() else {
+            limits.handshakes.hit();
+            return Response::refusal(StatusCode::SERVICE_UNAVAILABLE, "too many requests are arriving; try again");
+        };
+        lock(&self.state).handshake.begin(Phase::Uploading);
         let body = match timeout(settings.request_time, read_body(body, routes.max_body_bytes)).await {
             Ok(Ok(body)) => body,
             Ok(Err(BodyError::TooLarge(_))) => return routes.refuse_large_body(),
             Ok(Err(broken)) => return Response::refusal(StatusCode::BAD_REQUEST, broken.to_string()),
             Err(_) => return too_slow(StatusCode::REQUEST_TIMEOUT, "the body took too long"),
         };
+        drop(upload);
         let submitted = match routes.submit(admitted, body) {
             Ok(submitted) => submitted,
             Err(refusal) => return *refusal,

@@ -36,9 +36,10 @@ async fn a_full_server_says_so_and_still_takes_a_resume_and_a_second_login() {
 
 #[tokio::test]
 async fn a_thousand_silent_sockets_keep_nobody_out_and_the_oldest_goes_first() {
-    let server = Server::with(BridgeSettings { handshake_time: PATIENCE, ..settings() });
+    let server = Server::with(BridgeSettings { max_connections: 1, handshake_time: PATIENCE, ..settings() });
     let mut silent = Vec::new();
-    for _ in 0..1000 {
+    // One more than `max_handshakes`, to fill the room of the player who is not there.
+    for _ in 0..1001 {
         silent.push(Wire::open(&server).await);
     }
     server.welcomed("red").await;
@@ -50,10 +51,34 @@ async fn a_thousand_silent_sockets_keep_nobody_out_and_the_oldest_goes_first() {
 }
 
 #[tokio::test]
+async fn while_there_is_room_for_players_a_slow_socket_gives_way_and_is_not_closed() {
+    let handshake_time = Duration::from_secs(30);
+    let server = Server::with(BridgeSettings { max_handshakes: 1, handshake_time, ..settings() });
+    let (mut slow, _) = tokio_tungstenite::connect_async(url(server.port)).await.unwrap();
+    server.welcomed("red").await;
+    slow.send(Message::text(r#"["hello", {"token": "blue"}]"#)).await.unwrap();
+    server.noted("+blue").await;
+    assert_eq!(hits(&server, "max_handshakes"), 0);
+}
+
+#[tokio::test]
+async fn a_body_that_has_stalled_is_closed_to_make_way() {
+    let request_time = 2 * PATIENCE;
+    let server = shop_server(BridgeSettings { max_handshakes: 1, request_time, ..settings() });
+    let mut stalled = Wire::open(&server).await;
+    stalled.send("POST /hook", &["Content-Length: 5", "Expect: 100-continue"]).await;
+    assert_eq!(stalled.head().await.status, 100);
+    server.welcomed("red").await;
+    assert_eq!(stalled.closed().await, 0);
+    assert_eq!(server.turned_away("max_handshakes").await, 1);
+}
+
+#[tokio::test]
 async fn a_websocket_with_no_hello_makes_way_too() {
     let handshake_time = Duration::from_secs(20);
-    let server = Server::with(BridgeSettings { max_handshakes: 1, handshake_time, ..settings() });
+    let server = Server::with(BridgeSettings { max_handshakes: 1, max_connections: 1, handshake_time, ..settings() });
     let (mut silent, _) = tokio_tungstenite::connect_async(url(server.port)).await.unwrap();
+    let _second = Wire::open(&server).await;
     server.welcomed("red").await;
     assert_eq!(server.turned_away("max_handshakes").await, 1);
     assert!(silent.next().await.unwrap().is_err());
@@ -92,11 +117,12 @@ async fn a_socket_whose_token_is_being_checked_keeps_its_place() {
             Ok(token.into())
         }
     };
-    let settings = BridgeSettings { max_handshakes: 2, handshake_time: Duration::from_secs(20), ..settings() };
+    let handshake_time = Duration::from_secs(20);
+    let settings = BridgeSettings { max_handshakes: 2, max_connections: 1, handshake_time, ..settings() };
     let server = Server::custom(settings, |builder| builder.service(offering(Bridge::default().check(check))));
     let mut oldest = server.raw(json!({"token": "red"})).await;
     let mut silent = Wire::open(&server).await;
-    let _newest = Wire::open(&server).await;
+    let _newer = [Wire::open(&server).await, Wire::open(&server).await];
     assert_eq!(silent.closed().await, 0);
     gate.add_permits(1);
     assert_eq!(oldest.next().await[0], "welcome");
