@@ -41,8 +41,8 @@ pub(super) struct Handshakes {
     capacity: usize,
     /// How long a silent socket keeps its place, however many others wait.
     patience: Duration,
-    /// For the sockets that have said who they are. It has `capacity` more permits than there may be players, since only
-    /// the kernel can tell a second login from one player too many.
+    /// For the sockets that have said who they are. It has `capacity` more permits than there may be players, since
+    /// only the kernel can tell a second login from one player too many.
     identified: Arc<Semaphore>,
     evictions: Limit,
 }
