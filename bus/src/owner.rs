@@ -77,7 +77,6 @@ macro_rules! owner_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        #[serde(transparent)]
         pub struct $name($crate::Owner);
 
         impl $name {

@@ -142,23 +142,31 @@ impl Data {
     }
 }
 
-/// A type that may not be a session's scratch data.
-pub(crate) struct Reservation {
+/// A type that may not be a session's scratch data. A derive can enter one in a list that the linker gathers.
+#[derive(Clone, Copy)]
+pub struct Reservation {
     type_id: TypeId,
     mend: &'static str,
 }
 
+inventory::collect!(Reservation);
+
 impl Reservation {
-    pub(crate) fn of<T: 'static>(mend: &'static str) -> Self {
+    /// Reserves `T`. `mend` says how to reach it instead.
+    pub const fn of<T: 'static>(mend: &'static str) -> Self {
         Self { type_id: TypeId::of::<T>(), mend }
     }
 }
 
 /// The reserved types. Every session's data shares one list.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Reservations(Rc<RefCell<Vec<Reservation>>>);
 
 impl Reservations {
+    pub(crate) fn gather() -> Self {
+        Self(Rc::new(RefCell::new(inventory::iter::<Reservation>().copied().collect())))
+    }
+
     pub(crate) fn add(&self, reservation: Reservation) {
         self.0.borrow_mut().push(reservation);
     }

@@ -7,7 +7,14 @@ use syn::{DeriveInput, Error, Expr, Result};
 use crate::declaration::{self, implement, value};
 
 pub(crate) fn part(input: &DeriveInput) -> Result<TokenStream> {
-    Ok(implement(input, quote!(::playkernel_data::Part), items(input, "part", "wallet")?))
+    let mut output = implement(input, quote!(::playkernel_data::Part), items(input, "part", "wallet")?);
+    // So that it is refused as scratch data even if nothing declares it. A generic type has no one entry to give.
+    if input.generics.params.is_empty() {
+        let ident = &input.ident;
+        let mend = "it is a saved part, so reach it with `part` or `part_mut`, after `cx.declare` in a `start`";
+        output.extend(quote! { ::playkernel::ext::submit! { ::playkernel::ext::Reservation::of::<#ident>(#mend) } });
+    }
+    Ok(output)
 }
 
 pub(crate) fn letter(input: &DeriveInput) -> Result<TokenStream> {

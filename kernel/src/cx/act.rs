@@ -26,12 +26,16 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Publishes here, then hands the fact to each net bridge.
     pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
-        self.turn.publish_remote(fact);
+        if self.may_send(T::NAME, fact.scope()) {
+            self.turn.publish_remote(fact);
+        }
     }
 
     /// Publishes here under a name made at run time, then hands the fact to each net bridge.
     pub fn publish_remote_named<P: Payload>(&mut self, name: &str, payload: &P) {
-        self.turn.publish_remote_named(name, payload);
+        if self.may_send(name, None) {
+            self.turn.publish_remote_named(name, payload);
+        }
     }
 
     /// Queues a fact for the end of the turn. Every listener hears the present fact before any hears this one.
@@ -42,7 +46,9 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Queues a fact for the end of the turn: for this server's listeners, and then for each net bridge.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
-        self.io().out.post_remote(fact);
+        if self.may_send(T::NAME, fact.scope()) {
+            self.io().out.post_remote(fact);
+        }
     }
 
     /// Runs `work` later in this turn, once the facts and session changes now waiting have been heard.

@@ -123,6 +123,19 @@ impl<S: 'static> Cx<'_, S> {
         }
     }
 
+    /// `cx.during(room).post_remote(…)` reads as if only the room got the fact, so it is sent only where that is true.
+    #[inline(always)]
+    pub(super) fn may_send(&mut self, topic: &str, scope: Option<ScopeId>) -> bool {
+        let Bindings { session, scope: bound } = self.bindings;
+        if session.is_none() && (bound.is_none() || bound == scope) {
+            return true;
+        }
+        let message = "`during` does not choose who gets a fact, so this one was not sent; remove it, and give the fact \
+                       a `#[scope]` field or mark it with `forward_to`";
+        self.turn.outbox().fault(FaultKind::Misuse, topic, message.to_owned());
+        false
+    }
+
     pub(crate) fn refuse_modifiers(&mut self, target: &str) {
         self.refuse_priority(target);
         self.refuse_once(target);

@@ -13,4 +13,6 @@ pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch};
 #[doc(hidden)]
 pub use playkernel_bus::{ScopedType, submit};
 
+#[doc(hidden)]
+pub use crate::data::Reservation;
 pub use crate::outside::{Inlet, InletError};

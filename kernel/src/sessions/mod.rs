@@ -65,7 +65,7 @@ impl Sessions {
             by_player: HashMap::new(),
             limit,
             required: Vec::new(),
-            reserved: Reservations::default(),
+            reserved: Reservations::gather(),
             milestones: Milestones::default(),
         }
     }

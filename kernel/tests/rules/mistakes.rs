@@ -202,3 +202,23 @@ fn every_scratch_route_to_a_reserved_type_is_refused_with_the_mend() {
         assert_eq!(game.sessions().get::<u32>(session), Ok(&mut 0));
     }
 }
+
+#[test]
+fn a_fact_that_is_sent_through_during_goes_only_if_it_is_that_scopes_own() {
+    #[derive(Debug, serde::Serialize, Topic)]
+    #[topic("Room.Said")]
+    struct Said(#[scope] Option<ScopeId>);
+
+    let mut game = TestKernel::boot(Kernel::builder()).unwrap();
+    let red = game.start_session("red").unwrap();
+    let room = game.create_scope().unwrap();
+    game.probe(|cx| {
+        cx.during(room).post_remote(Said(Some(room)));
+        cx.during(room).post_remote(Said(None));
+        cx.during(red).publish_remote(&Said(None));
+    });
+    assert_eq!(game.count::<Said>(), 1);
+    let faults = game.take_faults();
+    assert_eq!(faults.len(), 2);
+    assert!(faults.iter().all(|fault| fault.message.contains("`during` does not choose who gets a fact")));
+}

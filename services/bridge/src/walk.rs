@@ -4,11 +4,23 @@ use serde::ser::{self, Serialize, Serializer};
 
 /// What a walk looks for.
 pub(crate) trait Search: Copy {
-    /// Looks at a field, an element, or what an `Option` or a newtype holds.
+    /// Looks at a field or an element.
     fn visit<T: Serialize + ?Sized>(self, value: &T) -> Walked;
 
+    /// Looks at what an `Option` holds.
+    fn visit_some<T: Serialize + ?Sized>(self, value: &T) -> Walked {
+        self.visit(value)
+    }
+
+    /// Looks at what the newtype with this name holds.
+    fn visit_newtype<T: Serialize + ?Sized>(self, _name: &str, value: &T) -> Walked {
+        self.visit(value)
+    }
+
     /// Looks at a float.
-    fn visit_float(self, number: f64) -> Walked;
+    fn visit_float(self, _number: f64) -> Walked {
+        Ok(())
+    }
 }
 
 /// Shows a search each thing that is directly inside a value.
@@ -20,6 +32,8 @@ pub(crate) struct Walk<S>(pub(crate) S);
 pub(crate) enum Stop {
     #[error("it was found")]
     Found,
+    #[error("it is not here")]
+    Elsewhere,
     #[error("the value cannot be encoded")]
     Unencodable,
 }
@@ -50,7 +64,7 @@ pub(crate) fn check_finite(value: &impl Serialize) -> Result<(), &'static str> {
     match NotFinite.visit(value) {
         Ok(()) => Ok(()),
         Err(Stop::Found) => Err("a number is NaN or infinite"),
-        Err(Stop::Unencodable) => Err("the server could not check this"),
+        Err(Stop::Elsewhere | Stop::Unencodable) => Err("the server could not check this"),
     }
 }
 
@@ -63,12 +77,6 @@ macro_rules! accept {
 macro_rules! open {
     ($($method:ident($($argument:ty),*))*) => {
         $(fn $method(self, $(_: $argument),*) -> Walked<Self> { Ok(self) })*
-    };
-}
-
-macro_rules! look_inside {
-    ($($method:ident($($argument:ty),*))*) => {
-        $(fn $method<T: Serialize + ?Sized>(self, $(_: $argument,)* value: &T) -> Walked { self.0.visit(value) })*
     };
 }
 
@@ -123,5 +131,16 @@ impl<S: Search> Serializer for Walk<S> {
         serialize_tuple_struct(&str, usize) serialize_tuple_variant(&str, u32, &str, usize)
         serialize_struct(&str, usize) serialize_struct_variant(&str, u32, &str, usize)
     }
-    look_inside! { serialize_some() serialize_newtype_struct(&str) serialize_newtype_variant(&str, u32, &str) }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Walked {
+        self.0.visit_some(value)
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Walked {
+        self.0.visit_newtype(name, value)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, _: &str, value: &T) -> Walked {
+        self.0.visit(value)
+    }
 }

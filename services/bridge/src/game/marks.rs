@@ -1,7 +1,5 @@
 //! Which facts may leave the server, and for whom.
 
-use std::any::type_name;
-
 use foldhash::HashMap;
 use playkernel::{Event, Io, NameError, Payload, ScopeId, ServiceResult, SessionId, Sessions, Topic, name};
 use serde::Serialize;
@@ -65,7 +63,7 @@ impl Marks {
     ) -> Result<(), String> {
         self.add(move |fact: &T, _| {
             if privacy == Privacy::Refuse {
-                check_is_public(fact)?;
+                check_is_public(fact, fact.session_key().is_some(), fact.scope())?;
             }
             Ok(Audience::Shared { scope: fact.scope(), keep: keep.map(|keep| keep(fact)) })
         })
@@ -116,20 +114,22 @@ impl Marks {
         }
         let encode: Encode = |format, bytes, event| format.write(bytes, &("fact", event.topic(), event.payload()));
         if self.patterns.matches(event.topic()) {
-            if io.session_of(event).is_some() {
-                return Err(ABOUT_ONE_SESSION.into());
-            }
+            check_is_public(event.payload(), io.session_of(event).is_some(), event.scope())?;
             return Ok((Audience::Shared { scope: event.scope(), keep: None }, encode));
         }
         Ok((Audience::Nobody, encode))
     }
 }
 
-fn check_is_public<T: Topic>(fact: &T) -> Result<(), &'static str> {
-    if fact.session_key().is_some() {
+fn check_is_public<T: Serialize + ?Sized>(
+    fact: &T,
+    names_session: bool,
+    scope: Option<ScopeId>,
+) -> Result<(), &'static str> {
+    if names_session {
         return Err(ABOUT_ONE_SESSION);
     }
-    if fact.scope().is_none() && fact.serialize(Walk(ScopeField)) == Err(Stop::Found) {
+    if scope.is_none() && fact.serialize(Walk(ScopeField)) == Err(Stop::Found) {
         return Err(
             "it has a `ScopeId` that is not its scope, so it was not sent to everyone; put `#[scope]` on that \
                     field, or if all may see it mark it with `forward_public` or `retain_public`",
@@ -145,17 +145,30 @@ struct ScopeField;
 impl Search for ScopeField {
     #[inline]
     fn visit<T: Serialize + ?Sized>(self, value: &T) -> Walked {
-        // By name, since serde's types need not be `'static`.
-        if type_name::<T>() == type_name::<ScopeId>() {
-            return Err(Stop::Found);
+        match value.serialize(Walk(IsScope)) {
+            Err(Stop::Found) => Err(Stop::Found),
+            _ => Ok(()),
         }
-        if type_name::<T>() == type_name::<Option<ScopeId>>() {
-            return value.serialize(Walk(self));
-        }
-        Ok(())
+    }
+}
+
+/// Stops at once, with whether a value is a `ScopeId` or an `Option` that holds one.
+#[derive(Clone, Copy)]
+struct IsScope;
+
+impl Search for IsScope {
+    #[inline]
+    fn visit<T: Serialize + ?Sized>(self, _: &T) -> Walked {
+        Err(Stop::Elsewhere)
     }
 
-    fn visit_float(self, _: f64) -> Walked {
-        Ok(())
+    #[inline]
+    fn visit_some<T: Serialize + ?Sized>(self, value: &T) -> Walked {
+        value.serialize(Walk(self))
+    }
+
+    #[inline]
+    fn visit_newtype<T: Serialize + ?Sized>(self, name: &str, _: &T) -> Walked {
+        Err(if name == "ScopeId" { Stop::Found } else { Stop::Elsewhere })
     }
 }

@@ -67,6 +67,40 @@ fn a_fact_about_one_session_is_not_sent_to_everyone_for_being_in_a_marked_family
 }
 
 #[test]
+fn a_fact_with_an_unmarked_scope_is_not_sent_to_everyone_for_being_in_a_marked_family() -> ServiceResult {
+    #[derive(Debug, Serialize, Topic)]
+    #[topic("Game.Whisper")]
+    struct Whisper {
+        room: Option<ScopeId>,
+        rooms: Vec<ScopeId>,
+    }
+
+    let mut game = in_memory(Bridge::default().forward_named("Game.*"));
+    let outsider = game.join("outsider")?;
+    let room = game.create_scope()?;
+    game.publish_remote(&Whisper { room: Some(room), rooms: Vec::new() });
+    game.expect_fault("put `#[scope]` on that field")?;
+    game.expect_not_received::<Whisper>(outsider)?;
+    let directory = Whisper { room: None, rooms: vec![room] };
+    game.publish_remote(&directory);
+    game.expect_received(outsider, &directory)?;
+    game.finish()
+}
+
+#[test]
+fn a_part_that_nothing_declares_is_still_no_scratch_data() -> ServiceResult {
+    #[derive(Clone, Debug, Default, Serialize, Deserialize, playkernel_data::Part)]
+    #[part("purse")]
+    struct Purse(u32);
+
+    let mut game = in_memory(bridge());
+    let red = game.join("red")?;
+    let error = game.sessions().get::<Purse>(red).unwrap_err();
+    assert!(error.to_string().contains("after `cx.declare`"), "{error}");
+    game.finish()
+}
+
+#[test]
 fn a_derived_query_is_known_as_one_even_when_it_is_listed_as_an_intent() {
     #[derive(Debug, Serialize, serde::Deserialize, Query)]
     #[query("Game.Price", answer = u32)]
