@@ -52,7 +52,10 @@ struct Player {
 }
 
 async fn arrive(port: u16, player: &Player, totals: &RefCell<Totals>) -> Result<(Client, u64), ClientError> {
-    let mut client = Client::connect(format!("ws://127.0.0.1:{port}/ws"), Login::guest(&player.secret)).await?;
+    let mut login = Login::guest(&player.secret);
+    // A visit that is cut short must show.
+    login.rejoins = false;
+    let mut client = Client::connect(format!("ws://127.0.0.1:{port}/ws"), login).await?;
     loop {
         if let Notice::Fact { topic, payload } = client.next().await?
             && topic == "Career.Totals"

@@ -1,6 +1,7 @@
 //! The `bridge` group: what each message and each connection costs the server, beside Colyseus, `ws` and Bun.
 
 mod load;
+mod restart;
 mod rooms;
 mod server;
 
@@ -39,6 +40,9 @@ pub fn group() -> Group {
         }),
         trial("5,000 clients, 10 up and 20 down a second", "nothing lost", || {
             on(Server::start(Kind::Playkernel, 20), full_load)
+        }),
+        trial("5,000 clients come back after a restart", "all of them", || {
+            on(Server::start(Kind::Playkernel, 20), restart::all_come_back)
         }),
     ];
     Group { name: "bridge", races: rooms::races(), trials }

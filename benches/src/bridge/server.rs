@@ -19,6 +19,7 @@ pub enum Kind {
 pub struct Server {
     pub kind: Kind,
     pub port: u16,
+    command: Command,
     child: Child,
     output: Lines<BufReader<ChildStdout>>,
 }
@@ -40,9 +41,19 @@ impl Server {
         let mut command = Command::new(program);
         command.arg(argument).current_dir(peers).env("NODE_ENV", "production");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut server = Self { kind, port: 0, output: BufReader::new(child.stdout.take().unwrap()).lines(), child };
+        let output = BufReader::new(child.stdout.take().unwrap()).lines();
+        let mut server = Self { kind, port: 0, command, child, output };
         server.port = server.next_number() as u16;
         server
+    }
+
+    /// Kills our server, and starts another on its port.
+    pub fn restart(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+        self.child = self.command.env("PLAYKERNEL_BRIDGE_ADDRESS", format!("127.0.0.1:{}", self.port)).spawn().unwrap();
+        self.output = BufReader::new(self.child.stdout.take().unwrap()).lines();
+        assert_eq!(self.next_number(), u64::from(self.port));
     }
 
     pub fn tell(&mut self, command: impl std::fmt::Display) {

@@ -8,9 +8,14 @@ import { WebSocket } from "ws";
 const play = (guest) =>
   new Promise((resolve, reject) => {
     const client = connect(`ws://${process.argv[2]}/ws`, { guest, WebSocket, onRefused: reject, onStatus: (_, cause) => cause && reject(cause) });
-    client.subscribe("Duel.Table", ({ seats, hands, turn, winner }) => {
-      if (winner) resolve(winner === client.session);
-      else if (seats[turn] === client.session) client.publish("Duel.Play", hands[turn][0]);
+    let playedTurn;
+    client.subscribe("Duel.Table", ({ seat, hand, board }) => {
+      if (board.outcome) {
+        resolve(board.outcome.winner === seat);
+      } else if (board.seat_to_play === seat && board.turn !== playedTurn) {
+        playedTurn = board.turn;
+        client.publish("Duel.Play", { turn: board.turn, card: hand[0] });
+      }
     });
     client.publish("Lobby.FindDuel", null);
   });

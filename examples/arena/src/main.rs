@@ -23,7 +23,7 @@ use playkernel_inspector::Inspector;
 struct Arguments {
     #[arg(long, default_value_t = 7350)]
     port: u16,
-    /// Where to listen. Use 0.0.0.0 to let other machines in
+    /// Where to listen. Use 0.0.0.0 to let other machines in. With no certificate, that is only for a LAN
     #[arg(long, default_value = "127.0.0.1")]
     host: IpAddr,
     /// A RON file of settings. An `address` in its `bridge` section replaces --port and --host
@@ -64,7 +64,9 @@ fn main() -> ServiceResult {
         .page("/main.js", include_str!("../web/main.js"))
         .page("/draw.js", include_str!("../web/draw.js"))
         .into_service();
-    let listening = BridgeSettings { address: (arguments.host, arguments.port).into(), ..BridgeSettings::default() };
+    let address = (arguments.host, arguments.port).into();
+    let listening =
+        BridgeSettings { address, allow_plaintext: !arguments.host.is_loopback(), ..BridgeSettings::default() };
     let mut builder = game(DataDriver::default()).section(listening).service(bridge);
     if arguments.cluster {
         builder = builder.service(facts::cluster()).service(doors::DoorService::default());

@@ -12,7 +12,7 @@ use playkernel::{Closing, ServiceRegistered};
 use crate::command::{Command, Query};
 use crate::endpoint::{Limits, Listing, Rules, Whitelist};
 use crate::entrance::Entrance;
-use crate::game::{Keep, Marks, Privacy, Route, Router, WiringCheck};
+use crate::game::{Keep, Marks, Privacy, Route, Router, check_handlers_against};
 use crate::http::RouteTable;
 use crate::memory::MemoryTransport;
 use crate::settings::BridgeSettings;
@@ -57,8 +57,6 @@ struct Running {
     sockets: Option<WebSocketTransport>,
     /// Once this is there, it gets the output in place of the sockets.
     memory: Option<SharedMemory>,
-    /// There until every service has started.
-    wiring_check: Option<WiringCheck>,
 }
 
 impl Default for Bridge {
@@ -131,7 +129,7 @@ impl<Types> Bridge<Types> {
 
     /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.
     ///
-    /// Each fact goes to the members of its scope, or to everyone, even if it names a session.
+    /// Each fact goes to the members of its scope, or to everyone. One that looks private is not sent, and is a fault.
     #[must_use]
     pub fn forward_named(mut self, pattern: &str) -> Self {
         if let Err(error) = self.config.marks.add_pattern(pattern) {
@@ -236,7 +234,6 @@ pub(crate) fn open_memory<S: 'static>(cx: &mut Cx<S>, router: &Rc<Router<S>>, ru
 
 /// Sockets are taken only once every service has started, or a webhook could find its route missing.
 fn finish_boot(cx: &mut Cx<Bridge>) {
-    cx.running().wiring_check = None;
     let Some(accepting) = cx.running().sockets.as_mut().and_then(WebSocketTransport::accept) else { return };
     let accepting = cx.spawn_endless(accepting);
     if let Some(sockets) = &mut cx.running().sockets {
@@ -309,7 +306,7 @@ impl Service for Bridge {
             takes_tokens: entrance.checker.is_some(),
         };
         let marked_names = config.marks.names().to_vec();
-        let wiring_check = WiringCheck::begin(config.routes.iter().map(|route| (route.name, route.is_query)));
+        check_handlers_against(cx, config.routes.iter().map(|route| (route.name, route.is_query)));
         // Here and not in `start`, so that what any service's `start` retains is kept.
         let router = Router::attach(cx, &rules, config.routes, config.marks);
         let mut sockets = None;
@@ -320,15 +317,7 @@ impl Service for Bridge {
             let setup = Setup { rules: rules.clone(), files, routes: http_routes.clone(), checker, inlet };
             sockets = Some(WebSocketTransport::start(cx, setup)?);
         }
-        cx.running = Some(Running {
-            router,
-            rules,
-            marked_names,
-            http_routes,
-            sockets,
-            memory: None,
-            wiring_check: Some(wiring_check),
-        });
+        cx.running = Some(Running { router, rules, marked_names, http_routes, sockets, memory: None });
         Ok(())
     }
 
@@ -352,7 +341,6 @@ impl Service for Bridge {
     }
 
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.running().wiring_check = None;
         send_output(cx);
         if let Some(sockets) = cx.running().sockets.take() {
             cx.must_finish("saying goodbye to the clients", sockets.close(), |_, ()| {});

@@ -10,12 +10,16 @@ use futures_util::{FutureExt, SinkExt, StreamExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep_until};
 use tokio_tungstenite::tungstenite::http::StatusCode;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Error, Message, Utf8Bytes, error::ProtocolError};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
 use super::login::Login;
 use super::machine::{Action, MAX_WAITING, Machine};
 use crate::encoding::Format;
+
+/// tungstenite clears this much for each read, and its default is 128 KiB.
+const READ_BUFFER_BYTES: usize = 8 << 10;
 
 type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
 type Opening = Pin<Box<dyn Future<Output = Result<Stream, Error>> + Send>>;
@@ -145,14 +149,15 @@ impl Driver {
 
 async fn open(url: String, login: Login) -> Result<Stream, Error> {
     let request = ClientRequestBuilder::new(url.parse()?).with_sub_protocol(login.format.subprotocol());
+    let config = Some(WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES));
     let disable_nagle = true;
     #[cfg(feature = "tls")]
     let connecting = {
         let connector = login.tls.map(tokio_tungstenite::Connector::Rustls);
-        tokio_tungstenite::connect_async_tls_with_config(request, None, disable_nagle, connector)
+        tokio_tungstenite::connect_async_tls_with_config(request, config, disable_nagle, connector)
     };
     #[cfg(not(feature = "tls"))]
-    let connecting = tokio_tungstenite::connect_async_with_config(request, None, disable_nagle);
+    let connecting = tokio_tungstenite::connect_async_with_config(request, config, disable_nagle);
     let (stream, _response) = connecting.await?;
     Ok(stream)
 }

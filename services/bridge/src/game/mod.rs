@@ -21,4 +21,4 @@ pub use marks::Keep;
 pub(crate) use marks::{Marks, Privacy};
 pub use replies::{RateLimited, Rejected, Replies, SendError};
 pub(crate) use router::Router;
-pub(crate) use wiring_check::WiringCheck;
+pub(crate) use wiring_check::check_handlers_against;

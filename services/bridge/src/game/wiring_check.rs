@@ -1,8 +1,7 @@
 //! Compares each handler with the whitelist, and those that services add as they start with each other.
 
-use std::cell::RefCell;
 use std::panic::Location;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 use foldhash::HashMap;
 use playkernel::ext::{Infrastructure, Owner};
@@ -22,34 +21,17 @@ struct Known {
     added_at_boot: HashMap<Senders, Connection>,
 }
 
-thread_local! {
-    /// The whitelist of the bridge that is booting on this thread, until a handler takes it to the kernel.
-    static BOOTING: RefCell<Weak<Whitelist>> = const { RefCell::new(Weak::new()) };
-}
-
-/// A whitelist on its way to the kernel.
-pub(crate) struct WiringCheck(#[expect(dead_code, reason = "it keeps the thread's pointer alive")] Rc<Whitelist>);
-
-impl WiringCheck {
-    /// Offers `whitelist` to the first handler that is added while the result lives.
-    pub(crate) fn begin(whitelist: impl Iterator<Item = (&'static str, bool)>) -> Self {
-        let whitelist = Rc::new(whitelist.collect());
-        BOOTING.set(Rc::downgrade(&whitelist));
-        Self(whitelist)
-    }
-
-    /// Checks every handler from now on. `whitelist` has each command's name, and whether it is listed as a query.
-    pub(crate) fn install<S: 'static>(cx: &mut Cx<'_, S>, whitelist: impl Iterator<Item = (&'static str, bool)>) {
-        cx.extension::<Known>().whitelist = Some(whitelist.collect());
-    }
+/// Checks every handler from now on. `whitelist` has each command's name, and whether it is listed as a query.
+pub(crate) fn check_handlers_against<S: 'static>(
+    cx: &mut Cx<'_, S>,
+    whitelist: impl Iterator<Item = (&'static str, bool)>,
+) {
+    cx.extension::<Known>().whitelist = Some(whitelist.collect());
 }
 
 /// Checks a handler that has just been added. A mistake stops the boot, and after the boot is a fault.
 #[track_caller]
 pub(super) fn check_handler<S: 'static>(cx: &mut Cx<'_, S>, name: &'static str, handler: Connection, answers: bool) {
-    if let Some(whitelist) = BOOTING.take().upgrade() {
-        WiringCheck::install(cx, whitelist.iter().map(|(&name, &is_query)| (name, is_query)));
-    }
     let Some(handler) = cx.wire(handler) else { return };
     let Some(whitelist) = &cx.extension::<Known>().whitelist else { return };
     let here = handler.caller().location();

@@ -321,6 +321,7 @@ fn a_part_cannot_be_mistaken_for_scratch_data(world: &World) -> ServiceResult {
     let mut server = world.boot()?;
     let red = server.join("red")?;
     ensure!(server.kernel.sessions().get::<Wallet>(red).is_err_and(|error| error.to_string().contains("`part_mut`")));
-    ensure!(server.kernel.sessions().get::<Diary>(red).is_ok());
+    ensure!(server.kernel.sessions().get::<Diary>(red).is_err_and(|error| error.to_string().contains("`cx.declare`")));
+    ensure!(server.kernel.sessions().get::<u32>(red).is_ok());
     Ok(())
 }

@@ -5,13 +5,15 @@
 mod clients;
 mod game;
 mod network;
+#[cfg(feature = "test-node")]
+mod node;
 mod page;
 mod server;
 mod world;
 
 use std::time::Duration;
 
-use clients::{NewClient, Node};
+use clients::NewClient;
 use world::World;
 
 const STEP: Duration = Duration::from_millis(50);
@@ -41,8 +43,8 @@ fn the_rust_client_ends_up_playing_and_misses_nothing() {
 }
 
 #[test]
-#[ignore = "it needs Node; scripts/test runs it"]
+#[cfg(feature = "test-node")]
 fn the_typescript_client_ends_up_playing_and_misses_nothing() {
-    let node = Node::start();
+    let node = node::Node::start();
     simulate(100, &|secret, seed, now| node.open_page(secret, seed, now));
 }
