@@ -12,6 +12,7 @@ use playkernel::{Closing, ServiceRegistered};
 use crate::command::{Command, Query};
 use crate::endpoint::{Limits, Listing, Rules, Whitelist};
 use crate::entrance::Entrance;
+use crate::feed::Feed;
 use crate::game::{Keep, Marks, Privacy, Route, Router, check_handlers_against};
 use crate::http::RouteTable;
 use crate::memory::MemoryTransport;
@@ -208,6 +209,11 @@ impl Bridge {
     /// The game's HTTP routes, from `init` on.
     pub(crate) fn route_table(&self) -> Option<Arc<RouteTable>> {
         Some(self.running.as_ref()?.http_routes.clone())
+    }
+
+    /// Returns false if it has one.
+    pub(crate) fn attach_feed(&mut self, feed: Feed) -> bool {
+        self.running().router.attach_feed(feed)
     }
 
     fn running(&mut self) -> &mut Running {

@@ -30,6 +30,8 @@ mod endpoint;
 #[cfg(feature = "server")]
 mod entrance;
 #[cfg(feature = "server")]
+pub mod feed;
+#[cfg(feature = "server")]
 mod game;
 #[cfg(feature = "server")]
 pub mod http;
@@ -74,6 +76,9 @@ pub use settings::BridgeSettings;
 pub use types::{Describe, Untyped};
 #[cfg(feature = "typescript")]
 pub use typescript::{TypeScript, TypeScriptError};
+
+/// The first byte of each frame of replicated state. No JSON or MessagePack begins with it.
+pub const FEED_MARK: u8 = 0xc1;
 
 /// The names that a networked service uses.
 pub mod prelude {

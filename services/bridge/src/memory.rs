@@ -8,6 +8,7 @@ use playkernel::ext::Inlet;
 use playkernel::{PlayerId, SessionId};
 use serde_json::{Value, json};
 
+use crate::FEED_MARK;
 use crate::command::Command;
 use crate::encoding::Format;
 use crate::endpoint::{Arrival, ConnectionId, Disconnect, Endpoint, JoinRequest, Listing, Output, Rules, Transmit};
@@ -18,6 +19,8 @@ use crate::walk::check_finite;
 const FORMAT: Format = Format::Json;
 /// How many facts of each topic a client keeps. Past it, the oldest go.
 const KEPT_FACTS: usize = 10_000;
+/// How much state a client keeps for a test to read.
+const KEPT_FEED_BYTES: usize = 64 << 20;
 
 /// What a client was told in place of what it asked for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,6 +44,7 @@ pub(crate) struct MemoryClient {
     pub(crate) session: Option<SessionId>,
     /// What resumes its session, once it has been welcomed.
     pub(crate) key: Option<String>,
+    /// While this is set, it reads and sends nothing.
     pub(crate) is_cut: bool,
     /// Whether it was there from its session's start, and so has missed nothing.
     pub(crate) has_whole_session: bool,
@@ -50,6 +54,9 @@ pub(crate) struct MemoryClient {
     /// The answers to those.
     answers: HashMap<u64, Result<Value, Refused>>,
     pub(crate) goodbye: Option<Refused>,
+    /// The frames of state that no test has read, and the size of all that have come since one did.
+    feed: Vec<Vec<u8>>,
+    feed_bytes: usize,
     last_intent: u64,
     received: u64,
 }
@@ -62,6 +69,13 @@ impl MemoryClient {
 
     /// Takes in a frame. Returns whether it asked for an acknowledgement.
     fn read(&mut self, frame: &[u8]) -> bool {
+        if frame.first() == Some(&FEED_MARK) {
+            self.feed_bytes += frame.len();
+            if self.feed_bytes <= KEPT_FEED_BYTES {
+                self.feed.push(frame.into());
+            }
+            return false;
+        }
         let mut is_pinged = false;
         for message in parse_frame(FORMAT, &frame.to_vec().into()).expect("the endpoint writes the protocol") {
             match message {
@@ -88,7 +102,7 @@ impl MemoryClient {
             }
             Notice::Reply { id, body } => (id, body.read().map_err(|error| Refused::new("invalid", error))),
             Notice::Refused { id, code, reason } => (id, Err(Refused { code, reason })),
-            Notice::Reset => unreachable!("no server sends this"),
+            Notice::Reset | Notice::State(_) => unreachable!("these are no messages"),
         };
         if self.latest_intents.values().any(|&latest| latest == id) {
             self.answers.insert(id, answer);
@@ -117,6 +131,13 @@ impl MemoryTransport {
         &self.clients[&id]
     }
 
+    /// Gives `None` if more has come than a client keeps.
+    pub(crate) fn take_feed(&mut self, id: ConnectionId) -> Option<Vec<Vec<u8>>> {
+        let client = self.clients.get_mut(&id).filter(|client| client.feed_bytes <= KEPT_FEED_BYTES)?;
+        client.feed_bytes = 0;
+        Some(std::mem::take(&mut client.feed))
+    }
+
     pub(crate) fn connection_of(&self, session: SessionId) -> Option<ConnectionId> {
         self.by_session.get(&session).copied()
     }
@@ -124,10 +145,7 @@ impl MemoryTransport {
     /// Connects a client that is taken to be `player`, and has it ask for a session.
     pub(crate) fn join(&mut self, player: PlayerId, credentials: Credentials, now: Duration) -> ConnectionId {
         let id = self.connect(MemoryClient { has_whole_session: true, ..MemoryClient::default() }, now);
-        if let Some(known) = self.endpoint.credentials(id) {
-            *known = credentials;
-        }
-        self.endpoint.handle_identity(id, player, now);
+        self.endpoint.handle_known_client(id, player, credentials, now);
         self.deliver_arrivals();
         id
     }
@@ -135,7 +153,7 @@ impl MemoryTransport {
     /// Connects a client for a session that has already started. The caller answers the request.
     pub(crate) fn adopt(&mut self, player: PlayerId, now: Duration) -> JoinRequest {
         let id = self.connect(MemoryClient::default(), now);
-        self.endpoint.handle_identity(id, player, now);
+        self.endpoint.handle_known_client(id, player, Credentials::default(), now);
         match self.endpoint.arrivals().pop() {
             Some(Arrival::Join(request)) => *request,
             _ => unreachable!("a client that has said who it is asks to join"),
@@ -148,25 +166,36 @@ impl MemoryTransport {
         id
     }
 
-    /// Breaks a client's connection.
-    pub(crate) fn cut(&mut self, id: ConnectionId, now: Duration) {
-        self.endpoint.handle_disconnect(id, Disconnect::Dropped, now);
+    /// Has a client read nothing more. With `is_broken`, the server also sees its socket end.
+    pub(crate) fn cut(&mut self, id: ConnectionId, is_broken: bool, now: Duration) {
+        if is_broken {
+            self.endpoint.handle_disconnect(id, Disconnect::Dropped, now);
+        }
         if let Some(client) = self.clients.get_mut(&id) {
             client.is_cut = true;
         }
         self.deliver_arrivals();
     }
 
-    /// Moves a client to a new connection, which asks to resume its session.
-    pub(crate) fn resume(&mut self, old_id: ConnectionId, now: Duration) -> ConnectionId {
+    /// Has a client read again, and if the server has dropped its socket, resume its session on a new one.
+    pub(crate) fn resume(&mut self, mut id: ConnectionId, now: Duration) {
+        if self.endpoint.state(id).is_none() {
+            id = self.reconnect(id, now);
+        }
+        if let Some(client) = self.clients.get_mut(&id) {
+            client.is_cut = false;
+        }
+        self.read_frames(id, now);
+        self.deliver_arrivals();
+    }
+
+    fn reconnect(&mut self, old_id: ConnectionId, now: Duration) -> ConnectionId {
         let client = self.clients.remove(&old_id).expect("no client is forgotten");
         let hello = json!(["hello", { "resume": client.key, "received": client.received }]);
         let session = client.session;
-        let id = self.connect(MemoryClient { is_cut: false, ..client }, now);
+        let id = self.connect(client, now);
         self.by_session.extend(session.map(|session| (session, id)));
         self.endpoint.handle_frame(id, hello.to_string().as_bytes(), now);
-        self.read_all_frames(now);
-        self.deliver_arrivals();
         id
     }
 
@@ -217,7 +246,7 @@ impl MemoryTransport {
     }
 
     fn read_frames(&mut self, id: ConnectionId, now: Duration) {
-        let Some(client) = self.clients.get_mut(&id) else { return };
+        let Some(client) = self.clients.get_mut(&id).filter(|client| !client.is_cut) else { return };
         loop {
             let mut is_pinged = false;
             if self.endpoint.transmit(id, || now, |frame| is_pinged = client.read(frame)) != Transmit::Frame {

@@ -44,6 +44,8 @@ pub enum Notice {
     Reply { id: u64, body: Body },
     /// An intent was not carried out.
     Refused { id: u64, code: String, reason: String },
+    /// A frame of replicated state, for the `Mirror` of `playkernel-state`. These come only if the login asked.
+    State(Bytes),
     /// The client has joined afresh. Forget what the old session said, since what follows is for a newcomer.
     Reset,
 }

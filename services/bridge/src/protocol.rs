@@ -78,6 +78,8 @@ pub(crate) struct Hello {
     pub(crate) queued: u64,
     /// Asks for `wait` at each pulse until the welcome.
     pub(crate) pulse: bool,
+    /// Asks for replicated state.
+    pub(crate) state: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

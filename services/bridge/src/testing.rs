@@ -57,7 +57,14 @@ pub trait AsClient {
     /// The session had already ended.
     fn cut(&mut self, session: SessionId) -> Result<(), Refused>;
 
-    /// Has a client that was [`cut`](Self::cut) come back to its session, and be sent what it missed.
+    /// Has a client hear and answer nothing, while its connection stays open, as on a link that has stalled.
+    ///
+    /// # Errors
+    ///
+    /// The session had already ended.
+    fn stall(&mut self, session: SessionId) -> Result<(), Refused>;
+
+    /// Has a client that was cut or stalled come back to its session, and be sent what it missed.
     ///
     /// # Errors
     ///
@@ -120,11 +127,11 @@ impl AsClient for TestKernel {
     }
 
     fn cut(&mut self, session: SessionId) -> Result<(), Refused> {
-        let harness = Harness::of(self)?;
-        let id = harness.live_connection(self, session)?;
-        harness.memory.borrow_mut().cut(id, self.now());
-        harness.settle(self);
-        Ok(())
+        cut(self, session, true)
+    }
+
+    fn stall(&mut self, session: SessionId) -> Result<(), Refused> {
+        cut(self, session, false)
     }
 
     fn resume(&mut self, session: SessionId) -> Result<(), Refused> {
@@ -228,6 +235,21 @@ impl AsClient for TestKernel {
             None => Ok(()),
         }
     }
+}
+
+pub(crate) fn take_feed_frames(game: &mut TestKernel, session: SessionId) -> Result<Vec<Vec<u8>>, Refused> {
+    let harness = Harness::of(game)?;
+    let id = harness.connection(game, session)?;
+    let frames = harness.memory.borrow_mut().take_feed(id);
+    frames.ok_or_else(|| Refused::new("too_slow", "a test's client keeps 64 MiB of state; read its mirror more often"))
+}
+
+fn cut(game: &mut TestKernel, session: SessionId, is_broken: bool) -> Result<(), Refused> {
+    let harness = Harness::of(game)?;
+    let id = harness.live_connection(game, session)?;
+    harness.memory.borrow_mut().cut(id, is_broken, game.now());
+    harness.settle(game);
+    Ok(())
 }
 
 fn send<T: Command>(
@@ -338,7 +360,7 @@ impl Harness {
         match &self.memory.borrow().client(id).goodbye {
             Some(goodbye) => Err(goodbye.clone()),
             None if self.memory.borrow().client(id).is_cut => {
-                Err(Refused::new("unreachable", "its connection is cut; call `resume` first"))
+                Err(Refused::new("unreachable", "its connection is cut or stalled; call `resume` first"))
             }
             None => Ok(id),
         }

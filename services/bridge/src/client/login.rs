@@ -19,6 +19,8 @@ pub struct Login {
     pub fallbacks: Vec<String>,
     /// The game's own version, of up to 64 bytes, for the server's `MayJoin`.
     pub version: Option<String>,
+    /// Whether to ask for replicated state, which comes as `Notice::State`. The default is false.
+    pub state: bool,
     /// For `wss`. The default trusts the system's authorities.
     #[cfg(feature = "tls")]
     pub tls: Option<std::sync::Arc<tokio_rustls::rustls::ClientConfig>>,
@@ -44,6 +46,7 @@ impl Login {
             rejoins: true,
             fallbacks: Vec::new(),
             version: None,
+            state: false,
             #[cfg(feature = "tls")]
             tls: None,
         }

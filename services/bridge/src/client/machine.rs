@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::login::Login;
 use super::retries::Retries;
 use super::watchdog::{Health, Watchdog};
+use crate::FEED_MARK;
 use crate::command::Command;
 use crate::notice::{ClientError, Notice, ServerMessage, parse_frame};
 use crate::protocol::{Hello, MOVED, TOO_SLOW, UNAVAILABLE, Welcome};
@@ -193,8 +194,8 @@ impl Machine {
         let hello = if let Some(session) = &self.session {
             Hello { resume: Some(session.key.clone()), received: session.received, ..Hello::default() }
         } else {
-            let Login { token, guest, version, .. } = self.login.clone();
-            Hello { token, guest, version, pulse: true, ..Hello::default() }
+            let Login { token, guest, version, state, .. } = self.login.clone();
+            Hello { token, guest, version, state, pulse: true, ..Hello::default() }
         };
         self.await_welcome();
         self.send_message(&("hello", hello));
@@ -213,12 +214,10 @@ impl Machine {
     pub(super) fn handle_frame(&mut self, frame: &Bytes, time: Duration) {
         self.advance(time);
         self.watchdog.record_frame(self.now);
-        let messages = match parse_frame(self.login.format, frame) {
-            Ok(messages) => messages,
-            Err(cause) => return self.close(ClientError::Shape(cause)),
-        };
-        for message in messages {
-            self.take_message(message);
+        if frame.first() == Some(&FEED_MARK) {
+            self.notices.push_back(Notice::State(frame.clone()));
+        } else {
+            self.take_messages(frame);
         }
         if let Phase::Open { is_stalled: true } = self.phase {
             self.check_health();
@@ -233,6 +232,16 @@ impl Machine {
             self.paused += time.saturating_sub(due.max(self.now + self.paused) + LATENESS);
         }
         self.now = time - self.paused;
+    }
+
+    fn take_messages(&mut self, frame: &Bytes) {
+        let messages = match parse_frame(self.login.format, frame) {
+            Ok(messages) => messages,
+            Err(cause) => return self.close(ClientError::Shape(cause)),
+        };
+        for message in messages {
+            self.take_message(message);
+        }
     }
 
     fn take_message(&mut self, message: ServerMessage) {

@@ -34,6 +34,18 @@ impl Backlog {
         &self.bytes
     }
 
+    /// How many messages there have been.
+    #[inline]
+    pub(super) fn pushed(&self) -> u64 {
+        self.pushed
+    }
+
+    /// How many of them the client has, or has been written on the present connection.
+    #[inline]
+    pub(super) fn messages_written(&self) -> u64 {
+        self.written.checked_sub(1).map_or(self.acknowledged, |last| self.entries[last].end)
+    }
+
     /// The next frame to write.
     #[inline]
     pub(super) fn next(&mut self) -> Option<&[u8]> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use playkernel::{PlayerId, SessionId};
 
 use super::backlog::Backlog;
+use super::feed_queue::FeedQueue;
 use super::messages::Admitted;
 use super::pings::{Pings, RoundTrips};
 use super::receiver::Receiver;
@@ -40,6 +41,8 @@ pub(super) struct Channel {
     pub(super) key: String,
     pub(super) receiver: Receiver,
     pub(super) backlog: Backlog,
+    /// There if the client has asked for state.
+    pub(super) feed: Option<Box<FeedQueue>>,
     pub(super) round_trips: RoundTrips,
     /// Whether the game has been told that the player is away.
     pub(super) is_away: bool,
@@ -48,7 +51,7 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    pub(super) fn new(admitted: Admitted, receiver: Receiver) -> Self {
+    pub(super) fn new(admitted: Admitted, receiver: Receiver, wants_feed: bool) -> Self {
         let mut key = [0; 24];
         getrandom::fill(&mut key).expect("the system has randomness");
         Self {
@@ -57,6 +60,7 @@ impl Channel {
             key: hex::encode(key),
             receiver,
             backlog: Backlog::default(),
+            feed: wants_feed.then(|| Box::new(FeedQueue::new(0))),
             round_trips: RoundTrips::default(),
             is_away: false,
             skips_broadcast: false,
@@ -72,6 +76,7 @@ pub(super) struct Handshake {
     pub(super) deadline: Duration,
     /// Whether it has asked to hear from the server while it waits.
     pub(super) wants_pulse: bool,
+    pub(super) wants_feed: bool,
     /// How many intents it says that it holds.
     pub(super) queued: u64,
     /// Frames that wait for the welcome.
@@ -163,13 +168,23 @@ impl<H> Connection<H> {
         }
         let is_ping_due = self.owes_ping
             || self.bytes_since_ping > rules.settings.max_backlog_bytes.get() / 8
-            || intents - self.confirmed_intent >= INTENTS_PER_PING;
+            || intents - self.confirmed_intent >= INTENTS_PER_PING
+            || channel.feed.as_ref().is_some_and(|feed| feed.needs_ping());
         if is_ping_due {
             self.owes_ping = false;
             self.bytes_since_ping = 0;
             self.confirmed_intent = intents;
-            self.pings.record_sent(clock);
+            let is_timed = self.pings.record_sent(clock);
+            if let Some(feed) = &mut channel.feed {
+                feed.record_ping(is_timed);
+            }
             write(&self.format.single(("ping", intents)));
+            return true;
+        }
+        if let Some(feed) = &mut channel.feed
+            && let Some(frame) = feed.next(channel.backlog.messages_written())
+        {
+            write(&frame);
             return true;
         }
         let Some(frame) = channel.backlog.next() else { return false };

@@ -98,10 +98,22 @@ impl<H: Clone> Endpoint<H> {
             Answer::Unasked => return self.count_frame(id, now),
             Answer::Untimed => {}
             Answer::SentAt(sent_at) => {
+                let round_trip = now.saturating_sub(sent_at);
                 channel.receiver.catch_up(sent_at);
-                if let Some(time) = channel.round_trips.record(now.saturating_sub(sent_at)) {
+                if let Some(feed) = &mut channel.feed {
+                    feed.record_timed_answer(round_trip);
+                }
+                if let Some(time) = channel.round_trips.record(round_trip) {
                     self.arrivals.push(Arrival::RoundTrip { session: channel.session, time });
                 }
+            }
+        }
+        if let Some(feed) = &mut channel.feed {
+            if connection.pings.are_all_answered() {
+                feed.record_last_answer();
+            }
+            if feed.has_caught_up() {
+                self.pause_feed(id, false);
             }
         }
         Ok(())

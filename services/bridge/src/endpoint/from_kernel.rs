@@ -5,7 +5,7 @@ use std::time::Duration;
 use playkernel::SessionId;
 
 use super::connection::{Connection, State};
-use super::messages::{ConnectionId, Frame, Output};
+use super::messages::{ConnectionId, FeedFrame, Frame, Output};
 use super::rules::Rules;
 use super::state_machine::Endpoint;
 use crate::protocol::{Refusal, TOO_SLOW};
@@ -22,6 +22,9 @@ impl<H: Clone> Endpoint<H> {
         }
         if output.has_lost_frames {
             self.close_sessions_as_too_slow(now);
+        }
+        for frame in output.feed {
+            self.feed(frame, now);
         }
         for (session, frame) in output.frames {
             self.send(session, frame, has_broadcast, now);
@@ -48,6 +51,20 @@ impl<H: Clone> Endpoint<H> {
             self.close(id, Refusal::shutdown(), now);
         }
         self.arrivals.clear();
+    }
+
+    #[inline]
+    fn feed(&mut self, frame: FeedFrame, now: Duration) {
+        let Some(&id) = self.by_session.get(&frame.session) else { return };
+        let connection = &mut self.connections[id];
+        let Some(channel) = &mut connection.channel else { return };
+        let Some(feed) = channel.feed.as_mut().filter(|feed| feed.epoch == frame.epoch) else { return };
+        feed.push(channel.backlog.pushed(), frame.bytes);
+        let is_behind = feed.is_behind(connection.pings.wait(now));
+        wake(connection, &self.rules, &mut self.writable, now);
+        if is_behind {
+            self.pause_feed(id, true);
+        }
     }
 
     fn send(&mut self, session: SessionId, frame: Option<Frame>, skips_broadcast: bool, now: Duration) {
@@ -108,15 +125,21 @@ fn queue<H: Clone>(
     writable: &mut Vec<H>,
     now: Duration,
 ) -> bool {
-    if connection.state == State::Open {
-        writable.push(connection.handle.clone());
-        // A ping that is nearly due goes with this frame, which saves a write.
-        if connection.silences == 0 && connection.next_pulse.saturating_sub(now) <= rules.pulse() / 8 {
-            connection.silences = 1;
-            connection.pulse(rules, now);
-        }
-    }
+    wake(connection, rules, writable, now);
     let Some(channel) = &mut connection.channel else { return true };
     channel.backlog.push(frame);
     !channel.backlog.bytes().exceeds(rules.settings.max_backlog_bytes.get())
+}
+
+/// Has the transport write to a connection. A ping that is nearly due goes along, which saves a write.
+#[inline]
+fn wake<H: Clone>(connection: &mut Connection<H>, rules: &Rules, writable: &mut Vec<H>, now: Duration) {
+    if connection.state != State::Open {
+        return;
+    }
+    writable.push(connection.handle.clone());
+    if connection.silences == 0 && connection.next_pulse.saturating_sub(now) <= rules.pulse() / 8 {
+        connection.silences = 1;
+        connection.pulse(rules, now);
+    }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use playkernel::{EndReason, PlayerId};
 
 use super::connection::{Channel, Connection, Handshake, State};
-use super::messages::{Admitted, Arrival, ConnectionId, JoinRequest};
+use super::feed_queue::FeedQueue;
+use super::messages::{Admitted, Arrival, ConnectionId, FeedEvent, JoinRequest};
 use super::receiver::{Receiver, malformed};
 use super::rules::{Proof, token_holder};
 use super::state_machine::Endpoint;
@@ -57,13 +58,27 @@ impl<H: Clone> Endpoint<H> {
         }
     }
 
+    /// Takes a client that needs no hello or token, and wants all that a client can have.
+    pub(crate) fn handle_known_client(
+        &mut self,
+        id: ConnectionId,
+        player: PlayerId,
+        credentials: Credentials,
+        now: Duration,
+    ) {
+        let handshake = self.connections[id].handshake.get_or_insert_default();
+        handshake.credentials = credentials;
+        handshake.wants_feed = true;
+        self.handle_identity(id, player, now);
+    }
+
     /// What the kernel will be told of a client that has not yet asked to join.
-    pub(crate) fn credentials(&mut self, id: ConnectionId) -> Option<&mut Credentials> {
+    fn credentials(&mut self, id: ConnectionId) -> Option<&mut Credentials> {
         Some(&mut self.connections.get_mut(id)?.handshake.as_mut()?.credentials)
     }
 
     /// Asks the kernel for a session, for a client that is known to be `player`.
-    pub(crate) fn handle_identity(&mut self, id: ConnectionId, player: PlayerId, now: Duration) {
+    fn handle_identity(&mut self, id: ConnectionId, player: PlayerId, now: Duration) {
         if !matches!(self.state(id), Some(State::New | State::Authenticating)) {
             return;
         }
@@ -77,7 +92,8 @@ impl<H: Clone> Endpoint<H> {
         let credentials = self.credentials(id).map(std::mem::take).unwrap_or_default();
         let connection = &mut self.connections[id];
         connection.state = State::Joining;
-        let request = JoinRequest { connection: id, player, format: connection.format, credentials };
+        let wants_feed = connection.handshake.as_ref().is_some_and(|handshake| handshake.wants_feed);
+        let request = JoinRequest { connection: id, player, format: connection.format, credentials, wants_feed };
         self.arrivals.push(Arrival::Join(Box::new(request)));
         self.keep_waiting(id, now);
     }
@@ -120,6 +136,7 @@ impl<H: Clone> Endpoint<H> {
         handshake.credentials.version = hello.version;
         handshake.queued = hello.queued;
         handshake.wants_pulse = hello.pulse;
+        handshake.wants_feed = hello.state;
         connection.next_pulse = now.saturating_add(self.rules.pulse());
         match proof {
             Proof::Guest(player) => {
@@ -147,7 +164,11 @@ impl<H: Clone> Endpoint<H> {
         }
         let has_same_format = old.format == format;
         let channel = old.channel.take_if(|channel| has_same_format && channel.backlog.rewind(received));
-        let channel = channel.ok_or_else(expired)?;
+        let mut channel = channel.ok_or_else(expired)?;
+        if let Some(feed) = &mut channel.feed {
+            **feed = FeedQueue::new(feed.epoch.wrapping_add(1));
+            self.arrivals.push(Arrival::Feed { session: channel.session, epoch: feed.epoch, event: FeedEvent::Opened });
+        }
         self.abort(old_id);
         self.attach(id, channel);
         self.set_away(id, false);
@@ -162,10 +183,10 @@ impl<H: Clone> Endpoint<H> {
             self.arrivals.push(Arrival::Left { session: admitted.session, reason });
             return;
         }
-        let connection = &self.connections[id];
-        let queued = connection.handshake.as_ref().map_or(0, |handshake| handshake.queued);
+        let connection = &mut self.connections[id];
+        let Handshake { queued, wants_feed, .. } = **connection.handshake.get_or_insert_default();
         let receiver = Receiver::new(admitted.session, connection.format, queued, &self.rules, now);
-        self.attach(id, Channel::new(admitted, receiver));
+        self.attach(id, Channel::new(admitted, receiver, wants_feed));
     }
 
     /// Welcomes a new session, which goes on with what is left of its player's allowance.

@@ -26,6 +26,7 @@ pub(crate) enum Arrival {
     Refused(Box<RefusedIntent>),
     Presence { session: SessionId, is_away: bool },
     RoundTrip { session: SessionId, time: Duration },
+    Feed { session: SessionId, epoch: u32, event: FeedEvent },
     Left { session: SessionId, reason: EndReason },
 }
 
@@ -37,6 +38,24 @@ pub(crate) struct JoinRequest {
     pub(crate) player: PlayerId,
     pub(crate) format: Format,
     pub(crate) credentials: Credentials,
+    pub(crate) wants_feed: bool,
+}
+
+/// What has happened to a client's feed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum FeedEvent {
+    /// The client has joined or resumed, and must be sent everything, as if it had nothing.
+    Opened,
+    /// Its link is behind or broken, so send it no more. Unless `Opened` follows, it gets all that it has been sent.
+    Paused,
+    /// It has caught up.
+    Resumed,
+}
+
+pub(crate) struct FeedFrame {
+    pub(crate) session: SessionId,
+    pub(crate) epoch: u32,
+    pub(crate) bytes: Box<[u8]>,
 }
 
 fn serialize_connection<S: serde::Serializer>(connection: &ConnectionId, serializer: S) -> Result<S::Ok, S::Error> {
@@ -115,6 +134,7 @@ pub(crate) struct Admitted {
 pub(crate) struct Output {
     /// The answers to joins.
     pub(crate) admissions: Vec<(ConnectionId, Result<Admitted, Refusal>)>,
+    pub(crate) feed: Vec<FeedFrame>,
     /// Sessions that get their own frames, or none, in place of the broadcast.
     pub(crate) frames: Vec<(SessionId, Option<Frame>)>,
     /// Sessions that are over, with their goodbyes.
@@ -135,6 +155,7 @@ impl Output {
     pub(crate) fn is_empty(&self) -> bool {
         self.admissions.is_empty()
             && self.ready.is_empty()
+            && self.feed.is_empty()
             && self.frames.is_empty()
             && self.ended.is_empty()
             && !self.has_broadcast()
@@ -145,10 +166,12 @@ impl Output {
     pub(crate) fn frame_bytes(&self) -> usize {
         let frames = self.frames.iter().map(|(_, frame)| frame).chain(&self.broadcast);
         // Joiners share the bytes of what is retained.
-        frames.flatten().filter(|frame| !frame.is_retained).map(|frame| frame.bytes.len()).sum()
+        let counted = frames.flatten().filter(|frame| !frame.is_retained).map(|frame| frame.bytes.len());
+        counted.chain(self.feed.iter().map(|frame| frame.bytes.len())).sum()
     }
 
     pub(crate) fn drop_frames(&mut self) {
+        self.feed = Vec::new();
         self.frames = Vec::new();
         self.broadcast = Default::default();
         self.has_lost_frames = true;

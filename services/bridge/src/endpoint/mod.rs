@@ -8,6 +8,7 @@
 mod backlog;
 mod bucket;
 mod connection;
+mod feed_queue;
 mod from_clients;
 mod from_kernel;
 mod joining;
@@ -24,8 +25,9 @@ mod whitelist;
 
 pub(crate) use connection::State;
 pub(crate) use limits::Limits;
+pub use messages::FeedEvent;
 pub(crate) use messages::{
-    Admitted, Arrival, CheckedIntent, ConnectionId, Frame, FrameBytes, JoinRequest, Output, RefusedIntent,
+    Admitted, Arrival, CheckedIntent, ConnectionId, FeedFrame, Frame, FrameBytes, JoinRequest, Output, RefusedIntent,
 };
 pub(crate) use rules::Rules;
 pub(crate) use state_machine::{Disconnect, Endpoint, LINGER, Transmit};

@@ -27,15 +27,28 @@ pub(super) enum Answer {
 }
 
 impl Pings {
-    pub(super) fn record_sent(&mut self, clock: impl FnOnce() -> Duration) {
+    /// Returns whether this ping is timed.
+    pub(super) fn record_sent(&mut self, clock: impl FnOnce() -> Duration) -> bool {
         self.sent += 1;
-        if self.timed.is_none() {
+        let is_timed = self.timed.is_none();
+        if is_timed {
             self.timed = Some(Timed { number: self.sent, sent_at: clock() });
         }
+        is_timed
+    }
+
+    pub(super) fn are_all_answered(&self) -> bool {
+        self.answered == self.sent
+    }
+
+    /// How long the timed ping has been unanswered.
+    #[inline]
+    pub(super) fn wait(&self, now: Duration) -> Duration {
+        self.timed.map_or(Duration::ZERO, |timed| now.saturating_sub(timed.sent_at))
     }
 
     pub(super) fn record_answer(&mut self) -> Answer {
-        if self.answered == self.sent {
+        if self.are_all_answered() {
             return Answer::Unasked;
         }
         self.answered += 1;

@@ -8,7 +8,7 @@ use slotmap::SlotMap;
 
 use super::bucket::BURST;
 use super::connection::{Channel, Connection, State};
-use super::messages::{Arrival, ConnectionId};
+use super::messages::{Arrival, ConnectionId, FeedEvent};
 use super::receiver::Allowance;
 use super::recent::Recent;
 use super::rules::Rules;
@@ -177,6 +177,7 @@ impl<H: Clone> Endpoint<H> {
     pub(super) fn await_resume(&mut self, id: ConnectionId, now: Duration) {
         self.connections[id].state = State::Dropped;
         self.set_away(id, true);
+        self.pause_feed(id, true);
         self.set_deadline(id, Some(now.saturating_add(self.rules.settings.grace)));
     }
 
@@ -187,6 +188,18 @@ impl<H: Clone> Endpoint<H> {
         {
             channel.is_away = is_away;
             self.arrivals.push(Arrival::Presence { session: channel.session, is_away });
+        }
+    }
+
+    /// Has the kernel stop a client's feed, or go on with it, if this is a change.
+    pub(super) fn pause_feed(&mut self, id: ConnectionId, is_paused: bool) {
+        if let Some(channel) = &mut self.connections[id].channel
+            && let Some(feed) = &mut channel.feed
+            && feed.is_paused != is_paused
+        {
+            feed.is_paused = is_paused;
+            let event = if is_paused { FeedEvent::Paused } else { FeedEvent::Resumed };
+            self.arrivals.push(Arrival::Feed { session: channel.session, epoch: feed.epoch, event });
         }
     }
 
@@ -201,6 +214,7 @@ impl<H: Clone> Endpoint<H> {
             && let Some(channel) = &mut connection.channel
         {
             channel.backlog = Default::default();
+            channel.feed = None;
         }
         self.close(id, goodbye, now);
     }

@@ -36,6 +36,11 @@ impl<T> Intent<T> {
         Self { session, body, id, is_query: Cell::new(is_query), handler: OnceCell::new(), answered: OnceCell::new() }
     }
 
+    /// Its number, which counts from 1 in each session. A client is given it as it sends the intent.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
     /// Gives a ticket to answer it with, now or later, through [`Replies`](crate::Replies).
     pub fn ticket(&self) -> Ticket<T> {
         let answered = self.answered.get_or_init(Answered::default).clone();

@@ -11,7 +11,8 @@ use super::forward::Forwarder;
 use super::marks::Marks;
 use super::outbox::Peer;
 use super::replies::{denial, reject};
-use crate::endpoint::{Admitted, Arrival, CheckedIntent, JoinRequest, Output, Rules};
+use crate::endpoint::{Admitted, Arrival, CheckedIntent, FeedEvent, JoinRequest, Output, Rules};
+use crate::feed::Feed;
 use crate::login::RoundTrip;
 use crate::protocol::{MOVED, Refusal, UNAVAILABLE};
 
@@ -27,6 +28,7 @@ pub(crate) struct Router<S> {
 
 struct Clients {
     forwarder: Forwarder,
+    feed: Option<Feed>,
     open_queries: Vec<OpenQuery>,
     output: Output,
 }
@@ -36,6 +38,7 @@ impl<S: 'static> Router<S> {
     pub(crate) fn attach(cx: &mut Cx<S>, rules: &Rules, routes: Vec<Route<S>>, marks: Marks) -> Rc<Self> {
         let clients = Clients {
             forwarder: Forwarder::new(marks, cx.journal(), rules.settings.max_backlog_bytes.get()),
+            feed: None,
             open_queries: Vec::new(),
             output: Output::default(),
         };
@@ -62,6 +65,11 @@ impl<S: 'static> Router<S> {
         self.routes.borrow_mut().push(route);
     }
 
+    /// Returns false if it has one.
+    pub(crate) fn attach_feed(&self, feed: Feed) -> bool {
+        self.clients.borrow_mut().feed.replace(feed).is_none()
+    }
+
     pub(crate) fn has_route(&self, name: &str) -> bool {
         self.routes.borrow().iter().any(|route| route.name == name)
     }
@@ -83,6 +91,13 @@ impl<S: 'static> Router<S> {
             Arrival::RoundTrip { session, time } => {
                 if let Ok(data) = cx.sessions().data_mut(session) {
                     data.insert(RoundTrip(time));
+                }
+            }
+            Arrival::Feed { session, epoch, event } => {
+                if let Some(feed) = &self.clients.borrow().feed
+                    && cx.sessions().contains(session)
+                {
+                    feed.record(session, epoch, event);
                 }
             }
             Arrival::Left { session, reason } => {
@@ -140,6 +155,9 @@ impl<S: 'static> Router<S> {
         let player = cx.sessions().player(session)?.clone();
         let clients = &mut *self.clients.borrow_mut();
         clients.forwarder.add_peer(&mut cx.io(), session, request.format)?;
+        if let Some(feed) = clients.feed.as_ref().filter(|_| request.wants_feed) {
+            feed.record(session, 0, FeedEvent::Opened);
+        }
         clients.output.admissions.push((request.connection, Ok(Admitted { session, player })));
         Ok(())
     }
@@ -148,6 +166,9 @@ impl<S: 'static> Router<S> {
     pub(crate) fn release(&self, cx: &mut Cx<S>, session: SessionId) {
         let clients = &mut *self.clients.borrow_mut();
         let Some(peer) = clients.forwarder.remove_peer(cx.sessions(), session, &mut clients.output) else { return };
+        if let Some(feed) = &clients.feed {
+            feed.forget(session);
+        }
         let goodbye = match peer.end_reason {
             EndReason::Replaced => Refusal::replaced(),
             EndReason::Shutdown => Refusal::shutdown(),
@@ -169,6 +190,7 @@ impl<S: 'static> Router<S> {
             }
         }
         let mut output = std::mem::take(&mut clients.output);
+        output.feed = clients.feed.as_ref().map(Feed::take_frames).unwrap_or_default();
         clients.forwarder.finish(&mut cx.io(), &mut output);
         output
     }

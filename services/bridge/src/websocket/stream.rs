@@ -26,8 +26,8 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for S {}
 #[inline]
 pub(super) fn append_frame(buffer: &mut Vec<u8>, format: Format, payload: &[u8]) {
     let kind = match format {
-        Format::Json => Data::Text,
-        Format::MessagePack => Data::Binary,
+        Format::Json if payload.first() != Some(&crate::FEED_MARK) => Data::Text,
+        Format::Json | Format::MessagePack => Data::Binary,
     };
     let header = FrameHeader { opcode: OpCode::Data(kind), ..FrameHeader::default() };
     header.format(payload.len() as u64, buffer).expect("writing to memory cannot fail");

@@ -139,6 +139,7 @@ impl Rig {
                 Arrival::Refused(refused) => self.told.push(refused.refusal.code.into()),
                 Arrival::Left { reason: EndReason::Lost(_), .. } => self.told.push("lost".into()),
                 Arrival::Left { reason, .. } => self.told.push(format!("{reason:?}")),
+                Arrival::Feed { event, .. } => self.told.push(format!("{event:?}")),
                 Arrival::Join(_) => self.told.push("join".into()),
             }
         }
