@@ -74,6 +74,11 @@ impl Default for Config {
 }
 
 impl Config {
+    /// The time from one tick to the next.
+    pub fn step(&self) -> Duration {
+        Duration::from_secs(1) / self.tick_rate.get().into()
+    }
+
     /// How long one tick may take.
     pub fn budget(&self) -> Duration {
         Duration::from_millis(10) * self.budget_percent.into() / self.tick_rate.get().into()

@@ -1,10 +1,12 @@
-//! The derives of `playkernel`, `playkernel-bridge` and `playkernel-data`. Use them through those crates.
+//! The derives of `playkernel`, `playkernel-bridge`, `playkernel-data` and `playkernel-state`. Use them through those crates.
 #![forbid(unsafe_code)]
 
 mod command;
 mod declaration;
 mod fact;
 mod fields;
+mod replicate;
+mod replicated_fields;
 mod room;
 mod section;
 mod stored;
@@ -89,6 +91,24 @@ pub fn derive_command(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Query, attributes(query))]
 pub fn derive_query(input: TokenStream) -> TokenStream {
     expand(input, command::query)
+}
+
+/// Makes a struct a type of entity that clients mirror, with `#[replicate("Fighter")]`, or without that a field of one.
+///
+/// After the name, `private` shows an entity only to its owner, and `rewind` keeps its recent past.
+///
+/// | On a field | Meaning |
+/// | --- | --- |
+/// | `#[step(0.01)]` | Its floats are rounded to this. Each float needs a step or an angle |
+/// | `#[angle]`, `#[angle(steps = 1024, degrees)]` | Its floats are angles: by default radians, in 256 steps |
+/// | `#[range(0..=100)]` | A number outside this is a fault |
+/// | `#[player]` | It names the entity's owner |
+/// | `#[owner]` | Only the owner is sent it |
+/// | `#[position]` | It is where the entity is, and only those whose sight reaches that see it |
+/// | `#[skip]` | It is never sent |
+#[proc_macro_derive(Replicate, attributes(replicate, step, angle, range, player, owner, position, skip))]
+pub fn derive_replicate(input: TokenStream) -> TokenStream {
+    expand(input, replicate::replicate)
 }
 
 fn expand(input: TokenStream, derive: fn(&DeriveInput) -> Result<proc_macro2::TokenStream>) -> TokenStream {

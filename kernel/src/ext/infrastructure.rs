@@ -126,7 +126,7 @@ pub trait Infrastructure<S> {
     /// Returns false if that is no change, or if the session is over or ending.
     fn set_away(&mut self, session: SessionId, is_away: bool) -> bool;
 
-    /// Opens a record of who joins a scope or becomes ready, so that they can be sent the present state.
+    /// Opens a record of who joins or leaves a scope, or becomes ready, so that they can be sent the present state.
     fn journal(&mut self) -> Journal;
 
     /// Asks about something that `sender` sent. The guards of all its scopes run in one order, with the unbound ones.

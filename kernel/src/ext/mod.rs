@@ -8,7 +8,7 @@ mod journal;
 
 pub use infrastructure::Infrastructure;
 pub(crate) use journal::Journals;
-pub use journal::{Journal, Newcomers};
+pub use journal::{Journal, Moves};
 pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch};
 #[doc(hidden)]
 pub use playkernel_bus::{ScopedType, submit};

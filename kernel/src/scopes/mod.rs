@@ -49,6 +49,7 @@ pub struct Scopes {
     live: OwnerMap<Scope>,
     /// The scopes of each live session.
     memberships: OwnerMap<BTreeSet<ScopeId>>,
+    server: Data,
     /// Set once the shutdown has begun.
     pub(crate) is_closed: bool,
     pub(crate) departures: Departures,
@@ -70,6 +71,11 @@ impl Scopes {
     /// All of a scope's data, for types with no default.
     pub fn data_mut(&mut self, scope: ScopeId) -> Result<&mut Data, ScopeError> {
         Ok(&mut self.live.get_mut(scope.owner()).ok_or(ScopeError::NoSuchScope(scope))?.data)
+    }
+
+    /// The data of the whole server, for infrastructure whose verbs must work from a method handler.
+    pub fn server_data(&mut self) -> &mut Data {
+        &mut self.server
     }
 
     /// Makes a session a member, until it leaves or either ends. Returns false if it already was one.
@@ -159,8 +165,8 @@ impl Scopes {
     }
 
     pub(crate) fn remove_member(&mut self, scope: ScopeId, session: SessionId) -> bool {
-        if let Some(scopes) = self.memberships.get_mut(session.owner()) {
-            scopes.remove(&scope);
+        if self.memberships.get_mut(session.owner()).is_some_and(|scopes| scopes.remove(&scope)) {
+            self.journals.record_leave(session);
         }
         let Some(live) = self.live.get_mut(scope.owner()) else { return false };
         let was_member = live.members.remove(&session);
