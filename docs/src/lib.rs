@@ -18,6 +18,8 @@ pages! {
     database: "../database.md",
     network: "../network.md",
     rooms: "../rooms.md",
+    state: "../state.md",
+    state_clients: "../state-clients.md",
     connections: "../connections.md",
     logins: "../logins.md",
     http: "../http.md",
