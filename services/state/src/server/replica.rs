@@ -26,7 +26,7 @@ struct Watch {
 
 impl Watch {
     fn begin_section<'a>(&mut self, viewer: &'a mut Viewer, table: &Table, kind: u64) -> &'a mut Vec<u8> {
-        let handle = *self.handle.get_or_insert_with(|| viewer.open_table(&table.schema));
+        let handle = *self.handle.get_or_insert_with(|| viewer.open_table(table.name, &table.schema));
         viewer.begin_section(handle, kind)
     }
 }
@@ -92,6 +92,9 @@ impl Replica {
         }
         for (&session, watch) in &mut self.watches {
             let Some(viewer) = viewers.list(session) else { continue };
+            if has_new_rows {
+                viewer.check_for_twin(self.table.name);
+            }
             let personal = self.table.personal.get(&viewer.player);
             if let Some(view) = &mut watch.view {
                 let onlooker = Onlooker { personal, sight: sights.get(&viewer.player), budget: &mut viewer.budget };

@@ -112,6 +112,9 @@ impl Running {
         for session in self.viewers.listed.drain(..) {
             let Some(viewer) = self.viewers.all.get_mut(session.owner()) else { continue };
             viewer.is_listed = false;
+            if std::mem::take(&mut viewer.may_have_clash) {
+                report_clashes(&viewer.worlds, &self.hub);
+            }
             if viewer.finish(timing, &mut self.frame) {
                 self.feed.send(session, &self.frame);
             }
@@ -187,6 +190,18 @@ impl Running {
             world.borrow_mut().remove_watcher(session);
         }
         Some(viewer)
+    }
+}
+
+/// A client has one list of each type, so it would show only one of two entities with the same id.
+fn report_clashes(worlds: &[SharedWorld], hub: &Hub) {
+    for (index, world) in worlds.iter().enumerate() {
+        for other in &worlds[..index] {
+            if let Some((name, id)) = world.borrow().clash_with(&other.borrow()) {
+                let mend = "give them different ids, or use a type for each kind of room";
+                hub.add_mistake(name, format!("a player is in two rooms that each have `{name}` {id}; {mend}"));
+            }
+        }
     }
 }
 

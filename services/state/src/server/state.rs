@@ -73,9 +73,13 @@ impl Hub {
 
     #[cold]
     fn report(&self, topic: &'static str, message: &str, location: &Location<'_>) {
+        self.add_mistake(topic, format!("{message} ({location})"));
+    }
+
+    pub(super) fn add_mistake(&self, topic: &'static str, message: String) {
         let mut mistakes = self.mistakes.borrow_mut();
         if mistakes.len() < MAX_MISTAKES {
-            mistakes.push(Mistake { topic, message: format!("{message} ({location})") });
+            mistakes.push(Mistake { topic, message });
         }
     }
 }

@@ -90,6 +90,7 @@ pub(super) struct Personal {
 }
 
 pub(super) struct Table {
+    pub(super) name: &'static str,
     pub(super) schema: String,
     pub(super) audience: Audience,
     pub(super) rewinds: bool,
@@ -131,6 +132,7 @@ impl Table {
             Slot::Plain | Slot::Angle(_) => (index, 1.0),
         };
         Self {
+            name: T::NAME,
             schema: serde_json::to_string(&schema).expect("text and finite numbers always encode"),
             audience: T::AUDIENCE,
             rewinds: T::REWINDS,
@@ -158,6 +160,11 @@ impl Table {
 
     pub(super) fn has_work(&self) -> bool {
         self.needs_review || !self.pending.is_empty()
+    }
+
+    /// The least id that both tables have.
+    pub(super) fn shared_id(&self, other: &Self) -> Option<u64> {
+        self.by_id.keys().copied().filter(|id| other.by_id.contains_key(id)).min()
     }
 
     /// Gives what was wrong with the value, if anything was.

@@ -21,8 +21,10 @@ pub(super) struct Viewer {
     pub(super) worlds: Vec<SharedWorld>,
     pub(super) budget: usize,
     sections: Vec<u8>,
-    handles: u64,
-    free_handles: Vec<u64>,
+    /// The name of the table that each handle stands for.
+    tables: Vec<Option<&'static str>>,
+    /// Set when it is sent new entities of a type that it has from two worlds, whose ids could clash.
+    pub(super) may_have_clash: bool,
     /// What its last frame said. There has been none since it began from nothing, if this is `None`.
     told: Option<Header>,
     /// The id of the last input that the game has taken.
@@ -52,17 +54,20 @@ impl Viewer {
             worlds: Vec::new(),
             budget: BUDGET,
             sections: Vec::new(),
-            handles: 0,
-            free_handles: Vec::new(),
+            tables: Vec::new(),
+            may_have_clash: false,
             told: None,
             last_input,
         }
     }
 
     /// Tells the client of a table, and gives the number that sections call it by.
-    pub(super) fn open_table(&mut self, schema: &str) -> u64 {
-        let handle = self.free_handles.pop().unwrap_or(self.handles);
-        self.handles = self.handles.max(handle + 1);
+    pub(super) fn open_table(&mut self, name: &'static str, schema: &str) -> u64 {
+        let free = self.tables.iter().position(Option::is_none).unwrap_or(self.tables.len());
+        self.tables.resize(self.tables.len().max(free + 1), None);
+        self.tables[free] = Some(name);
+        self.check_for_twin(name);
+        let handle = free as u64;
         let section = self.begin_section(handle, OPEN);
         write_varint(section, schema.len() as u64);
         section.extend_from_slice(schema.as_bytes());
@@ -71,7 +76,11 @@ impl Viewer {
 
     pub(super) fn close_table(&mut self, handle: u64) {
         self.begin_section(handle, CLOSE);
-        self.free_handles.push(handle);
+        self.tables[handle as usize] = None;
+    }
+
+    pub(super) fn check_for_twin(&mut self, name: &str) {
+        self.may_have_clash |= self.tables.iter().filter(|table| **table == Some(name)).count() > 1;
     }
 
     /// Gives the bytes to append the section's body to.

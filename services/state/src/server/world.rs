@@ -51,6 +51,14 @@ impl World {
         self.replicas.len() - 1
     }
 
+    /// The name and the id of an entity that both worlds have.
+    pub(super) fn clash_with(&self, other: &Self) -> Option<(&'static str, u64)> {
+        self.replicas.iter().find_map(|(type_id, replica)| {
+            let (_, twin) = other.replicas.iter().find(|(other_type, _)| other_type == type_id)?;
+            Some((replica.table.name, replica.table.shared_id(&twin.table)?))
+        })
+    }
+
     pub(super) fn has_work(&self) -> bool {
         self.replicas.iter().any(|(_, replica)| replica.table.has_work())
     }

@@ -237,3 +237,20 @@ fn a_resume_changes_what_is_still_there_and_removes_the_rest() -> ServiceResult 
     assert_eq!(changes(&mut game, red), [(1, Change::Removed), (2, Change::Changed), (3, Change::Added)]);
     game.finish()
 }
+
+#[test]
+fn one_id_in_two_of_a_players_rooms_is_a_fault() -> ServiceResult {
+    let (mut game, server) = game();
+    let red = game.join("red")?;
+    let room = game.create_scope()?;
+    let state = game.probe(|cx| cx.state(room))?;
+    game.scopes().join(room, red)?;
+    server.set(1, &walker(0.0));
+    state.set(2, &walker(0.0));
+    game.advance(STEP);
+    assert!(game.take_faults().is_empty());
+    state.set(1, &walker(0.0));
+    game.advance(STEP);
+    game.expect_fault("two rooms that each have `Walker` 1")?;
+    game.finish()
+}

@@ -1,5 +1,6 @@
 //! The endpoint alone, with the time passed in.
 
+mod feeds;
 mod limits;
 mod sessions;
 
