@@ -42,6 +42,7 @@ impl Table {
             self.commit_change(index, moment);
         }
         let row = &mut self.rows[index];
+        row.is_withheld = false;
         row.is_pending = row.is_active;
         row.is_pending
     }

@@ -43,7 +43,7 @@ impl OwnedView {
                 list.bits.unsigned(OWNED_NOTHING);
             }
             let was_held = before.next_if(|held| held.id == id).is_some();
-            if !was_held && !view.knows(id) {
+            if !was_held && (table.rows[row as usize].is_withheld || !view.knows(id)) {
                 continue;
             }
             self.held.push(Held { id, row, serial: table.rows[row as usize].serial });

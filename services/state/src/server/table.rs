@@ -64,6 +64,8 @@ pub(super) struct Row {
     pub(super) is_active: bool,
     pub(super) is_pending: bool,
     pub(super) is_placed_anew: bool,
+    /// Who may see it has changed since the last whole commit. What was last sent is not for them, so they wait.
+    pub(super) is_withheld: bool,
     /// The latest `sync` that named it.
     synced_in: u32,
 }
@@ -231,6 +233,7 @@ impl Table {
         if present.map(|&(_, is_shown)| is_shown) == is_shown {
             return true;
         }
+        self.withhold(row as usize);
         if let Some(is_shown) = is_shown {
             self.extras[row as usize].ruled.insert(player.clone());
             self.change_personal(player, |personal| _ = personal.rules.insert(id, (row, is_shown)));
@@ -303,8 +306,14 @@ impl Table {
             self.change_personal(&old, |personal| _ = personal.owned.remove(&id));
         }
         if let Some(new) = owner {
+            self.withhold(index);
             self.change_personal(new, |personal| _ = personal.owned.insert(id, index as u32));
         }
+    }
+
+    fn withhold(&mut self, index: usize) {
+        self.rows[index].is_withheld = true;
+        self.mark_pending(index);
     }
 
     fn change_personal(&mut self, player: &PlayerId, change: impl FnOnce(&mut Personal)) {

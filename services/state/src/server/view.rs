@@ -285,6 +285,9 @@ fn find_unknown(scene: &Scene<'_>, onlooker: &Onlooker<'_>, may_lack: bool, scra
 /// Moves as much of `wanted` into `urgent` as fits. Returns whether all did.
 fn choose_whole(scene: &Scene<'_>, onlooker: Onlooker<'_>, scratch: &mut Scratch) -> bool {
     let table = scene.table;
+    let wanted = scratch.wanted.len();
+    scratch.wanted.retain(|&index| !table.rows[index as usize].is_withheld);
+    let is_none_withheld = scratch.wanted.len() == wanted;
     // The player's own come first, then the nearest, or with no distances the newest.
     scratch.wanted.sort_by_cached_key(|&index| {
         let row = &table.rows[index as usize];
@@ -307,5 +310,5 @@ fn choose_whole(scene: &Scene<'_>, onlooker: Onlooker<'_>, scratch: &mut Scratch
         *onlooker.budget = onlooker.budget.saturating_sub(scratch.trial.len());
         scratch.urgent.push(index);
     }
-    true
+    is_none_withheld
 }

@@ -121,6 +121,28 @@ fn a_new_entity_does_not_wait_for_the_third_tick_but_a_change_does() -> ServiceR
 }
 
 #[test]
+fn one_who_gains_an_entity_between_two_frames_is_not_sent_what_it_last_held() -> ServiceResult {
+    let (mut game, state) = game_with(Replication::default().every(3));
+    let blue = game.join("blue")?;
+    let mut mirror = Mirror::default();
+    state.set(1, &Walker { player: Some(player("red")), bag: vec![7], ..walker(0.0) });
+    state.set(2, &walker(7.0));
+    state.set_visibility::<Walker>(2, &player("blue"), Visibility::Hidden);
+    tick_into(&mut game, blue, &mut mirror);
+    state.set(1, &Walker { player: Some(player("blue")), bag: vec![8], ..walker(0.0) });
+    state.set(2, &walker(8.0));
+    state.set_visibility::<Walker>(2, &player("blue"), Visibility::Usual);
+    state.set(3, &walker(0.0));
+    tick_into(&mut game, blue, &mut mirror);
+    assert!(mirror.all::<Walker>()?[&1].bag.is_empty());
+    assert_eq!(mirror.get::<Walker>(2)?, None);
+    tick_into(&mut game, blue, &mut mirror);
+    assert_eq!(mirror.all::<Walker>()?[&1].bag, [8]);
+    assert_eq!(mirror.get(2)?, Some(walker(8.0)));
+    game.finish()
+}
+
+#[test]
 fn an_id_that_is_used_again_in_one_tick_is_a_new_entity_that_does_not_glide() -> ServiceResult {
     let (mut game, state) = game();
     let red = game.join("red")?;
