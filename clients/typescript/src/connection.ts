@@ -6,7 +6,7 @@ import { json } from "./json.js";
 import { Link } from "./link.js";
 import { isolated } from "./listeners.js";
 import { messagePackCodec } from "./message-pack.js";
-import { type Codec, COMING_BACK, LEAVING, type ServerMessage, type Welcome } from "./protocol.js";
+import { type Codec, COMING_BACK, LEAVING, type ServerMessage, STATE_MARK, type Welcome } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 import { Retries } from "./retries.js";
 import { type Query, Session } from "./session.js";
@@ -16,7 +16,11 @@ import { Watchdog } from "./watchdog.js";
 export interface ConnectionEvents {
   onFact(topic: string, payload: unknown): void;
   /** An intent that is not a query was refused. */
-  onRefused(refusal: Refusal): void;
+  onRefused(refusal: Refusal, id: number): void;
+  /** Throws if the frame is malformed. */
+  onState(frame: ArrayBuffer): void;
+  /** A new session has begun. */
+  onReset(): void;
 }
 
 export class Connection {
@@ -138,7 +142,7 @@ export class Connection {
       if (link === this.#link) {
         const queued = this.#session?.unconfirmed.length ?? 0;
         this.#beginStep();
-        this.#send(["hello", { token, guest, version, queued, pulse: true }]);
+        this.#send(["hello", { token, guest, version, queued, pulse: true, state: true }]);
       }
     } catch (error) {
       if (link === this.#link) {
@@ -148,18 +152,10 @@ export class Connection {
   }
 
   #takeFrame(link: Link, frame: string | ArrayBuffer): void {
-    let messages: ServerMessage[];
-    try {
-      messages = [...(this.#codec.decode(frame) as ServerMessage[])];
-    } catch (error) {
-      // To go on would put the count out, and a resume would only bring the same frame.
-      this.#end(new Refusal("protocol", `a frame from the server could not be read: ${error}`));
-      return;
-    }
     this.#watchdog.noteFrame(this.clock.now());
     this.#isInFrame = true;
     try {
-      for (const message of messages) {
+      for (const message of this.#decode(frame)) {
         this.#takeMessage(link, message);
       }
     } finally {
@@ -170,6 +166,21 @@ export class Connection {
     } else if (this.status === "stalled") {
       this.#checkHealth();
     }
+  }
+
+  /** A state frame has no messages, and is applied here. */
+  #decode(frame: string | ArrayBuffer): ServerMessage[] {
+    try {
+      const bytes = typeof frame === "string" ? undefined : new Uint8Array(frame);
+      if (bytes?.[0] !== STATE_MARK) {
+        return [...(this.#codec.decode(frame) as ServerMessage[])];
+      }
+      this.#events.onState(bytes.buffer);
+    } catch (error) {
+      // To go on would put the count out, and a resume would only bring the same frame.
+      this.#end(new Refusal("protocol", `a frame from the server could not be read: ${error}`));
+    }
+    return [];
   }
 
   #takeMessage(link: Link, message: ServerMessage): void {
@@ -199,7 +210,7 @@ export class Connection {
       case "refused": {
         session.received += 1;
         const tell = session.takeQuery(message[1])?.reject ?? this.#events.onRefused;
-        tell(new Refusal(message[2], message[3]));
+        tell(new Refusal(message[2], message[3]), message[1]);
         break;
       }
       case "ping":
@@ -231,7 +242,7 @@ export class Connection {
       link.send(intent.frame);
     }
     if (isNew) {
-      isolated(() => this.#options.onReset?.());
+      this.#events.onReset();
     }
     this.#become("open");
   }

@@ -6,6 +6,9 @@ import type { GameTypes, Options } from "./types.js";
 
 export { Client } from "./client.js";
 export { Refusal } from "./refusal.js";
+export type { Id } from "./state/bits.js";
+export type { Predictor } from "./state/predictor.js";
+export type { EntityMap, StateMap } from "./state/state-map.js";
 export type { GameTypes, MessagePack, Options, Status } from "./types.js";
 
 /** Joins the server that this page came from. Subscribe at once: facts begin as it opens. */

@@ -28,6 +28,9 @@ export type ServerMessage =
   | ["ping", number]
   | ["bye", string, string];
 
+/** The first byte of a state frame, in either format. MessagePack never uses it. */
+export const STATE_MARK = 0xc1;
+
 /** The close code that ends the session. */
 export const LEAVING = 1000;
 /** A close code that has the server keep the session. */

@@ -7,7 +7,12 @@ export type GameTypes = {
   facts: Record<string, unknown>;
   intents: Record<string, unknown>;
   replies: Record<string, unknown>;
+  /** The replicated types, which `playkernel_state::typescript` writes. */
+  state?: Record<string, unknown>;
 };
+
+/** A game's replicated types, by name. */
+export type StateOf<Game extends GameTypes> = NonNullable<Game["state"]>;
 
 /**
  * - `connecting`: it has not had a session yet.
@@ -46,7 +51,7 @@ export interface Options {
   patienceMs?: number;
   /** Told of each change. `rejoining` and `closed` come with their cause. */
   onStatus?(status: Status, cause?: Refusal): void;
-  /** Called as each session begins, the first too, before any of its facts. Forget what older facts said. */
+  /** Called as each session begins, the first too, before any of its facts or state. Forget what older facts said. */
   onReset?(): void;
   /** Told when a published intent is refused. The default logs it. */
   onRefused?(refusal: Refusal): void;

@@ -42,7 +42,7 @@ for (const code of ["expired", "too_slow", "flood", "shutdown", "timeout", "not_
     client.publish("New", null);
     fresh.say(["fact", "After", 1], ["ping", 1]);
     assert.deepEqual(fresh.sent, [
-      ["hello", { guest: "a secret of some length", queued: 0, pulse: true }],
+      ["hello", { guest: "a secret of some length", queued: 0, pulse: true, state: true }],
       ["intent", 1, "New", null],
       ["ack", 1],
     ]);
@@ -69,7 +69,7 @@ test("intents wait for the first session through failed attempts, and the hello 
   nextSocket().open().say(["bye", "unavailable", "try later"]);
   const socket = nextSocket().open().welcome();
   assert.deepEqual(socket.sent, [
-    ["hello", { guest: "a secret of some length", version: "1.2", queued: 1, pulse: true }],
+    ["hello", { guest: "a secret of some length", version: "1.2", queued: 1, pulse: true, state: true }],
     ["intent", 1, "Early", null],
   ]);
   assert.deepEqual(log, ["reset", "open"]);

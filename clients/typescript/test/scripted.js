@@ -93,6 +93,11 @@ class FakeSocket extends EventTarget {
     this.dispatchEvent(Object.assign(new Event("message"), { data }));
   }
 
+  /** Sends the client a binary frame. */
+  sayBytes(bytes) {
+    this.sayText(Uint8Array.from(bytes).buffer);
+  }
+
   welcome(fields = {}) {
     this.say(["welcome", { session: "1", player: "red", key: "key", intents: 0, heartbeat: 5, pulse: 1, ...fields }]);
     return this;
