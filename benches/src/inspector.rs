@@ -54,7 +54,7 @@ pub fn inspect(port: u16, line: &str) -> String {
 /// Circles and fires, and steers 30 times a second as the page does.
 async fn play(port: u16, number: usize) {
     let (mut socket, _) = tokio_tungstenite::connect_async(format!("ws://127.0.0.1:{port}/ws")).await.unwrap();
-    socket.send(Message::text(format!(r#"["hello",{{"guest":"{number:020}"}}]"#))).await.unwrap();
+    socket.send(Message::text(format!(r#"["hello",{{"guest":"{number:020}","state":true}}]"#))).await.unwrap();
     socket.next().await;
     sleep(Duration::from_millis(fastrand::u64(..33))).await;
     let mut beat = interval(Duration::from_millis(33));
@@ -62,13 +62,15 @@ async fn play(port: u16, number: usize) {
     let mut sent = 0;
     loop {
         let message = tokio::select! {
-            frame = socket.next() => match frame.unwrap().unwrap().to_text().unwrap() {
-                text if text.starts_with("[[\"ping\"") => format!("[\"ack\",{received}]"),
-                text => {
+            frame = socket.next() => match frame.unwrap().unwrap() {
+                Message::Text(text) if text.starts_with("[[\"ping\"") => format!("[\"ack\",{received}]"),
+                Message::Text(text) => {
                     assert!(!text.starts_with("[[\"bye\""), "{text}");
                     received += text.matches("[\"fact\"").count() + text.matches("[\"refused\"").count();
                     continue;
                 }
+                // State is binary, and is not counted.
+                _ => continue,
             },
             _ = beat.tick() => {
                 sent += 1;

@@ -55,6 +55,7 @@ async fn arrive(port: u16, player: &Player, totals: &RefCell<Totals>) -> Result<
     let mut login = Login::guest(&player.secret);
     // A visit that is cut short must show.
     login.rejoins = false;
+    login.state = true;
     let mut client = Client::connect(format!("ws://127.0.0.1:{port}/ws"), login).await?;
     loop {
         if let Notice::Fact { topic, payload } = client.next().await?

@@ -8,17 +8,18 @@ import * as messagePack from "@msgpack/msgpack";
 import { WebSocket } from "ws";
 
 import { connect } from "../dist/index.js";
-import { startArena, startRelay, until } from "./support.js";
+import { startArena, startFramedArena, startRelay, until } from "./support.js";
 
 const guest = "a secret of some length";
 
 for (const [format, options] of [["JSON", {}], ["MessagePack", { messagePack }]]) {
   test(`in ${format}, it plays on through a cut with nothing missed or repeated`, async (t) => {
-    const relay = await startRelay(t, await startArena(t));
+    const server = await startFramedArena(t);
+    const relay = await startRelay(t, server.port);
     const [statuses, frames, topics] = [[], [], new Set()];
     const client = connect(`ws://127.0.0.1:${relay.port}/ws`, { guest, WebSocket, onStatus: (it) => statuses.push(it), ...options });
     t.after(() => client.close());
-    client.subscribe("Arena.Frame", (frame) => frames.push(frame.number));
+    client.subscribe("Test.Frame", (frame) => frames.push(frame.number));
     client.subscribe("Career.*", (_, topic) => topics.add(topic));
     client.subscribe("*", () => assert.fail("it had stopped listening"))();
 
@@ -62,7 +63,8 @@ test("it keeps 1,024 intents while it has no server", async (t) => {
 
 test("a Python client that follows only the protocol page joins, plays and resumes", async (t) => {
   const script = new URL("protocol_client.py", import.meta.url).pathname;
-  const { stdout } = await promisify(execFile)(process.env.PYTHON ?? "python3", [script, String(await startArena(t))]);
+  const server = await startFramedArena(t);
+  const { stdout } = await promisify(execFile)(process.env.PYTHON ?? "python3", [script, String(server.port)]);
   assert.equal(stdout, "moved, was answered, and resumed\n");
 });
 

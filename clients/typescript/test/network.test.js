@@ -6,9 +6,14 @@ import { test } from "node:test";
 import { WebSocket } from "ws";
 
 import { connect } from "../dist/index.js";
-import { startArena, startMirror, startRelay, startServer, until } from "./support.js";
+import { startFramedArena, startMirror, startRelay, until } from "./support.js";
 
 const addressOf = ({ port }) => `ws://127.0.0.1:${port}/ws`;
+
+async function startRelayedArena(t) {
+  const server = await startFramedArena(t);
+  return startRelay(t, server.port);
+}
 
 /** `frames` has the numbers of arena's frames in the present session. */
 function join(t, addresses, guest = "a secret of some length") {
@@ -26,7 +31,7 @@ function join(t, addresses, guest = "a secret of some length") {
     },
   });
   t.after(() => player.client.close());
-  player.client.subscribe("Arena.Frame", (frame) => player.frames.push(frame.number));
+  player.client.subscribe("Test.Frame", (frame) => player.frames.push(frame.number));
   return player;
 }
 
@@ -38,7 +43,7 @@ async function assertPlaying(player) {
 
 for (const direction of ["up", "down"]) {
   test(`a stall on the way ${direction} is noticed, and play goes on when it ends`, async (t) => {
-    const relay = await startRelay(t, await startArena(t));
+    const relay = await startRelayedArena(t);
     const player = join(t, addressOf(relay));
     await assertPlaying(player);
     relay.stall(direction);
@@ -53,7 +58,7 @@ for (const direction of ["up", "down"]) {
   });
 
   test(`a socket that stays stalled on the way ${direction} is replaced, with nothing missed or repeated`, async (t) => {
-    const relay = await startRelay(t, await startArena(t));
+    const relay = await startRelayedArena(t);
     const player = join(t, addressOf(relay));
     const said = [];
     player.client.subscribe("Chat.Line", ({ text }) => said.push(text));
@@ -72,7 +77,7 @@ for (const direction of ["up", "down"]) {
 
 for (const [signal, code] of [["SIGTERM", "shutdown"], ["SIGKILL", "expired"]]) {
   test(`after ${signal} and a restart, the same player is back in the game`, async (t) => {
-    const server = await startServer(t, "arena", ["--port", "0"]);
+    const server = await startFramedArena(t);
     const relay = await startRelay(t, server.port);
     const player = join(t, addressOf(relay));
     await assertPlaying(player);
@@ -94,8 +99,8 @@ for (const [signal, code] of [["SIGTERM", "shutdown"], ["SIGKILL", "expired"]]) 
 test("it passes over a dead address, and goes on to the next when its server dies", async (t) => {
   const dead = await startRelay(t, 0);
   dead.cut();
-  const first = await startRelay(t, await startArena(t));
-  const second = { port: await startArena(t) };
+  const first = await startRelayedArena(t);
+  const second = await startFramedArena(t);
   const player = join(t, [dead, first, second].map(addressOf));
   await assertPlaying(player);
   assert.equal(player.client.address, addressOf(first));
@@ -107,8 +112,8 @@ test("it passes over a dead address, and goes on to the next when its server die
 });
 
 test("a draining server sends a newcomer on to their next address, or else has them wait", async (t) => {
-  const draining = await startServer(t, "arena", ["--port", "0"]);
-  const other = { port: await startArena(t) };
+  const draining = await startFramedArena(t);
+  const other = await startFramedArena(t);
   // It would stop at once if it were empty.
   await assertPlaying(join(t, addressOf(draining), "one who was here first"));
   draining.signal("SIGUSR2");
@@ -127,7 +132,7 @@ test("a draining server sends a newcomer on to their next address, or else has t
 });
 
 test("a client that is replaced stays out", async (t) => {
-  const address = addressOf({ port: await startArena(t) });
+  const address = addressOf(await startFramedArena(t));
   const first = join(t, address);
   await assertPlaying(first);
   const second = join(t, address);
@@ -149,7 +154,7 @@ test("a kick that the network swallowed is learned on resuming, and is final", a
 });
 
 test("it goes where a server sends it", async (t) => {
-  const arena = addressOf({ port: await startArena(t) });
+  const arena = addressOf(await startFramedArena(t));
   const player = join(t, addressOf({ port: await startMirror(t) }));
   player.client.publish("Mirror.End", { MoveTo: arena });
   await assertPlaying(player);

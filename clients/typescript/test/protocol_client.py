@@ -1,10 +1,13 @@
-"""Plays arena on the websockets package, using only what docs/protocol.md describes."""
+"""Plays framed_arena.rs on the websockets package, using only what docs/protocol.md describes."""
 
 import asyncio
+import itertools
 import json
 import sys
 
 import websockets
+
+STRIDE = 8
 
 
 class Session:
@@ -37,24 +40,32 @@ class Session:
                 return message[2]
 
 
+async def walk(session, player):
+    """Steers to and fro until a step is seen. A bot may shoot the fighter, so one that jumps has only respawned."""
+    last = None
+    for intent in itertools.count(1):
+        way = 1 if intent // 10 % 2 else -1
+        await session.send("intent", intent, "Arena.Steer", {"x": way, "y": 0, "aim": 0, "fire": True})
+        frame = await session.next("fact", "Test.Frame")
+        place = frame["places"].get(player)
+        if last and place and abs(place[0] - last[0]) == STRIDE and place[1] == last[1]:
+            return intent
+        last = place
+
+
 async def main():
     session = Session()
     welcome = await session.open({"guest": "a python guest's secret"})
-    me = (await session.next("fact", "Arena.Seat"))["fighter"]
-    await session.send("intent", 1, "Arena.Rename", "Python")
-    assert await session.next("reply", 1) == "Python"
-
-    await session.send("intent", 2, "Arena.Steer", {"x": 1, "y": 0, "aim": 0, "fire": True})
-    while True:
-        frame = await session.next("fact", "Arena.Frame")
-        if any(fighter["id"] == me and fighter["x"] > 900 for fighter in frame["fighters"]):
-            break
+    intents = await walk(session, welcome["player"]) + 1
+    await session.send("intent", intents, "Arena.Rename", "Python")
+    assert await session.next("reply", intents) == "Python"
+    frame = await session.next("fact", "Test.Frame")
 
     await session.socket.close(4000)
     again = await session.open({"resume": welcome["key"], "received": session.received})
-    assert (again["session"], again["intents"]) == (welcome["session"], 2)
+    assert (again["session"], again["intents"]) == (welcome["session"], intents)
     for step in range(1, 10):
-        assert (await session.next("fact", "Arena.Frame"))["number"] == frame["number"] + step
+        assert (await session.next("fact", "Test.Frame"))["number"] == frame["number"] + step
     await session.socket.close()
     print("moved, was answered, and resumed")
 

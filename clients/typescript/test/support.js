@@ -16,8 +16,13 @@ const BUILT = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target",
 
 export const startArena = (test, ...more) => start(test, "arena", ["--port", "0", ...more]);
 
+const ANY_PORT = { PLAYKERNEL_BRIDGE_ADDRESS: "127.0.0.1:0" };
+
+/** The server in `framed_arena.rs`, with a handle as from `startServer`. */
+export const startFramedArena = (test) => startServer(test, "examples/framed-arena", [], { env: ANY_PORT });
+
 /** The server in `mirror.rs`. */
-export const startMirror = (test) => start(test, "examples/mirror", [], { PLAYKERNEL_BRIDGE_ADDRESS: "127.0.0.1:0" });
+export const startMirror = (test) => start(test, "examples/mirror", [], ANY_PORT);
 
 /** Runs one of the workspace's programs in a folder of its own, and gives the first port that it prints. */
 export async function start(test, program, words, env = {}) {

@@ -4,7 +4,7 @@ use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
 
-use crate::facts::{Career, Deed, Feat, QuestProgress, Rename, Totals};
+use crate::facts::{Career, Deed, Feat, QuestFinished, Rename, Totals};
 
 pub struct CareerService;
 
@@ -22,20 +22,15 @@ impl CareerService {
     }
 
     fn count_feat(&mut self, io: &mut Io, feat: &Feat) -> ServiceResult {
-        // A bot has no session, and no career.
-        let Some(session) = feat.session else { return Ok(()) };
         match feat.deed {
-            Deed::Kill(_) => change(io, session, |career| career.kills += 1),
-            Deed::Win => change(io, session, |career| career.wins += 1),
+            Deed::Kill => change(io, feat.session, |career| career.kills += 1),
+            Deed::Win => change(io, feat.session, |career| career.wins += 1),
             Deed::Coin => Ok(()),
         }
     }
 
-    fn count_quest(&mut self, io: &mut Io, progress: &QuestProgress) -> ServiceResult {
-        if progress.done == progress.goal {
-            change(io, progress.session, |career| career.quests += 1)?;
-        }
-        Ok(())
+    fn count_quest(&mut self, io: &mut Io, finished: &QuestFinished) -> ServiceResult {
+        change(io, finished.session, |career| career.quests += 1)
     }
 }
 

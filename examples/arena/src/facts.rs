@@ -1,4 +1,4 @@
-//! All that the services, and the page, know of each other.
+//! What the services, and the page, tell each other.
 
 use playkernel::prelude::*;
 use playkernel_bridge::TypeScript;
@@ -8,20 +8,18 @@ use playkernel_data::Part;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub const WIDTH: f32 = 960.0;
-pub const HEIGHT: f32 = 640.0;
-
-pub type FighterId = u32;
-
-/// What a player or a bot wants its fighter to do.
+/// What a player or a bot wants its fighter to do in one tick.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS, Command)]
-#[command("Arena.Steer", validate = Self::check)]
+#[command("Arena.Steer", per_second = 40, validate = Self::check)]
 pub struct Steer {
-    pub x: f32,
-    pub y: f32,
+    /// The way to walk, from -1 to 1.
+    pub x: f64,
+    pub y: f64,
     /// Radians.
-    pub aim: f32,
+    pub aim: f64,
     pub fire: bool,
+    /// The server's time that the page last drew, in milliseconds. Without it, a shot is judged in the present.
+    pub seen_at: Option<f64>,
 }
 
 impl Steer {
@@ -82,76 +80,55 @@ pub struct Door {
     pub is_open: bool,
 }
 
-/// The whole field, 20 times a second.
+/// For a match's kill feed. It gives seats and no place, since those who hear it may see neither fighter.
 #[derive(Debug, Serialize, Topic, TS)]
-#[topic("Arena.Frame")]
-pub struct Frame {
-    pub number: u32,
-    pub seconds_left: u32,
-    pub fighters: Vec<Seen>,
-    pub shots: Vec<(i16, i16)>,
-    pub coins: Vec<(i16, i16)>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, TS)]
-pub struct Seen {
-    pub id: FighterId,
-    pub x: i16,
-    pub y: i16,
-    pub aim: f32,
-    pub health: u8,
-    pub score: u32,
-    pub is_bot: bool,
-}
-
-/// Tells a player which fighter is theirs.
-#[derive(Debug, Serialize, Topic, TS)]
-#[topic("Arena.Seat")]
-pub struct Seat {
-    #[session]
+#[topic("Arena.Kill")]
+pub struct Kill {
+    #[scope]
     #[ts(type = "string")]
-    pub session: SessionId,
-    pub fighter: FighterId,
+    pub room: ScopeId,
+    pub killer: usize,
+    pub victim: usize,
 }
 
-/// With no name, the fighter has left.
-#[derive(Debug, Serialize, Topic, TS)]
-#[topic("Arena.Named")]
-pub struct Named {
-    pub fighter: FighterId,
-    pub name: Option<String>,
-}
-
-#[derive(Debug, Serialize, Topic, TS)]
+/// Something that counts towards a player's quests and career. It stays on the server.
+#[derive(Debug, Serialize, Topic)]
 #[topic("Arena.Feat")]
 pub struct Feat {
-    pub fighter: FighterId,
-    pub deed: Deed,
     #[session]
-    #[serde(skip)]
-    pub session: Option<SessionId>,
+    pub session: SessionId,
+    pub deed: Deed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Deed {
-    Kill(FighterId),
+    Kill,
     Coin,
     Win,
 }
 
-#[derive(Debug, Serialize, Topic)]
-#[topic("Bot.Steer")]
-pub struct BotSteer(pub FighterId, pub Steer);
-
+/// How far a player is with each of today's quests.
 #[derive(Debug, Serialize, Topic, TS)]
 #[topic("Quest.Progress")]
 pub struct QuestProgress {
     #[session]
     #[ts(type = "string")]
     pub session: SessionId,
-    pub quest: &'static str,
+    pub quests: Vec<QuestRow>,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct QuestRow {
+    pub name: &'static str,
     pub done: u32,
     pub goal: u32,
+}
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Quest.Finished")]
+pub struct QuestFinished {
+    #[session]
+    pub session: SessionId,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS, Part)]
@@ -164,6 +141,18 @@ pub struct Career {
     pub quests: u32,
 }
 
+impl Career {
+    /// The name that they chose, or else one that is made from the end of their id.
+    pub fn name_for(&self, player: &PlayerId) -> String {
+        if let Some(name) = &self.name {
+            return name.clone();
+        }
+        let id = player.as_str();
+        let start = id.floor_char_boundary(id.len().saturating_sub(4));
+        format!("Guest {}", &id[start..])
+    }
+}
+
 #[derive(Debug, Serialize, Topic, TS)]
 #[topic("Career.Totals")]
 pub struct Totals {
@@ -173,18 +162,12 @@ pub struct Totals {
     pub career: Career,
 }
 
-/// Everything that crosses the network, and in which direction.
+/// Every fact and intent that crosses the network, and in which direction.
 pub fn network() -> Bridge<TypeScript> {
     Bridge::typed()
-        .forward::<Frame>()
-        .forward_public::<Feat>()
+        .forward::<Kill>()
         .forward::<Line>()
         .forward::<Door>()
-        .retain(|named: &Named| match named.name {
-            Some(_) => Keep::Latest(named.fighter.to_string()),
-            None => Keep::Forget(named.fighter.to_string()),
-        })
-        .forward_to(|seat: &Seat| seat.session)
         .forward_to(|progress: &QuestProgress| progress.session)
         .forward_to(|totals: &Totals| totals.session)
         .intent::<Steer>()

@@ -1,32 +1,33 @@
 // Generated from the game's Rust types. Do not edit.
 
 export type Career = { name: string | null, visits: number, kills: number, wins: number, quests: number, };
-export type Deed = { "Kill": number } | "Coin" | "Win";
 export type Door = { port: number, players: number, is_open: boolean, };
-export type Feat = { fighter: number, deed: Deed, };
-export type Frame = { number: number, seconds_left: number, fighters: Array<Seen>, shots: Array<[number, number]>, coins: Array<[number, number]>, };
+export type Kill = { room: string, killer: number, victim: number, };
 export type Line = { speaker: string | null, text: string, };
-export type Named = { fighter: number, name: string | null, };
-export type QuestProgress = { session: string, quest: string, done: number, goal: number, };
+export type QuestProgress = { session: string, quests: Array<QuestRow>, };
+export type QuestRow = { name: string, done: number, goal: number, };
 export type Rename = string;
 export type Say = string;
-export type Seat = { session: string, fighter: number, };
-export type Seen = { id: number, x: number, y: number, aim: number, health: number, score: number, is_bot: boolean, };
-export type Steer = { x: number, y: number, 
+export type Steer = { 
+/**
+ * The way to walk, from -1 to 1.
+ */
+x: number, y: number, 
 /**
  * Radians.
  */
-aim: number, fire: boolean, };
+aim: number, fire: boolean, 
+/**
+ * The server's time that the page last drew, in milliseconds. Without it, a shot is judged in the present.
+ */
+seen_at: number | null, };
 export type Totals = { session: string, career: Career, };
 
 export type Game = {
   facts: {
-    "Arena.Frame": Frame;
-    "Arena.Feat": Feat;
+    "Arena.Kill": Kill;
     "Chat.Line": Line;
     "Arena.Door": Door;
-    "Arena.Named": Named;
-    "Arena.Seat": Seat;
     "Quest.Progress": QuestProgress;
     "Career.Totals": Totals;
   };
@@ -37,5 +38,16 @@ export type Game = {
   };
   replies: {
     "Arena.Rename": string;
+  };
+};
+
+export type State = {
+  state: {
+    "Coin": { x: number; y: number };
+    "Fighter": { x: number; y: number; aim: number; health: number; is_shielded: boolean; player?: string | null; reload?: number; fired?: number; back_in?: number };
+    "Layout": { width: number; height: number; sight: number; walls: Array<{ left: number; top: number; right: number; bottom: number }> };
+    "Round": { match_number: number; number: number; is_over: boolean; seconds_left: number };
+    "Shot": { x: number; y: number; heading: number; by: number };
+    "Standing": { name: string; score: number; kills: number; deaths: number; is_bot: boolean; is_away: boolean };
   };
 };
