@@ -35,7 +35,7 @@ impl Service for ChatService {
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.on_intent(Self::say);
+        cx.on_query(Self::say);
         cx.on(Self::announce_win);
         Ok(())
     }

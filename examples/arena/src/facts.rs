@@ -45,8 +45,9 @@ impl Rename {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, TS, Command)]
-#[command("Chat.Say", per_second = 2, validate = Self::check)]
+/// It is answered, so that a page knows which of its lines was refused.
+#[derive(Debug, Serialize, Deserialize, TS, Query)]
+#[query("Chat.Say", answer = (), per_second = 2, validate = Self::check)]
 pub struct Say(pub String);
 
 impl Say {
@@ -172,7 +173,7 @@ pub fn network() -> Bridge<TypeScript> {
         .forward_to(|totals: &Totals| totals.session)
         .intent::<Steer>()
         .query::<Rename>()
-        .intent::<Say>()
+        .query::<Say>()
 }
 
 /// Everything that crosses between servers.

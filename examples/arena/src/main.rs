@@ -11,8 +11,25 @@ use playkernel_data::DataDriver;
 use playkernel_inspector::Inspector;
 
 /// What the page loads. It is compiled in, so that the program runs from any folder.
-const FILES: &[(&str, &str)] =
-    &[("/main.js", include_str!("../web/main.js")), ("/draw.js", include_str!("../web/draw.js"))];
+const FILES: &[(&str, &str)] = &[
+    ("/camera.js", include_str!("../web/camera.js")),
+    ("/chat.js", include_str!("../web/chat.js")),
+    ("/controls.js", include_str!("../web/controls.js")),
+    ("/dom.js", include_str!("../web/dom.js")),
+    ("/doors.js", include_str!("../web/doors.js")),
+    ("/draw.js", include_str!("../web/draw.js")),
+    ("/effects.js", include_str!("../web/effects.js")),
+    ("/hud.js", include_str!("../web/hud.js")),
+    ("/looks.js", include_str!("../web/looks.js")),
+    ("/main.js", include_str!("../web/main.js")),
+    ("/movement.js", include_str!("../web/movement.js")),
+    ("/paint.js", include_str!("../web/paint.js")),
+    ("/scenery.js", include_str!("../web/scenery.js")),
+    ("/shots.js", include_str!("../web/shots.js")),
+    ("/sprites.js", include_str!("../web/sprites.js")),
+    ("/sticks.js", include_str!("../web/sticks.js")),
+    ("/style.css", include_str!("../web/style.css")),
+];
 
 /// Serves the game's page at `/`, and its socket at `/ws`.
 #[derive(Parser)]

@@ -1,33 +1,97 @@
-// Draws the field between the last two frames, so that 20 a second look smooth.
+// Puts a scene on the screen, from the floor up.
 
-/** @typedef {import("./game").Frame} Frame */
+import { element } from "./dom.js";
+import { drawEffects } from "./effects.js";
+import { looks } from "./looks.js";
+import { colourOf, disc, GOLD, line, moved, NIGHT } from "./paint.js";
+import { drawFloor, drawFog, drawWalls } from "./scenery.js";
+import { drawCoin, drawFighter, drawShot } from "./sprites.js";
 
-/** @type {(pen: CanvasRenderingContext2D, x: number, y: number, radius: number, colour: string) => void} */
-const disc = (pen, x, y, radius, colour) => {
-  pen.fillStyle = colour;
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, 2 * Math.PI);
-  pen.fill();
-};
+/** @import { Camera } from "./camera.js" */
+/** @import { Pen, Scene } from "./types" */
 
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {{ before: Frame, latest: Frame, share: number, me: number, names: Map<number, string> }} scene
- */
-export function draw(pen, { before, latest, share, me, names }) {
-  pen.fillStyle = "#1b2130";
-  pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
-  for (const [x, y] of latest.coins) disc(pen, x, y, 7, "#f5c84c");
-  for (const [x, y] of latest.shots) disc(pen, x, y, 4, "#ffffff");
-  pen.textAlign = "center";
-  pen.font = "13px system-ui, sans-serif";
-  for (const fighter of latest.fighters.filter((it) => it.health > 0)) {
-    const was = before.fighters.find((it) => it.id === fighter.id && it.health > 0) ?? fighter;
-    const [x, y] = [was.x + (fighter.x - was.x) * share, was.y + (fighter.y - was.y) * share];
-    const colour = fighter.id === me ? "#6ee7a8" : fighter.is_bot ? "#8b96ad" : "#ff7a8a";
-    disc(pen, x, y, 16, colour);
-    disc(pen, x + 21 * Math.cos(fighter.aim), y + 21 * Math.sin(fighter.aim), 5, colour);
-    pen.fillText(names.get(fighter.id) ?? "", x, y - 30);
-    for (let heart = 0; heart < fighter.health; heart++) disc(pen, x - 8 + 8 * heart, y, 3, "#10131a");
+const HURT_MS = 400;
+/** More than this costs a phone's battery, and nobody can see it. */
+const MAX_PIXEL_RATIO = 2;
+
+const field = /** @type {HTMLCanvasElement} */ (element("#field"));
+const radar = /** @type {HTMLCanvasElement} */ (element("#radar"));
+const fieldPen = /** @type {Pen} */ (field.getContext("2d", { alpha: false }));
+const radarPen = /** @type {Pen} */ (radar.getContext("2d"));
+
+/** @type {(scene: Scene, camera: Camera) => void} */
+export function draw(scene, camera) {
+  fitToPage(field);
+  fitToPage(radar);
+  drawField(fieldPen, scene, camera);
+  drawRadar(radarPen, scene);
+  const hitAt = looks.get(scene.seat)?.hitAt ?? -Infinity;
+  element("#hurt").style.opacity = String(Math.max(1 - (scene.now - hitAt) / HURT_MS, 0));
+}
+
+/** @param {HTMLCanvasElement} canvas */
+function fitToPage(canvas) {
+  const ratio = Math.min(devicePixelRatio, MAX_PIXEL_RATIO);
+  const width = Math.round(canvas.clientWidth * ratio);
+  const height = Math.round(canvas.clientHeight * ratio);
+  if (canvas.width !== width || canvas.height !== height) {
+    canvas.width = width;
+    canvas.height = height;
+  }
+}
+
+/** @type {(pen: Pen, scene: Scene, camera: Camera) => void} */
+function drawField(pen, scene, camera) {
+  pen.resetTransform();
+  pen.fillStyle = NIGHT;
+  pen.fillRect(0, 0, field.width, field.height);
+  camera.aim(pen);
+  drawFloor(pen, scene.layout, camera);
+  drawFog(pen, scene.layout, scene.me);
+  drawSightLine(pen, scene);
+  drawWalls(pen, scene.layout);
+  for (const [id, coin] of scene.coins) {
+    drawCoin(pen, id, coin, scene.now);
+  }
+  for (const shot of scene.shots) {
+    drawShot(pen, shot);
+  }
+  for (const [seat, fighter] of scene.fighters) {
+    const look = looks.get(seat);
+    if (look) {
+      drawFighter(pen, seat, fighter, look, scene);
+    }
+  }
+  drawEffects(pen, scene.now);
+}
+
+/** It marks the player's own fighter, and a thumb has no cursor to aim by. @type {(pen: Pen, scene: Scene) => void} */
+function drawSightLine(pen, { me, seat }) {
+  if (me.health > 0) {
+    pen.setLineDash([1, 12]);
+    line(pen, moved(me, me.aim, 44), moved(me, me.aim, 170), 3, `${colourOf(seat)}90`);
+    pen.setLineDash([]);
+  }
+}
+
+/** @type {(pen: Pen, scene: Scene) => void} */
+function drawRadar(pen, { layout, coins, fighters, seat: ownSeat }) {
+  const zoom = radar.width / layout.width;
+  pen.setTransform(zoom, 0, 0, zoom, 0, 0);
+  pen.clearRect(0, 0, layout.width, layout.height);
+  pen.fillStyle = "#5b70bd";
+  for (const { left, top, right, bottom } of layout.walls) {
+    pen.fillRect(left, top, right - left, bottom - top);
+  }
+  for (const coin of coins.values()) {
+    disc(pen, coin.x, coin.y, 18, GOLD);
+  }
+  for (const [seat, fighter] of fighters) {
+    if (seat === ownSeat) {
+      disc(pen, fighter.x, fighter.y, 90, `${colourOf(seat)}40`);
+    }
+    if (fighter.health > 0) {
+      disc(pen, fighter.x, fighter.y, 36, colourOf(seat));
+    }
   }
 }

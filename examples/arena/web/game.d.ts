@@ -38,6 +38,7 @@ export type Game = {
   };
   replies: {
     "Arena.Rename": string;
+    "Chat.Say": null;
   };
 };
 
