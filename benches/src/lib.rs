@@ -10,9 +10,10 @@ mod inspector;
 mod measure;
 mod report;
 mod sizes;
+mod state;
 mod time;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -93,6 +94,7 @@ pub fn groups() -> Vec<Group> {
         time::group(),
         data::group(),
         bridge::group(),
+        state::group(),
         cluster::group(),
         inspector::group(),
         sizes::group(),
@@ -129,6 +131,21 @@ pub fn built(package: &str, name: &str) -> PathBuf {
     }
     must(&mut build);
     std::env::current_exe().unwrap().with_file_name(name)
+}
+
+fn peers_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("peers")
+}
+
+/// A command that runs a file of `peers` on `node` or `bun`, which are installed there if need be.
+fn javascript(runtime: &str, file: &str) -> Command {
+    let peers = peers_folder();
+    if !peers.join("node_modules").exists() {
+        must(Command::new("npm").arg("ci").current_dir(&peers));
+    }
+    let mut command = Command::new(peers.join("node_modules/.bin").join(runtime));
+    command.arg(file).current_dir(peers).env("NODE_ENV", "production");
+    command
 }
 
 /// Runs `work` on this thread, where it may `spawn_local`. Those tasks end with it.

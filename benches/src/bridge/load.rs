@@ -53,13 +53,15 @@ async fn reserve_seat(port: u16) -> String {
     format!("{process}/{room}?sessionId={session}")
 }
 
-async fn join(kind: Kind, port: u16, number: usize) -> WebSocketStream<TcpStream> {
+/// Only our hello has to say whether it `wants_state`.
+pub async fn join(kind: Kind, port: u16, number: usize, wants_state: bool) -> WebSocketStream<TcpStream> {
     let path = if kind == Kind::Colyseus { reserve_seat(port).await } else { "ws".into() };
     let url = format!("ws://127.0.0.1:{port}/{path}");
     let config = WebSocketConfig::default().read_buffer_size(4096);
     let (mut socket, _) = client_async_with_config(url, connect(port).await, Some(config)).await.unwrap();
     if kind == Kind::Playkernel {
-        socket.send(Message::text(json!(["hello", { "guest": format!("{number:020}") }]).to_string())).await.unwrap();
+        let hello = json!(["hello", { "guest": format!("{number:020}"), "state": wants_state }]);
+        socket.send(Message::text(hello.to_string())).await.unwrap();
         assert!(socket.next().await.unwrap().unwrap().to_text().unwrap().starts_with("[[\"welcome\""));
     } else if kind == Kind::Colyseus {
         assert_eq!(socket.next().await.unwrap().unwrap().into_data()[0], JOIN_ROOM);
@@ -85,9 +87,9 @@ pub async fn start(server: &Server, count: usize, sends: bool) -> Rc<Totals> {
     let kind = server.kind;
     let port = server.port;
     // One first, so that Colyseus makes one room.
-    let first = futures_util::stream::iter([join(kind, port, 0).await]);
+    let first = futures_util::stream::iter([join(kind, port, 0, false).await]);
     let mut sockets = first
-        .chain(futures_util::stream::iter(1..count).map(|number| join(kind, port, number)).buffer_unordered(100))
+        .chain(futures_util::stream::iter(1..count).map(|number| join(kind, port, number, false)).buffer_unordered(100))
         .enumerate();
     while let Some((number, socket)) = sockets.next().await {
         let phase = Duration::from_millis(100).mul_f64(number as f64 / count as f64);

@@ -1,9 +1,9 @@
 //! The `bridge` group: what each message and each connection costs the server, beside Colyseus, `ws` and Bun.
 
-mod load;
+pub(crate) mod load;
 mod restart;
 mod rooms;
-mod server;
+pub(crate) mod server;
 
 use std::time::Duration;
 

@@ -1,10 +1,9 @@
 //! A server under test, in a process of its own. Its CPU time and memory are read from Linux's `/proc`.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::{built, must};
+use crate::{built, javascript, peers_folder};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -27,19 +26,23 @@ pub struct Server {
 impl Server {
     /// The peers always tick ten times a second.
     pub fn start(kind: Kind, tick_rate: u16) -> Self {
-        let peers = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers");
-        let (program, argument) = if let Kind::Playkernel | Kind::Floor = kind {
-            let name = if kind == Kind::Floor { "floor-server" } else { "load-server" };
-            (built("playkernel-benches", name), tick_rate.to_string())
-        } else {
-            if !peers.join("node_modules").exists() {
-                must(Command::new("npm").arg("ci").current_dir(&peers));
-            }
-            let runtime = if kind == Kind::Bun { "bun" } else { "node" };
-            (peers.join("node_modules/.bin").join(runtime), format!("{kind:?}.js").to_lowercase())
+        let ours = |name| {
+            let mut command = Command::new(built("playkernel-benches", name));
+            command.arg(tick_rate.to_string()).current_dir(peers_folder());
+            command
         };
-        let mut command = Command::new(program);
-        command.arg(argument).current_dir(peers).env("NODE_ENV", "production");
+        let command = match kind {
+            Kind::Playkernel => ours("load-server"),
+            Kind::Floor => ours("floor-server"),
+            Kind::Colyseus => javascript("node", "colyseus.js"),
+            Kind::Ws => javascript("node", "ws.js"),
+            Kind::Bun => javascript("bun", "bun.js"),
+        };
+        Self::launch(kind, command)
+    }
+
+    /// Runs a server that prints its port.
+    pub fn launch(kind: Kind, mut command: Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut server = Self { kind, port: 0, command, child, output };
