@@ -87,7 +87,7 @@ impl Server {
         self.app.connect_client(&mut client);
         let viewer = **client.world().resource::<TestClientEntity>();
         // As on a WebSocket, a tick's changes need not be split into packets, each with a header.
-        self.app.world_mut().get_mut::<ConnectedClient>(viewer).unwrap().max_size = 1 << 20;
+        self.app.world_mut().entity_mut(viewer).insert(ConnectedClient { max_size: 1 << 20 });
         self.viewers.push(viewer);
         client
     }

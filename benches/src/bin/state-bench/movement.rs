@@ -3,6 +3,7 @@
 //! The rows may come in any order. A body with no row in a tick is absent from it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
 
 use playkernel::prelude::*;
 
@@ -22,8 +23,21 @@ pub fn read(path: &str) -> ServiceResult<Script> {
     read_rows(path).and_then(|rows| to_script(&rows)).map_err(|error| format!("{path}: {error}").into())
 }
 
+/// Spreadsheets also save with semicolons or tabs.
+fn open(path: &str) -> csv::Result<csv::Reader<File>> {
+    let open_with =
+        |delimiter| csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).flexible(true).from_path(path);
+    for delimiter in [b';', b'\t'] {
+        let mut reader = open_with(delimiter)?;
+        if reader.headers()?.len() >= COLUMNS.len() {
+            return Ok(reader);
+        }
+    }
+    open_with(b',')
+}
+
 fn read_rows(path: &str) -> ServiceResult<Vec<Row>> {
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_path(path)?;
+    let mut reader = open(path)?;
     let header = reader.headers()?.clone();
     let mut places = [0; 4];
     for (place, name) in places.iter_mut().zip(COLUMNS) {
@@ -37,7 +51,9 @@ fn read_rows(path: &str) -> ServiceResult<Vec<Row>> {
         }
         let line = record.position().map_or(0, csv::Position::line);
         let has_extra_values = record.iter().skip(header.len()).any(|value| !value.is_empty());
-        ensure!(!has_extra_values, "line {line} has more values than the header; write numbers like 1234.5");
+        if has_extra_values {
+            return Err(format!("line {line} has more values than the header; write numbers like 1234.5").into());
+        }
         let values = places.map(|place| record.get(place).unwrap_or_default());
         rows.push(parse_row(line, values).map_err(|error| format!("line {line}: {error}"))?);
     }
@@ -46,17 +62,19 @@ fn read_rows(path: &str) -> ServiceResult<Vec<Row>> {
 
 fn find_column(header: &csv::StringRecord, name: &str) -> ServiceResult<usize> {
     let places: Vec<_> = (0..header.len()).filter(|&place| header[place].eq_ignore_ascii_case(name)).collect();
-    ensure!(
-        places.len() == 1,
-        "the first line needs one column called `{name}`, but has {:?}; begin with `tick,body,x,y`, and save as UTF-8",
-        Vec::from_iter(header)
-    );
+    if places.len() != 1 {
+        let names = Vec::from_iter(header);
+        let mend = "begin the file with `tick,body,x,y`, and save it as UTF-8";
+        return Err(format!("the first line needs one column called `{name}`, but has {names:?}; {mend}").into());
+    }
     Ok(places[0])
 }
 
 fn parse_row(line: u64, [tick, body, x, y]: [&str; 4]) -> ServiceResult<Row> {
     let tick = tick.parse().map_err(|_| format!("`tick` is {tick:?}, but must be a whole number, like 12"))?;
-    ensure!(!body.is_empty(), "`body` is empty; give each body a name or a number");
+    if body.is_empty() {
+        return Err("`body` is empty; give each body a name or a number".into());
+    }
     Ok(Row { line, tick, body: body.into(), centimetres: [parse_length("x", x)?, parse_length("y", y)?] })
 }
 
@@ -75,13 +93,19 @@ fn to_script(rows: &[Row]) -> ServiceResult<Script> {
     for Row { line, tick, body, centimetres } in rows {
         let x = centimetres[0] - origin[0];
         let y = centimetres[1] - origin[1];
-        ensure!(x.max(y) <= u16::MAX.into(), "line {line} is over 655 m from another; `x` and `y` must be in metres");
+        if x.max(y) > u16::MAX.into() {
+            return Err(format!("line {line} is over 655 m from another; `x` and `y` must be in metres").into());
+        }
         let next_id = ids.len() as u32;
         let id = *ids.entry(body).or_insert(next_id);
         let earlier = by_tick.entry(*tick).or_default().insert(id, Point { x: x as u16, y: y as u16 });
-        ensure!(earlier.is_none(), "line {line}: body {body:?} is in tick {tick} twice; remove one of the rows");
+        if earlier.is_some() {
+            return Err(format!("line {line}: body {body:?} is in tick {tick} twice; remove one of the rows").into());
+        }
     }
-    ensure!(by_tick.len() >= 2, "it needs rows for at least two ticks, but has {}", by_tick.len());
+    if by_tick.len() < 2 {
+        return Err(format!("it needs rows for at least two ticks, but has {}", by_tick.len()).into());
+    }
 
     let mut recorder = Recorder::default();
     let mut ticks = Vec::new();
@@ -113,7 +137,8 @@ mod tests {
     #[test]
     fn a_bad_file_is_refused_with_its_cause() {
         for (text, cause) in [
-            ("tick;body;x;y\n", "one column called `tick`"),
+            ("frame,body,x,y\n", "one column called `tick`"),
+            ("tick;body;x;y\n0;a;1,5;2\n", "line 2: `x` is \"1,5\""),
             ("tick,body,x,y\n0,a,1,1\n", "at least two ticks"),
             ("tick,body,x,y\n0,a,NaN,1\n", "line 2: `x` is \"NaN\""),
             ("tick,body,x,y\n0,a,1,5,2,5\n", "line 2 has more values"),
