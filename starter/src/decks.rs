@@ -4,7 +4,7 @@ use playkernel::prelude::*;
 use playkernel_data::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Deck, DeckChanged, DuelWon, RANKS};
+use crate::facts::{Deck, DuelWon, RANKS};
 
 const DECK_SIZE: usize = 5;
 
@@ -21,8 +21,6 @@ impl DeckService {
             let card = io.dice.range(RANKS);
             io.sessions.part_mut::<Deck>(session)?.cards.push(card);
         }
-        let deck = io.sessions.part::<Deck>(session)?.clone();
-        io.out.post_remote(DeckChanged { session, deck });
         Ok(())
     }
 }
@@ -36,10 +34,8 @@ impl Service for DeckService {
         cx.declare::<Deck>()?;
         cx.on_reached(Self::deal);
         cx.subscribe(|cx, won: &DuelWon| -> ServiceResult { Ok(cx.send_letter(&won.0, &Win)?) });
-        cx.on_letter(|_, transaction, out, mail: Mail<Win>| {
-            let deck = transaction.part::<Deck>(mail.session)?;
-            deck.wins += 1;
-            out.post_remote(DeckChanged { session: mail.session, deck: deck.clone() });
+        cx.on_letter(|_, transaction, _, mail: Mail<Win>| {
+            transaction.part::<Deck>(mail.session)?.wins += 1;
             Ok(())
         })?;
         Ok(())

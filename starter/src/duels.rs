@@ -5,13 +5,12 @@
 use std::time::Duration;
 
 use playkernel::prelude::*;
-use playkernel::rooms::{Away, Back, Entered, LeaveReason, Left, Room, Seat, SeatState};
+use playkernel::rooms::{LeaveReason, Left, Seat, SeatState};
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
+use playkernel_state::prelude::*;
 
-use crate::facts::{
-    Board, Card, Deck, DuelLeft, DuelWon, LeaveDuel, MayTrade, Outcome, Paired, Play, Table, WinReason,
-};
+use crate::facts::{Card, Deck, Duel, DuelWon, Hand, LeaveDuel, MayTrade, Outcome, Paired, Play, WinReason};
 
 const TRICKS_TO_WIN: u8 = 3;
 
@@ -29,18 +28,6 @@ impl Default for DuelSettings {
     }
 }
 
-/// It lasts until both players have left, so one who reloads at the end still sees the outcome.
-#[derive(Default, Room)]
-#[room("Duel", seats = 2, hold = 45)]
-struct Duel {
-    board: Board,
-    /// Each is sorted, lowest first.
-    hands: [Vec<Card>; 2],
-    turn_time: Duration,
-    turn_timer: Timer,
-    turn_deadline: Duration,
-}
-
 #[derive(Debug, serde::Serialize, Topic)]
 #[topic("Duel.TimeUp")]
 struct TimeUp(#[scope] ScopeId);
@@ -52,17 +39,15 @@ pub struct DuelService {
 
 impl DuelService {
     fn begin(&mut self, io: &mut Io, paired: &Paired) -> ServiceResult {
-        let mut duel = Duel { turn_time: self.turn_time, ..Duel::default() };
-        duel.board.names = paired.names.clone();
-        for (hand, session) in duel.hands.iter_mut().zip(paired.sessions) {
-            hand.extend(&io.sessions.part::<Deck>(session)?.cards);
-            hand.sort();
-        }
-        let room = io.create_room(duel)?;
-        for session in paired.sessions {
+        let room = io.create_room(Duel::default())?;
+        for (session, name) in paired.sessions.into_iter().zip(paired.names.clone()) {
+            let player = io.sessions.player(session)?.clone();
+            let mut cards = io.sessions.part::<Deck>(session)?.cards.clone();
+            cards.sort();
+            io.scopes.room::<Duel>(room)?.hands.push(Hand { player, name, size: cards.len(), cards, is_away: false });
             io.seat(room, session)?;
         }
-        start_turn(io, room)
+        self.start_turn(io, room)
     }
 
     fn play(&mut self, io: &mut Io, play: &Intent<Play>) -> ServiceResult {
@@ -76,13 +61,13 @@ impl DuelService {
         if board.seat_to_play != number {
             return deny("it is not your turn");
         }
-        play_card(io, room, play.body.card)
+        self.play_card(io, room, play.body.card)
     }
 
     fn play_lowest_card(&mut self, io: &mut Io, &TimeUp(room): &TimeUp) -> ServiceResult {
         let duel = io.scopes.room::<Duel>(room)?;
-        let lowest = duel.hands[duel.board.seat_to_play][0];
-        play_card(io, room, lowest)
+        let lowest = duel.hands[duel.board.seat_to_play].cards[0];
+        self.play_card(io, room, lowest)
     }
 
     fn leave(&mut self, io: &mut Io, leave: &Intent<LeaveDuel>) -> ServiceResult {
@@ -97,7 +82,6 @@ impl DuelService {
             LeaveReason::HoldExpired => WinReason::OpponentStayedAway,
             _ => WinReason::OpponentQuit,
         };
-        io.out.post_remote(DuelLeft(left.player.clone()));
         finish(io, left.room, Outcome { winner: 1 - left.seat, reason })
     }
 
@@ -109,39 +93,57 @@ impl DuelService {
         }
         Ok(())
     }
-}
 
-fn start_turn(io: &mut Io, room: ScopeId) -> ServiceResult {
-    let now = io.now();
-    let duel = io.scopes.room::<Duel>(room)?;
-    duel.turn_deadline = now + duel.turn_time;
-    let timer = io.out.post_after(duel.turn_time, TimeUp(room));
-    let last_timer = std::mem::replace(&mut duel.turn_timer, timer);
-    io.cancel(last_timer);
-    Ok(())
-}
-
-/// Plays a card for the player whose turn it is.
-fn play_card(io: &mut Io, room: ScopeId, card: Card) -> ServiceResult {
-    let Duel { board, hands, .. } = io.scopes.room::<Duel>(room)?;
-    let seat = board.seat_to_play;
-    let Some(place) = hands[seat].iter().position(|&held| held == card) else { return deny("you lack that card") };
-    hands[seat].remove(place);
-    board.turn += 1;
-    if let Some(led) = board.led.take() {
-        let taker = if card > led { seat } else { 1 - seat };
-        board.last_trick = Some(if seat == 0 { [card, led] } else { [led, card] });
-        board.tricks[taker] += 1;
-        board.seat_to_play = taker;
-        if board.tricks[taker] == TRICKS_TO_WIN {
-            return finish(io, room, Outcome { winner: taker, reason: WinReason::Tricks });
+    /// Plays a card for the player whose turn it is.
+    fn play_card(&self, io: &mut Io, room: ScopeId, card: Card) -> ServiceResult {
+        let Duel { board, hands, .. } = io.scopes.room::<Duel>(room)?;
+        let seat = board.seat_to_play;
+        let hand = &mut hands[seat];
+        let Some(place) = hand.cards.iter().position(|&held| held == card) else { return deny("you lack that card") };
+        hand.cards.remove(place);
+        hand.size -= 1;
+        board.turn += 1;
+        if let Some(led) = board.led.take() {
+            let taker = if card > led { seat } else { 1 - seat };
+            board.last_trick = Some(if seat == 0 { [card, led] } else { [led, card] });
+            board.tricks[taker] += 1;
+            board.seat_to_play = taker;
+            if board.tricks[taker] == TRICKS_TO_WIN {
+                return finish(io, room, Outcome { winner: taker, reason: WinReason::Tricks });
+            }
+        } else {
+            board.led = Some(card);
+            board.seat_to_play = 1 - seat;
         }
-    } else {
-        board.led = Some(card);
-        board.seat_to_play = 1 - seat;
+        self.start_turn(io, room)
     }
-    start_turn(io, room)?;
-    show_table(io, room)
+
+    fn start_turn(&self, io: &mut Io, room: ScopeId) -> ServiceResult {
+        let ends_at = io.now() + self.turn_time;
+        let duel = io.scopes.room::<Duel>(room)?;
+        duel.board.turn_ends_at = ends_at.as_millis().try_into()?;
+        let last_timer = std::mem::replace(&mut duel.turn_timer, io.out.post_after(self.turn_time, TimeUp(room)));
+        io.cancel(last_timer);
+        Ok(())
+    }
+
+    /// Sets each duel's state in each tick. A room's players are sent what has changed, and a reloaded page all of it.
+    fn show(&mut self, io: &mut Io, _: &Tick) -> ServiceResult {
+        for room in Vec::from_iter(io.scopes.rooms::<Duel>()) {
+            let mut is_away = [false; 2];
+            for seat in io.scopes.seats(room)? {
+                is_away[seat.number] = seat.state == SeatState::Away;
+            }
+            let state = io.state(room)?;
+            let duel = io.scopes.room::<Duel>(room)?;
+            state.set(0, &duel.board);
+            for (seat, hand) in duel.hands.iter_mut().enumerate() {
+                hand.is_away = is_away[seat];
+                state.set(seat, &*hand);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Decides a duel, unless it is decided already.
@@ -155,27 +157,6 @@ fn finish(io: &mut Io, room: ScopeId, outcome: Outcome) -> ServiceResult {
     io.cancel(timer);
     if let Some(winner) = io.scopes.seats(room)?.find(|seat| seat.number == outcome.winner) {
         io.out.post(DuelWon(winner.player.clone()));
-    }
-    show_table(io, room)
-}
-
-/// Sends each player what they may see. Nothing else of a duel's state leaves the server.
-fn show_table(io: &mut Io, room: ScopeId) -> ServiceResult {
-    let now = io.now();
-    let seats: Vec<Seat> = io.scopes.seats(room)?.cloned().collect();
-    let duel = io.scopes.room::<Duel>(room)?;
-    for seat in &seats {
-        let Some(session) = seat.session else { continue };
-        let opponent = 1 - seat.number;
-        io.out.post_remote(Table {
-            session,
-            seat: seat.number,
-            hand: duel.hands[seat.number].clone(),
-            opponent_hand_size: duel.hands[opponent].len(),
-            is_opponent_away: seats.iter().any(|other| other.number == opponent && other.state == SeatState::Away),
-            seconds_left: duel.turn_deadline.saturating_sub(now).as_secs_f32(),
-            board: duel.board.clone(),
-        });
     }
     Ok(())
 }
@@ -193,9 +174,7 @@ impl Service for DuelService {
         cx.on_intent(Self::leave);
         cx.on(Self::forfeit);
         cx.on_ask(Self::hold_cards);
-        cx.on(|_, io, entered: &Entered<Duel>| show_table(io, entered.room));
-        cx.on(|_, io, away: &Away<Duel>| show_table(io, away.room));
-        cx.on(|_, io, back: &Back<Duel>| show_table(io, back.room));
+        cx.on_tick(Self::show);
         Ok(())
     }
 }

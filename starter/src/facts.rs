@@ -1,24 +1,19 @@
 //! All that the services, and the page, know of each other.
 
 use playkernel::prelude::*;
+use playkernel::rooms::Room;
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
+use playkernel_state::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// The higher card takes the trick.
 pub type Card = u8;
 pub const RANKS: std::ops::RangeInclusive<Card> = 1..=13;
 
-/// Everything that crosses the network, and who gets it.
+/// Besides the types that derive `Replicate`, only these cross the network.
 pub fn bridge() -> Bridge {
     Bridge::default()
-        .forward_to(|changed: &DeckChanged| changed.session)
-        .retain(|row: &Row| match row.listing {
-            Some(_) => Keep::Latest(row.player.to_string()),
-            None => Keep::Forget(row.player.to_string()),
-        })
-        .forward_to(|table: &Table| table.session)
-        .forward_to_player(|left: &DuelLeft| &left.0)
         .forward_to_player(|changed: &OfferChanged| &changed.recipient)
         .intent::<Rename>()
         .intent::<FindDuel>()
@@ -40,29 +35,19 @@ pub struct Deck {
     pub wins: u32,
 }
 
-/// A deck is its owner's hand in a duel, so nobody else is sent this.
-#[derive(Debug, Serialize, Topic)]
-#[topic("Deck.Changed")]
-pub struct DeckChanged {
-    #[session]
-    pub session: SessionId,
-    pub deck: Deck,
-}
-
 // The lobby
 
-/// With no listing, the player has left.
-#[derive(Debug, Serialize, Topic)]
-#[topic("Lobby.Row")]
-pub struct Row {
-    pub player: PlayerId,
-    pub listing: Option<Listing>,
-}
-
-#[derive(Debug, Serialize)]
+/// One for each player who is here.
+#[derive(Debug, PartialEq, Replicate)]
+#[replicate("Listing")]
 pub struct Listing {
+    #[player]
+    pub player: PlayerId,
     pub name: String,
     pub wins: u32,
+    /// A deck is its owner's hand in a duel, so nobody else is sent it.
+    #[owner]
+    pub cards: Vec<Card>,
     pub is_waiting: bool,
     pub is_in_duel: bool,
     pub is_away: bool,
@@ -102,41 +87,53 @@ pub struct Play {
 #[command("Duel.Leave")]
 pub struct LeaveDuel;
 
-/// What one player sees of their duel.
-#[derive(Debug, Serialize, Topic)]
-#[topic("Duel.Table")]
-pub struct Table {
-    #[session]
-    pub session: SessionId,
-    pub seat: usize,
-    pub hand: Vec<Card>,
-    pub opponent_hand_size: usize,
-    pub is_opponent_away: bool,
-    pub seconds_left: f32,
+/// It lasts until both players have left, so one who reloads at the end still sees the outcome.
+#[derive(Default, Room)]
+#[room("Duel", seats = 2, hold = 45)]
+pub struct Duel {
     pub board: Board,
+    /// By seat.
+    pub hands: Vec<Hand>,
+    pub turn_timer: Timer,
 }
 
-/// What both players may know. Each pair is in the order of the seats.
-#[derive(Clone, Debug, Default, Serialize)]
+/// Its id is its seat.
+#[derive(Debug, PartialEq, Replicate)]
+#[replicate("Hand")]
+pub struct Hand {
+    #[player]
+    pub player: PlayerId,
+    pub name: String,
+    /// Lowest first.
+    #[owner]
+    pub cards: Vec<Card>,
+    pub size: usize,
+    pub is_away: bool,
+}
+
+/// Each pair is in the order of the seats.
+#[derive(Debug, Default, PartialEq, Replicate)]
+#[replicate("Board")]
 pub struct Board {
-    pub names: [String; 2],
     pub tricks: [u8; 2],
     /// How many cards have been played.
     pub turn: u32,
     pub seat_to_play: usize,
+    /// In milliseconds of game time, which a page has as `client.serverTime`.
+    pub turn_ends_at: u64,
     /// The card that the player to move must beat.
     pub led: Option<Card>,
     pub last_trick: Option<[Card; 2]>,
     pub outcome: Option<Outcome>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Replicate)]
 pub struct Outcome {
     pub winner: usize,
     pub reason: WinReason,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Replicate)]
 pub enum WinReason {
     Tricks,
     OpponentQuit,
@@ -146,10 +143,6 @@ pub enum WinReason {
 #[derive(Debug, Serialize, Topic)]
 #[topic("Duel.Won")]
 pub struct DuelWon(pub PlayerId);
-
-#[derive(Debug, Serialize, Topic)]
-#[topic("Duel.Left")]
-pub struct DuelLeft(pub PlayerId);
 
 // Trades
 

@@ -1,13 +1,14 @@
 //! Who is here, what they are called, and who waits for a duel.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
+use playkernel_state::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Deck, DeckChanged, DuelLeft, FindDuel, Listing, Paired, Rename, Row, StopWaiting};
+use crate::facts::{Deck, Duel, FindDuel, Listing, Paired, Rename, StopWaiting};
 
 #[derive(Clone, Default, Serialize, Deserialize, Part)]
 #[part("name")]
@@ -15,14 +16,17 @@ struct Name(String);
 
 #[derive(Default)]
 pub struct LobbyService {
+    /// The id of each session's listing.
+    listed: BTreeMap<SessionId, u32>,
+    last_id: u32,
     /// Oldest first.
     waiting: Vec<SessionId>,
-    /// These are players and not sessions, since a duel outlasts a reload.
-    in_duel: HashSet<PlayerId>,
 }
 
 impl LobbyService {
-    fn name_newcomer(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
+    fn list(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
+        self.last_id += 1;
+        self.listed.insert(loaded.session, self.last_id);
         if io.sessions.part::<Name>(loaded.session)?.0.is_empty() {
             io.sessions.part_mut::<Name>(loaded.session)?.0 = format!("Guest {}", io.dice.range(1000..=9999));
         }
@@ -35,23 +39,22 @@ impl LobbyService {
             return deny("a name is 1 to 20 characters, on one line");
         }
         io.sessions.part_mut::<Name>(rename.session)?.0 = name.to_owned();
-        self.list(io, rename.session)
+        Ok(())
     }
 
     fn find_duel(&mut self, io: &mut Io, find: &Intent<FindDuel>) -> ServiceResult {
-        if self.in_duel.contains(io.sessions.player(find.session)?) {
+        if io.scopes.room_of::<Duel>(find.session).is_some() {
             return deny("finish this duel first");
         }
         if !self.waiting.contains(&find.session) {
             self.waiting.push(find.session);
         }
-        self.list(io, find.session)?;
         self.pair(io)
     }
 
-    fn stop_waiting(&mut self, io: &mut Io, stop: &Intent<StopWaiting>) -> ServiceResult {
+    fn stop_waiting(&mut self, _: &mut Io, stop: &Intent<StopWaiting>) -> ServiceResult {
         self.waiting.retain(|&session| session != stop.session);
-        self.list(io, stop.session)
+        Ok(())
     }
 
     /// Pairs the two who have waited longest. A player who is away is passed over, and keeps their place.
@@ -60,41 +63,34 @@ impl LobbyService {
         let (Some(&first), Some(&second)) = (present.next(), present.next()) else { return Ok(()) };
         let sessions = [first, second];
         self.waiting.retain(|session| !sessions.contains(session));
-        for session in sessions {
-            self.in_duel.insert(io.sessions.player(session)?.clone());
-            self.list(io, session)?;
-        }
         let names = [io.sessions.part::<Name>(first)?.0.clone(), io.sessions.part::<Name>(second)?.0.clone()];
         io.out.post(Paired { sessions, names });
         Ok(())
     }
 
-    fn return_from_duel(&mut self, io: &mut Io, DuelLeft(player): &DuelLeft) -> ServiceResult {
-        self.in_duel.remove(player);
-        let Some(session) = io.sessions.of_player(player) else { return Ok(()) };
-        self.list(io, session)
-    }
-
-    /// Tells everyone how a player stands now.
-    fn list(&self, io: &mut Io, session: SessionId) -> ServiceResult {
-        if !io.sessions.is_ready(session) {
-            return Ok(());
-        }
-        let player = io.sessions.player(session)?.clone();
-        let listing = Listing {
-            name: io.sessions.part::<Name>(session)?.0.clone(),
-            wins: io.sessions.part::<Deck>(session)?.wins,
-            is_waiting: self.waiting.contains(&session),
-            is_in_duel: self.in_duel.contains(&player),
-            is_away: io.sessions.is_away(session),
-        };
-        io.out.post_remote(Row { player, listing: Some(listing) });
-        Ok(())
-    }
-
-    fn unlist(&mut self, io: &mut Io, end: &SessionEnd) {
+    fn unlist(&mut self, _: &mut Io, end: &SessionEnd) {
+        self.listed.remove(&end.session);
         self.waiting.retain(|&session| session != end.session);
-        io.out.post_remote(Row { player: end.player.clone(), listing: None });
+    }
+
+    /// Sets every listing in each tick. Only what has changed is sent.
+    fn show(&mut self, io: &mut Io, _: &Tick) -> ServiceResult {
+        let mut listings = BTreeMap::new();
+        for (&session, id) in &self.listed {
+            let deck = io.sessions.part::<Deck>(session)?;
+            let listing = Listing {
+                player: io.sessions.player(session)?.clone(),
+                name: io.sessions.part::<Name>(session)?.0.clone(),
+                wins: deck.wins,
+                cards: deck.cards.clone(),
+                is_waiting: self.waiting.contains(&session),
+                is_in_duel: io.scopes.room_of::<Duel>(session).is_some(),
+                is_away: io.sessions.is_away(session),
+            };
+            listings.insert(id, listing);
+        }
+        io.server_state()?.sync(&listings);
+        Ok(())
     }
 }
 
@@ -105,18 +101,13 @@ impl Service for LobbyService {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.declare::<Name>()?;
-        cx.on_reached(Self::name_newcomer);
+        cx.on_reached(Self::list);
         cx.on_intent(Self::rename);
         cx.on_intent(Self::find_duel);
         cx.on_intent(Self::stop_waiting);
-        cx.on(Self::return_from_duel);
+        cx.on(|lobby, io, _: &SessionBack| lobby.pair(io));
         cx.on(Self::unlist);
-        cx.on(|lobby, io, changed: &DeckChanged| lobby.list(io, changed.session));
-        cx.on(|lobby, io, away: &SessionAway| lobby.list(io, away.session));
-        cx.on(|lobby, io, back: &SessionBack| {
-            lobby.list(io, back.session)?;
-            lobby.pair(io)
-        });
+        cx.on_tick(Self::show);
         Ok(())
     }
 }

@@ -13,12 +13,14 @@ use playkernel::prelude::*;
 use playkernel_bridge::Bridge;
 use playkernel_data::DataDriver;
 use playkernel_inspector::Inspector;
+use playkernel_state::Replication;
 
 /// The game itself. Tests boot it with a database and a bridge that are in memory.
 fn game(data: DataDriver, bridge: Bridge) -> KernelBuilder {
     Kernel::builder()
         .service(data)
         .service(bridge)
+        .service(Replication::default())
         .service(decks::DeckService)
         .service(lobby::LobbyService::default())
         .service(duels::DuelService::default())

@@ -1,14 +1,18 @@
 //! The game with no socket, no database file and no waiting.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
-use serde_json::{Value, json};
+use playkernel_state::prelude::*;
+use serde_json::Value;
 
 use crate::facts::*;
 
+/// State is set in each tick, so this much must pass before a client has it.
+const TICK: Duration = Duration::from_millis(17);
 const TURN_TIME: Duration = Duration::from_secs(20);
 /// Long enough for a letter to arrive.
 const LETTER_TIME: Duration = Duration::from_secs(3);
@@ -40,9 +44,19 @@ fn in_duel() -> ServiceResult<(TestKernel, SessionId, SessionId)> {
     Ok((game, red, blue))
 }
 
-/// The latest `T` that a client was sent.
-fn latest<T: Topic>(game: &mut TestKernel, session: SessionId) -> ServiceResult<Value> {
-    Ok(game.received::<T>(session)?.pop().ok_or("none was sent")?)
+/// Each `T` that a client has after the next tick.
+fn seen<T: Replicate>(game: &mut TestKernel, session: SessionId) -> ServiceResult<BTreeMap<u64, T>> {
+    game.advance(TICK);
+    game.mirror(session)
+}
+
+fn board(game: &mut TestKernel, session: SessionId) -> ServiceResult<Board> {
+    Ok(seen(game, session)?.remove(&0).ok_or("it sees no board")?)
+}
+
+fn listing(game: &mut TestKernel, session: SessionId, player: &str) -> ServiceResult<Listing> {
+    let mut listings = seen::<Listing>(game, session)?.into_values();
+    Ok(listings.find(|listing| listing.player.as_str() == player).ok_or("they are not listed")?)
 }
 
 /// What has become of an offer, as far as a client knows.
@@ -65,11 +79,11 @@ fn terms(to: &str, give: Card, want: Card) -> Propose {
 fn a_newcomer_is_dealt_five_cards_once() -> ServiceResult {
     let mut game = boot()?;
     let red = game.join("red")?;
-    let dealt = latest::<DeckChanged>(&mut game, red)?["deck"].clone();
-    assert_eq!(dealt["cards"].as_array().map(Vec::len), Some(5));
+    let dealt = listing(&mut game, red, "red")?;
+    assert_eq!(dealt.cards.len(), 5);
 
     let reloaded = game.join("red")?;
-    assert_eq!(latest::<DeckChanged>(&mut game, reloaded)?["deck"], dealt);
+    assert_eq!(listing(&mut game, reloaded, "red")?, dealt);
     game.finish()
 }
 
@@ -82,7 +96,7 @@ fn a_name_is_checked_and_saved() -> ServiceResult {
         assert_eq!(game.intend(red, Rename(bad)).unwrap_err().reason, "a name is 1 to 20 characters, on one line");
     }
     let reloaded = game.join("red")?;
-    assert_eq!(latest::<Row>(&mut game, reloaded)?["listing"]["name"], "é".repeat(20));
+    assert_eq!(listing(&mut game, reloaded, "red")?.name, "é".repeat(20));
     game.finish()
 }
 
@@ -95,7 +109,8 @@ fn a_waiting_player_is_not_matched_until_they_are_back() -> ServiceResult {
     game.expect_none::<Paired>()?;
 
     game.resume(red)?;
-    assert_eq!(latest::<Table>(&mut game, blue)?["board"]["names"], json!(["RED", "BLUE"]));
+    let hands = seen::<Hand>(&mut game, blue)?;
+    assert_eq!([&hands[&0].name, &hands[&1].name], ["RED", "BLUE"]);
     game.finish()
 }
 
@@ -121,28 +136,35 @@ fn a_player_must_leave_one_duel_to_find_another() -> ServiceResult {
     game.finish()
 }
 
-/// The facts are compared whole, so a field that is added to one must be added here, on purpose.
+/// The state is compared whole, so a field that is added to one must be added here, on purpose.
 #[test]
 fn a_player_is_sent_no_cards_but_their_own_and_those_played() -> ServiceResult {
     let (mut game, red, blue) = in_duel()?;
     let green = game.join("green")?;
     game.intend(red, Play { turn: 0, card: 9 })?;
 
-    let board = json!({
-        "names": ["RED", "BLUE"], "tricks": [0, 0], "turn": 1, "seat_to_play": 1,
-        "led": 9, "last_trick": null, "outcome": null,
-    });
-    let table = json!({
-        "session": blue, "seat": 1, "hand": [2, 3, 4, 5, 6], "opponent_hand_size": 4,
-        "is_opponent_away": false, "seconds_left": 20.0, "board": board,
-    });
-    assert_eq!(latest::<Table>(&mut game, blue)?, table);
-    assert!(game.received::<Table>(blue)?.iter().all(|table| table["seat"] == 1));
-    assert!(game.received::<DeckChanged>(blue)?.iter().all(|changed| changed["session"] == json!(blue)));
+    let turn_ends_at = (game.now() + TURN_TIME).as_millis().try_into()?;
+    let led = Some(9);
+    let table = Board { tricks: [0, 0], turn: 1, seat_to_play: 1, turn_ends_at, led, last_trick: None, outcome: None };
+    assert_eq!(board(&mut game, blue)?, table);
 
-    let listing = json!({ "name": "RED", "wins": 0, "is_waiting": false, "is_in_duel": true, "is_away": false });
-    assert!(game.received::<Row>(green)?.contains(&json!({ "player": "red", "listing": listing })));
-    game.expect_not_received::<Table>(green)?;
+    let theirs = Hand { player: "red".into(), name: "RED".into(), cards: vec![], size: 4, is_away: false };
+    let own = Hand { player: "blue".into(), name: "BLUE".into(), cards: vec![2, 3, 4, 5, 6], size: 5, is_away: false };
+    assert_eq!(seen(&mut game, blue)?, BTreeMap::from([(0, theirs), (1, own)]));
+
+    let listed = Listing {
+        player: "red".into(),
+        name: "RED".into(),
+        wins: 0,
+        cards: vec![],
+        is_waiting: false,
+        is_in_duel: true,
+        is_away: false,
+    };
+    assert_eq!(listing(&mut game, blue, "red")?, listed);
+    assert_eq!(listing(&mut game, green, "red")?, listed);
+    assert!(seen::<Hand>(&mut game, green)?.is_empty());
+    assert!(seen::<Board>(&mut game, green)?.is_empty());
     game.finish()
 }
 
@@ -153,7 +175,7 @@ fn a_play_needs_the_right_player_card_and_turn() -> ServiceResult {
     assert_eq!(game.intend(red, Play { turn: 0, card: 2 }).unwrap_err().reason, "you lack that card");
     game.intend(red, Play { turn: 0, card: 9 })?;
     game.intend(blue, Play { turn: 1, card: 2 })?;
-    assert_eq!(latest::<Table>(&mut game, red)?["board"]["last_trick"], json!([9, 2]));
+    assert_eq!(board(&mut game, red)?.last_trick, Some([9, 2]));
 
     // It is red's turn again, but this click was meant for the first.
     assert_eq!(game.intend(red, Play { turn: 0, card: 10 }).unwrap_err().reason, "that turn is over");
@@ -166,12 +188,12 @@ fn the_timer_plays_the_lowest_card_and_starts_again_for_each_turn() -> ServiceRe
     game.advance(TURN_TIME / 2);
     game.intend(red, Play { turn: 0, card: 13 })?;
     game.advance(TURN_TIME * 9 / 10);
-    assert_eq!(latest::<Table>(&mut game, red)?["board"]["turn"], 1, "blue has time left");
+    assert_eq!(board(&mut game, red)?.turn, 1, "blue has time left");
     game.advance(TURN_TIME / 5);
-    assert_eq!(latest::<Table>(&mut game, red)?["board"]["last_trick"], json!([13, 2]));
+    assert_eq!(board(&mut game, red)?.last_trick, Some([13, 2]));
 
     game.advance(TURN_TIME * 6);
-    assert_eq!(latest::<Table>(&mut game, blue)?["board"]["outcome"], json!({ "winner": 0, "reason": "Tricks" }));
+    assert_eq!(board(&mut game, blue)?.outcome, Some(Outcome { winner: 0, reason: WinReason::Tricks }));
     game.intend(red, LeaveDuel)?;
     game.intend(blue, LeaveDuel)?;
     assert_eq!(wins(&mut game, red)?, 1);
@@ -185,14 +207,14 @@ fn a_cut_or_a_reload_does_not_forfeit() -> ServiceResult {
     let (mut game, red, blue) = in_duel()?;
     game.cut(red)?;
     game.advance(Duration::from_secs(6));
-    assert_eq!(latest::<Table>(&mut game, blue)?["is_opponent_away"], true);
+    assert!(seen::<Hand>(&mut game, blue)?[&0].is_away);
     game.resume(red)?;
-    assert_eq!(latest::<Table>(&mut game, blue)?["is_opponent_away"], false);
+    assert!(!seen::<Hand>(&mut game, blue)?[&0].is_away);
 
     let reloaded = game.join("red")?;
-    let table = latest::<Table>(&mut game, reloaded)?;
-    assert_eq!(table["hand"], json!([9, 10, 11, 12, 13]));
-    assert_eq!(table["seconds_left"].as_f64().map(f64::round), Some(14.0), "a reload wins no time");
+    assert_eq!(seen::<Hand>(&mut game, reloaded)?[&0].cards, [9, 10, 11, 12, 13]);
+    let time_left = Duration::from_millis(board(&mut game, reloaded)?.turn_ends_at) - game.now();
+    assert_eq!(time_left.as_secs_f64().round(), 14.0, "a reload wins no time");
     game.intend(reloaded, Play { turn: 0, card: 9 })?;
     game.finish()
 }
@@ -201,7 +223,8 @@ fn a_cut_or_a_reload_does_not_forfeit() -> ServiceResult {
 fn quitting_forfeits() -> ServiceResult {
     let (mut game, red, blue) = in_duel()?;
     game.intend(red, LeaveDuel)?;
-    assert_eq!(latest::<Table>(&mut game, blue)?["board"]["outcome"], json!({ "winner": 1, "reason": "OpponentQuit" }));
+    assert_eq!(board(&mut game, blue)?.outcome, Some(Outcome { winner: 1, reason: WinReason::OpponentQuit }));
+    assert!(seen::<Hand>(&mut game, red)?.is_empty(), "red has left the table");
     assert_eq!(game.intend(blue, Play { turn: 0, card: 2 }).unwrap_err().reason, "that turn is over");
     assert_eq!(wins(&mut game, blue)?, 1);
     game.finish()
@@ -212,9 +235,9 @@ fn staying_away_forfeits() -> ServiceResult {
     let (mut game, red, blue) = in_duel()?;
     game.cut(red)?;
     game.advance(Duration::from_secs(44));
-    assert_eq!(latest::<Table>(&mut game, blue)?["board"]["outcome"], Value::Null);
+    assert_eq!(board(&mut game, blue)?.outcome, None);
     game.advance(Duration::from_secs(2));
-    assert_eq!(latest::<Table>(&mut game, blue)?["board"]["outcome"]["reason"], "OpponentStayedAway");
+    assert_eq!(board(&mut game, blue)?.outcome, Some(Outcome { winner: 1, reason: WinReason::OpponentStayedAway }));
     game.finish()
 }
 
@@ -227,7 +250,7 @@ fn a_winner_who_is_offline_still_gets_the_win() -> ServiceResult {
     game.intend(blue, LeaveDuel)?;
 
     let returned = game.join("red")?;
-    assert_eq!(latest::<Table>(&mut game, returned)?["board"]["outcome"]["winner"], 0);
+    assert_eq!(board(&mut game, returned)?.outcome, Some(Outcome { winner: 0, reason: WinReason::OpponentQuit }));
     assert_eq!(wins(&mut game, returned)?, 1);
     game.finish()
 }

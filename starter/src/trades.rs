@@ -4,9 +4,7 @@ use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
 
-use crate::facts::{
-    Accept, Cancel, Card, Deck, DeckChanged, MayTrade, Offer, OfferChanged, OfferState, Propose, RANKS,
-};
+use crate::facts::{Accept, Cancel, Card, Deck, MayTrade, Offer, OfferChanged, OfferState, Propose, RANKS};
 
 const MAX_OFFERS_EACH: usize = 3;
 
@@ -53,8 +51,8 @@ fn accept(cx: &mut Cx<TradeService>, accept: &Intent<Accept>) -> ServiceResult {
     let found = cx.offers.iter().find(|offer| offer.id == accept.body.0 && offer.terms.to == player);
     let Some(Offer { id, from, terms }) = found.cloned() else { return deny("that offer is not open") };
     let Some(giver) = cx.sessions().of_player(&from) else { return deny("they have left") };
-    cx.ask(MayTrade(from))?;
-    cx.ask(MayTrade(player))?;
+    cx.ask(MayTrade(from.clone()))?;
+    cx.ask(MayTrade(player.clone()))?;
     let (trades, mut io) = cx.split();
     // Both decks are stored or neither is, so no crash can copy a card.
     io.sessions.transact(|trade| {
@@ -62,9 +60,9 @@ fn accept(cx: &mut Cx<TradeService>, accept: &Intent<Accept>) -> ServiceResult {
         swap(trade.part(taker)?, terms.want, terms.give)
     })?;
     trades.close(&mut io, OfferState::Accepted, |offer| offer.id == id);
-    for session in [giver, taker] {
-        let deck = io.sessions.part::<Deck>(session)?.clone();
-        io.out.post_remote(DeckChanged { session, deck });
+    for (session, trader) in [(giver, from), (taker, player)] {
+        let cards = io.sessions.part::<Deck>(session)?.cards.clone();
+        trades.close(&mut io, OfferState::Lapsed, |offer| offer.from == trader && !cards.contains(&offer.terms.give));
     }
     Ok(())
 }
@@ -90,13 +88,6 @@ impl TradeService {
         Ok(())
     }
 
-    fn drop_offers_of_lost_cards(&mut self, io: &mut Io, changed: &DeckChanged) -> ServiceResult {
-        let player = io.sessions.player(changed.session)?.clone();
-        let cards = &changed.deck.cards;
-        self.close(io, OfferState::Lapsed, |offer| offer.from == player && !cards.contains(&offer.terms.give));
-        Ok(())
-    }
-
     fn drop_offers_of_leaver(&mut self, io: &mut Io, end: &SessionEnd) {
         self.close(io, OfferState::Lapsed, |offer| offer.from == end.player || offer.terms.to == end.player);
     }
@@ -113,7 +104,6 @@ impl Service for TradeService {
         cx.subscribe_query(propose);
         cx.subscribe_intent(accept);
         cx.on_intent(Self::cancel);
-        cx.on(Self::drop_offers_of_lost_cards);
         cx.on(Self::drop_offers_of_leaver);
         Ok(())
     }

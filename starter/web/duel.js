@@ -1,4 +1,4 @@
-// The table. Each `Duel.Table` says all that this player may know, so it is drawn from the latest alone.
+// The table. It is drawn from the duel's state alone, which is all that this player may know.
 
 import { button, byId, cardFace, cardName, element, notify, notifyBriefly, onClick, show } from "./dom.js";
 
@@ -9,52 +9,63 @@ const WIN_REASONS = {
   OpponentStayedAway: "They were away too long, and so forfeit.",
 };
 
-/** The board that is on the table. In the lobby there is none. */
-let shownBoard;
-let turnEndsAt = 0;
-
-export function resetDuel() {
-  shownBoard = undefined;
-  byId("duel").hidden = true;
-  byId("lobby").hidden = false;
-}
-
 export function startDuel(client) {
-  client.subscribe("Duel.Table", (table) => {
-    const isNewTurn = table.board.turn !== shownBoard?.turn;
-    shownBoard = table.board;
-    turnEndsAt = performance.now() + table.seconds_left * 1000;
+  const boards = client.state("Board");
+  const hands = client.state("Hand");
+  let shownTurn;
+  let isLeaving = false;
+
+  function draw() {
+    const board = boards.get(0);
+    // Behind a long lobby, the board and the hands may come in different frames.
+    if (!board || hands.size < 2) return;
+    const seat = hands.mineId;
+    const turn = board.turn;
+    showSeats(hands.mine, hands.get(1 - seat));
+    showScore(seat, board);
+    showCountdown(board, client.serverTime);
+    // Other news must not bring back a hand whose card is on its way.
+    if (turn === shownTurn && !board.outcome) return;
+    shownTurn = turn;
+    notify();
+    showTrick(seat, board);
+    showHand(seat, board, hands.mine, (card) => client.publish("Duel.Play", { turn, card }));
+  }
+
+  boards.on("add", () => {
+    shownTurn = undefined;
+    isLeaving = false;
     byId("trade").close();
     byId("lobby").hidden = true;
     byId("duel").hidden = false;
-    showSeats(table);
-    showTrick(table);
-    showCountdown();
-    if (isNewTurn || table.board.outcome) {
-      notify();
-      showHand(table, (card) => client.publish("Duel.Play", { turn: table.board.turn, card }));
-    }
   });
-
-  client.subscribe("Duel.Left", () => {
-    if (shownBoard && !shownBoard.outcome) notifyBriefly("You gave up, and so forfeit the duel.");
-    resetDuel();
+  boards.on("remove", (board) => {
+    if (isLeaving && !board.outcome) notifyBriefly("You gave up, and so forfeit the duel.");
+    byId("duel").hidden = true;
+    byId("lobby").hidden = false;
     byId("find").focus();
   });
+  boards.onUpdate(draw);
+  hands.onUpdate(draw);
+  setInterval(() => boards.has(0) && showCountdown(boards.get(0), client.serverTime), 200);
 
-  onClick(byId("leave"), () => client.publish("Duel.Leave", null));
-  setInterval(showCountdown, 200);
+  onClick(byId("leave"), () => {
+    isLeaving = true;
+    client.publish("Duel.Leave", null);
+  });
 }
 
-function showSeats({ seat, board, opponent_hand_size, is_opponent_away }) {
-  show("my-name", board.names[seat]);
-  show("their-name", board.names[1 - seat]);
-  show("their-connection", is_opponent_away ? "Lost connection…" : "");
+function showSeats(mine, theirs) {
+  show("my-name", mine.name);
+  show("their-name", theirs.name);
+  show("their-connection", theirs.is_away ? "Lost connection…" : "");
+  show("their-hand", ...Array.from({ length: theirs.size }, () => element("span", { className: "card back" })));
+  byId("their-hand").ariaLabel = `They hold ${theirs.size} cards`;
+}
+
+function showScore(seat, board) {
   showTricks("my-tricks", board.tricks[seat]);
   showTricks("their-tricks", board.tricks[1 - seat]);
-  const backs = Array.from({ length: opponent_hand_size }, () => element("span", { className: "card back" }));
-  show("their-hand", ...backs);
-  byId("their-hand").ariaLabel = `They hold ${opponent_hand_size} cards`;
   show("leave", board.outcome ? "To the lobby" : "Give up");
   byId("leave").classList.toggle("primary", Boolean(board.outcome));
 }
@@ -64,7 +75,7 @@ function showTricks(id, taken) {
   byId(id).ariaLabel = `${taken} of ${TRICKS_TO_WIN} tricks`;
 }
 
-function showTrick({ seat, board }) {
+function showTrick(seat, board) {
   // A finished trick stays on the table until the next lead.
   let cards = board.last_trick ?? [];
   if (board.led) {
@@ -89,22 +100,22 @@ function detailFor(seat, { outcome, last_trick }) {
   return `Last trick: your ${cardName(last_trick[seat])} against their ${cardName(last_trick[1 - seat])}.`;
 }
 
-function showHand({ seat, hand, board }, play) {
+function showHand(seat, board, hand, play) {
   const fieldset = byId("hand");
   const choose = (card) => {
     fieldset.disabled = true;
     show("prompt", `Playing the ${cardName(card)}…`);
     play(card);
   };
-  show("hand", ...hand.map((card) => button({}, cardFace(card), () => choose(card))));
+  show("hand", ...hand.cards.map((card) => button({}, cardFace(card), () => choose(card))));
   fieldset.disabled = board.seat_to_play !== seat || Boolean(board.outcome);
   // Tab goes from here to the first card. Focus on a card itself would let a repeated Enter play it.
   if (!fieldset.disabled) fieldset.focus();
 }
 
-function showCountdown() {
-  const seconds = Math.max(0, Math.ceil((turnEndsAt - performance.now()) / 1000));
+function showCountdown(board, now) {
+  const seconds = Math.max(0, Math.ceil((board.turn_ends_at - now) / 1000));
   show("countdown", seconds);
   byId("countdown").classList.toggle("urgent", seconds <= 5);
-  byId("countdown").classList.toggle("over", Boolean(shownBoard?.outcome));
+  byId("countdown").classList.toggle("over", Boolean(board.outcome));
 }

@@ -3,35 +3,31 @@
 import { button, byId, cardFace, element, notify, onClick, show } from "./dom.js";
 import { composeOffer } from "./trades.js";
 
-/** Each player's row, by their id. A row is changed in place, so that it keeps the keyboard's focus. */
-const rows = new Map();
-let me;
-
-export function resetLobby() {
-  rows.clear();
-  me = undefined;
-  show("players");
-}
+let shownName;
 
 export function startLobby(client) {
-  client.subscribe("Deck.Changed", ({ deck }) => show("deck", ...deck.cards.map(cardFace)));
+  const listings = client.state("Listing");
 
-  client.subscribe("Lobby.Row", ({ player, listing }) => {
-    if (!listing) {
-      rows.get(player)?.item.remove();
-      rows.delete(player);
-      return;
+  listings.on("add", (listing, id) => {
+    const about = element("span", { id: `about-${id}`, className: "about" });
+    const row = element("li", { id: `row-${id}` }, about);
+    if (id === listings.mineId) {
+      row.append(element("small", {}, "You"));
+      byId("players").prepend(row);
+    } else {
+      const trade = button({}, "Trade", () => composeOffer(listings.mine, listing));
+      trade.setAttribute("aria-describedby", `name-${id}`);
+      row.append(trade);
+      byId("players").append(row);
     }
-    const isMe = player === client.player;
-    const row = rows.get(player) ?? addRow(player, isMe);
-    row.name.textContent = listing.name;
-    row.detail.textContent = `${listing.wins} won · ${activityOf(listing)}`;
-    if (isMe) showMe(listing);
+    showListing(listing, id);
   });
+  listings.on("change", showListing);
+  listings.on("remove", (_, id) => byId(`row-${id}`).remove());
 
   onClick(byId("find"), () => {
     notify();
-    client.publish(me?.is_waiting ? "Lobby.StopWaiting" : "Lobby.FindDuel", null);
+    client.publish(listings.mine?.is_waiting ? "Lobby.StopWaiting" : "Lobby.FindDuel", null);
   });
 
   byId("rename").addEventListener("submit", (event) => {
@@ -41,22 +37,12 @@ export function startLobby(client) {
   });
 }
 
-function addRow(player, isMe) {
-  const name = element("bdi", { id: `name-of-${player}` });
-  const detail = element("small", {});
-  const item = element("li", {}, element("span", { className: "about" }, name, detail));
-  if (isMe) {
-    item.append(element("small", {}, "You"));
-    byId("players").prepend(item);
-  } else {
-    const trade = button({}, "Trade", () => composeOffer(player));
-    trade.setAttribute("aria-describedby", name.id);
-    item.append(trade);
-    byId("players").append(item);
-  }
-  const row = { item, name, detail };
-  rows.set(player, row);
-  return row;
+/** The row's button is left alone, so that it keeps the keyboard's focus. */
+function showListing(listing, id) {
+  const name = element("bdi", { id: `name-${id}` }, listing.name);
+  show(`about-${id}`, name, element("small", {}, `${listing.wins} won · ${activityOf(listing)}`));
+  // Only a player's own listing has its cards.
+  if (listing.cards) showMe(listing);
 }
 
 function activityOf(listing) {
@@ -65,9 +51,10 @@ function activityOf(listing) {
   return listing.is_waiting ? "waiting for a duel" : "in the lobby";
 }
 
-function showMe(listing) {
-  // Other changes to the row must not wipe out a name that is half typed.
-  if (listing.name !== me?.name) byId("name").value = listing.name;
-  me = listing;
+function showMe(me) {
+  // Other changes to the listing must not wipe out a name that is half typed.
+  if (me.name !== shownName) byId("name").value = me.name;
+  shownName = me.name;
+  show("deck", ...me.cards.map(cardFace));
   show("find", me.is_waiting ? "Waiting for a player… Stop" : "Find a duel");
 }

@@ -3,9 +3,9 @@
 import { connect } from "/playkernel.js";
 
 import { byId, explain, notify, notifyBriefly, show } from "./dom.js";
-import { resetDuel, startDuel } from "./duel.js";
-import { resetLobby, startLobby } from "./lobby.js";
-import { resetTrades, startTrades } from "./trades.js";
+import { startDuel } from "./duel.js";
+import { startLobby } from "./lobby.js";
+import { startTrades } from "./trades.js";
 
 const STATUS_LABELS = {
   connecting: "Connecting…",
@@ -37,11 +37,9 @@ function showStatus(status, cause) {
   }
 }
 
-/** Each session is sent all that it needs, so forget what the last one knew. */
+/** The client has removed the last session's state. Offers came as facts, so they are ours to forget. */
 function reset() {
-  resetLobby();
-  resetDuel();
-  resetTrades();
+  show("offers");
   if (lastGoodbye) {
     // A server that crashed said no goodbye, so that looks the same as a long absence.
     const doubt = lastGoodbye.code === "shutdown" ? "" : ", or you were away too long";

@@ -5,22 +5,12 @@ import { button, byId, cardFace, cardName, element, explain, notifyBriefly, onCl
 const RANKS = Array.from({ length: 13 }, (_, index) => index + 1);
 const SETTLE_MS = 700;
 
-/** Each open offer's row, by its id. */
-const rows = new Map();
-const names = new Map();
-let myCards = [];
 let partner;
 
-export function resetTrades() {
-  rows.clear();
-  names.clear();
-  show("offers");
-}
-
-export function composeOffer(player) {
-  partner = player;
-  show("trade-partner", names.get(player));
-  show("give", ...myCards.map((card) => choice("give", card)));
+export function composeOffer(me, other) {
+  partner = other.player;
+  show("trade-partner", other.name);
+  show("give", ...me.cards.map((card) => choice("give", card)));
   show("want", ...RANKS.map((card) => choice("want", card)));
   show("trade-error");
   byId("trade").showModal();
@@ -31,15 +21,6 @@ function choice(name, card) {
 }
 
 export function startTrades(client) {
-  client.subscribe("Deck.Changed", ({ deck }) => {
-    myCards = deck.cards;
-  });
-
-  client.subscribe("Lobby.Row", ({ player, listing }) => {
-    if (listing) names.set(player, listing.name);
-    else names.delete(player);
-  });
-
   client.subscribe("Trade.Changed", ({ offer, state }) => {
     if (state === "Open") addRow(client, offer);
     else removeRow(offer, state);
@@ -62,26 +43,25 @@ export function startTrades(client) {
 
 function addRow(client, { id, from, terms }) {
   const isMine = from === client.player;
-  const name = element("bdi", {}, names.get(isMine ? terms.to : from));
+  const other = [...client.state("Listing").values()].find(({ player }) => player === (isMine ? terms.to : from));
+  const name = element("bdi", {}, other?.name ?? "a player");
   const heading = element("small", {}, isMine ? "To " : "From ", name);
   const cards = element("span", { className: "terms" }, isMine ? "Your" : "Their", cardFace(terms.give));
   cards.append(isMine ? "for their" : "for your", cardFace(terms.want));
-  const row = element("li", {}, element("span", { className: "about" }, heading, cards));
+  const row = element("li", { id: `offer-${id}` }, element("span", { className: "about" }, heading, cards));
   if (!isMine) row.append(button({ className: "primary" }, "Accept", () => client.publish("Trade.Accept", id)));
   row.append(button({}, isMine ? "Withdraw" : "Decline", () => client.publish("Trade.Cancel", id)));
-  rows.set(id, row);
   byId("offers").append(row);
   settle(row);
 }
 
 function removeRow({ id, terms }, state) {
-  const row = rows.get(id);
+  const row = byId(`offer-${id}`);
   if (!row) return;
   for (let below = row.nextElementSibling; below; below = below.nextElementSibling) {
     settle(below);
   }
   row.remove();
-  rows.delete(id);
   const ending = state === "Lapsed" ? "has lapsed" : `was ${state.toLowerCase()}`;
   notifyBriefly(`The offer (${cardName(terms.give)} for ${cardName(terms.want)}) ${ending}.`);
 }

@@ -8,15 +8,16 @@ import { WebSocket } from "ws";
 const play = (guest) =>
   new Promise((resolve, reject) => {
     const client = connect(`ws://${process.argv[2]}/ws`, { guest, WebSocket, onRefused: reject, onStatus: (_, cause) => cause && reject(cause) });
-    let playedTurn;
-    client.subscribe("Duel.Table", ({ seat, hand, board }) => {
+    const hands = client.state("Hand");
+    const takeTurn = (board) => {
       if (board.outcome) {
-        resolve(board.outcome.winner === seat);
-      } else if (board.seat_to_play === seat && board.turn !== playedTurn) {
-        playedTurn = board.turn;
-        client.publish("Duel.Play", { turn: board.turn, card: hand[0] });
+        resolve(board.outcome.winner === hands.mineId);
+      } else if (board.seat_to_play === hands.mineId) {
+        client.publish("Duel.Play", { turn: board.turn, card: hands.mine.cards[0] });
       }
-    });
+    };
+    client.state("Board").on("add", takeTurn);
+    client.state("Board").on("change", takeTurn);
     client.publish("Lobby.FindDuel", null);
   });
 
