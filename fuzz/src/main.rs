@@ -3,10 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use playkernel::{SessionId, name};
 // The stored format's files name these at their crate's root.
 use playkernel_data::{DataError, LoadError, StoreError};
+use playkernel_state::{Mirror, Replicate};
 use serde::{Deserialize, Serialize};
 
 // The parsers are private to their crates, so their files are compiled in here.
@@ -102,12 +104,47 @@ fn records(bytes: &[u8]) {
     }
 }
 
+/// The type that the first run of the state's vectors has.
+#[derive(Replicate)]
+#[replicate("Walker")]
+struct Walker {
+    #[step(0.01)]
+    x: f32,
+    #[angle(steps = 360, degrees)]
+    heading: f32,
+    health: i32,
+    #[player]
+    player: Option<playkernel::PlayerId>,
+    #[owner]
+    bag: Vec<u32>,
+}
+
+/// The input is a run of frames, since each rests on the last.
+fn state(bytes: &[u8]) {
+    const SEPARATOR: &[u8] = b"\nframe\n";
+
+    let mut mirror = Mirror::default();
+    let mut now = Duration::ZERO;
+    let mut rest = bytes;
+    while !rest.is_empty() {
+        let length = rest.windows(SEPARATOR.len()).position(|window| window == SEPARATOR).unwrap_or(rest.len());
+        if mirror.apply(&rest[..length], now).is_err() {
+            break;
+        }
+        now += Duration::from_millis(50);
+        rest = rest.get(length + SEPARATOR.len()..).unwrap_or_default();
+    }
+    _ = mirror.all::<Walker>();
+    _ = mirror.smooth::<Walker>(now);
+}
+
 static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ").as_deref() {
     Ok("names") => names,
     Ok("frames") => frames,
     Ok("envelopes") => envelopes,
     Ok("records") => records,
-    _ => panic!("set FUZZ to names, frames, envelopes or records"),
+    Ok("state") => state,
+    _ => panic!("set FUZZ to names, frames, envelopes, records or state"),
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
