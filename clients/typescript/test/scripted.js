@@ -52,7 +52,7 @@ class FakeClock {
   }
 }
 
-class FakeSocket extends EventTarget {
+export class FakeSocket extends EventTarget {
   /** The messages that the client has sent. */
   sent = [];
   /** Set once the client has closed it. */
@@ -95,7 +95,7 @@ class FakeSocket extends EventTarget {
 
   /** Sends the client a binary frame. */
   sayBytes(bytes) {
-    this.sayText(Uint8Array.from(bytes).buffer);
+    this.sayText(new Uint8Array(bytes).buffer);
   }
 
   welcome(fields = {}) {

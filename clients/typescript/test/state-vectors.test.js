@@ -36,13 +36,6 @@ function plain(value) {
   return Object.fromEntries(entries.map(([key, item]) => [key, plain(item)]));
 }
 
-// This frame is one Owned section, which gives walker 1 its bag a tick before its `player` says so. The vectors write a
-// bag by that field, so they leave it out.
-const earlyBag = vectors.good.flatMap((run) => run.frames).find((frame) => frame.hex === "c1c09a0c01491206b010e0");
-if (earlyBag !== undefined) {
-  earlyBag.state.Walker[1].bag = [0, 53, 67];
-}
-
 for (const run of vectors.good) {
   test(`the run "${run.name}" gives its events and its state`, (t) => {
     const { client, nextSocket } = script(t);
