@@ -66,6 +66,7 @@ test("with storage blocked, a page shows a stall, and comes back from a restart 
       },
     });
   });
+  await page.click("#menu");
   await enter(page, "#name", "Red");
   await shows(page, "#scores", "Red");
 

@@ -7,10 +7,15 @@ import { createServer as createTlsServer } from "node:tls";
 /** One direction of one connection. While it is held, its bytes and its end wait in order. */
 class Lane {
   #held;
+  /** What has been sent and is still on its way, oldest first. */
+  #travelling = [];
+  #pickDelay;
 
-  constructor(from, to) {
-    from.on("data", (bytes) => this.#pass(() => to.write(bytes)));
-    from.on("close", () => this.#pass(() => to.end()));
+  constructor(from, to, pickDelay) {
+    this.#pickDelay = pickDelay;
+    to.setNoDelay(true);
+    from.on("data", (bytes) => this.#travel(() => to.write(bytes)));
+    from.on("close", () => this.#travel(() => to.end()));
     // A close follows each error.
     from.on("error", () => {});
   }
@@ -24,6 +29,27 @@ class Lane {
     this.#held = undefined;
     for (const step of held) {
       step();
+    }
+  }
+
+  /** As in TCP, nothing overtakes: what is quick waits for what was slow ahead of it. */
+  #travel(step) {
+    const delay = this.#pickDelay();
+    const parcel = { step, hasArrived: delay === 0 };
+    this.#travelling.push(parcel);
+    if (parcel.hasArrived) {
+      this.#passArrivals();
+      return;
+    }
+    setTimeout(() => {
+      parcel.hasArrived = true;
+      this.#passArrivals();
+    }, delay);
+  }
+
+  #passArrivals() {
+    while (this.#travelling[0]?.hasArrived) {
+      this.#pass(this.#travelling.shift().step);
     }
   }
 
@@ -44,9 +70,17 @@ class Relay {
   #connections = [];
   #isCut = false;
   #stalled = [];
+  #delayMs = 0;
+  #jitterMs = 0;
 
   constructor(target) {
     this.target = target;
+  }
+
+  /** From now on, bytes take `ms` to cross each way, and up to `jitterMs` more. */
+  delay(ms, jitterMs = 0) {
+    this.#delayMs = ms;
+    this.#jitterMs = jitterMs;
   }
 
   /** Breaks every connection, and each new one, until `restore`. */
@@ -88,7 +122,10 @@ class Relay {
       return;
     }
     const server = connect(this.target, "127.0.0.1");
-    const connection = { client, server, up: new Lane(client, server), down: new Lane(server, client) };
+    const pickDelay = () => this.#delayMs + Math.random() * this.#jitterMs;
+    const up = new Lane(client, server, pickDelay);
+    const down = new Lane(server, client, pickDelay);
+    const connection = { client, server, up, down };
     this.#connections.push(connection);
     this.#holdStalledLanes(connection);
   }

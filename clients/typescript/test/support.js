@@ -86,9 +86,10 @@ export const FAR_NAME = "game.test";
 
 /**
  * Gives a way to open pages, each with storage of its own. `prepare` runs in a page before its scripts.
+ * `device` has more of Playwright's options for a page, such as `hasTouch`.
  * The test fails if a script throws in any, or asks for anything from outside.
  */
-export async function startBrowser(test, viewport) {
+export async function startBrowser(test, viewport, device = {}) {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
     args: [`--host-resolver-rules=MAP ${FAR_NAME} 127.0.0.1`, "--no-proxy-server"],
@@ -99,7 +100,7 @@ export async function startBrowser(test, viewport) {
     assert.deepEqual(errors, []);
   });
   return async (url, prepare) => {
-    const page = await browser.newPage({ viewport, ignoreHTTPSErrors: true });
+    const page = await browser.newPage({ viewport, ignoreHTTPSErrors: true, ...device });
     page.on("pageerror", (error) => errors.push(error));
     page.on("request", (request) => {
       if (!["127.0.0.1", FAR_NAME].includes(new URL(request.url()).hostname)) {

@@ -28,6 +28,7 @@ pub mod facts;
 pub mod map;
 mod matches;
 pub mod movement;
+mod page;
 mod quests;
 pub mod room;
 mod rules;
@@ -38,6 +39,7 @@ use std::num::NonZeroU16;
 use std::time::Duration;
 
 pub use doors::DoorService;
+pub use page::with_page;
 use playkernel::prelude::*;
 use playkernel::{Config, KernelBuilder};
 use playkernel_data::DataDriver;

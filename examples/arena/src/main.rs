@@ -10,27 +10,6 @@ use playkernel_bridge::{Bridge, BridgeSettings};
 use playkernel_data::DataDriver;
 use playkernel_inspector::Inspector;
 
-/// What the page loads. It is compiled in, so that the program runs from any folder.
-const FILES: &[(&str, &str)] = &[
-    ("/camera.js", include_str!("../web/camera.js")),
-    ("/chat.js", include_str!("../web/chat.js")),
-    ("/controls.js", include_str!("../web/controls.js")),
-    ("/dom.js", include_str!("../web/dom.js")),
-    ("/doors.js", include_str!("../web/doors.js")),
-    ("/draw.js", include_str!("../web/draw.js")),
-    ("/effects.js", include_str!("../web/effects.js")),
-    ("/hud.js", include_str!("../web/hud.js")),
-    ("/looks.js", include_str!("../web/looks.js")),
-    ("/main.js", include_str!("../web/main.js")),
-    ("/movement.js", include_str!("../web/movement.js")),
-    ("/paint.js", include_str!("../web/paint.js")),
-    ("/scenery.js", include_str!("../web/scenery.js")),
-    ("/shots.js", include_str!("../web/shots.js")),
-    ("/sprites.js", include_str!("../web/sprites.js")),
-    ("/sticks.js", include_str!("../web/sticks.js")),
-    ("/style.css", include_str!("../web/style.css")),
-];
-
 /// Serves the game's page at `/`, and its socket at `/ws`.
 #[derive(Parser)]
 struct Arguments {
@@ -59,10 +38,7 @@ fn main() -> ServiceResult {
         print!("{}", arena::typescript()?);
         return Ok(());
     }
-    let mut bridge = facts::network().into_service().guests().page("/", include_str!("../web/index.html"));
-    for (path, text) in FILES {
-        bridge = bridge.page(path, *text);
-    }
+    let bridge = arena::with_page(facts::network().into_service().guests());
     let address = (arguments.host, arguments.port).into();
     let listening =
         BridgeSettings { address, allow_plaintext: !arguments.host.is_loopback(), ..BridgeSettings::default() };

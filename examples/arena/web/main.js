@@ -23,14 +23,14 @@ const NOTICES = {
   closed: "Disconnected",
 };
 
-/** This and `scene` are exported for the browser's console, and for tests. @type {Client} */
+/** These three are exported for the browser's console, and for tests. @type {Client} */
 export const client = connect({ guest: sharedSecret(), onStatus: showStatus, onReset: startClean });
 /** What was last drawn. @type {Scene | undefined} */
 export let scene;
+export const camera = new Camera();
 
 const layouts = client.state("Layout");
 const fighters = client.state("Fighter");
-const camera = new Camera();
 const predictor = client.predict("Fighter", "Arena.Steer", (fighter, steer) => {
   const layout = layouts.get(0);
   if (layout) {
