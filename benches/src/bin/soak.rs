@@ -1,8 +1,11 @@
 //! `arena` on two servers for some minutes, while players come and go and the database and the broker restart.
 //!
+//! Its arguments are the minutes, and the full path of a built `arena` to use in place of a release build.
+//!
 //! A player's name is a counter. The game confirms each rename, so a lower one at the next visit is a lost write.
 
 use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -167,8 +170,8 @@ async fn last_visits(port: u16, players: Vec<Player>, totals: &RefCell<Totals>) 
     }
 }
 
-async fn soak(length: Duration) -> bool {
-    let mut shared = Arenas::new(&built("arena", "arena"), [free_port(), free_port()]);
+async fn soak(program: &Path, length: Duration) -> bool {
+    let mut shared = Arenas::new(program, [free_port(), free_port()]);
     let mut servers = [Server::start(&shared, 0), Server::start(&shared, 1)];
     let ports = shared.ports;
     let end = Instant::now() + length;
@@ -218,7 +221,8 @@ async fn soak(length: Duration) -> bool {
 
 fn main() -> ExitCode {
     let minutes = std::env::args().nth(1).map_or(20, |minutes| minutes.parse().expect("give the number of minutes"));
-    let passed = run_local(soak(Duration::from_secs(60 * minutes)));
+    let program = std::env::args_os().nth(2).map_or_else(|| built("arena", "arena"), PathBuf::from);
+    let passed = run_local(soak(&program, Duration::from_secs(60 * minutes)));
     println!("{}", if passed { "passed" } else { "FAILED" });
     ExitCode::from(u8::from(!passed))
 }

@@ -16,7 +16,7 @@ use crate::{movement, shots};
 const PAUSE: Duration = Duration::from_secs(8);
 const SHIELD: Duration = Duration::from_secs(3);
 const FULL_HEALTH: u8 = 3;
-const COINS: usize = 14;
+const COINS: usize = 20;
 const COIN_REACH: f64 = RADIUS + 12.0;
 
 pub struct RuleService;
@@ -64,7 +64,9 @@ fn end_round(game: &mut Match, now: Duration) {
     game.ends_at = now + PAUSE;
     // A tie goes to the lowest seat, as in the page's standings.
     let best = (0..SEATS).min_by_key(|&seat| Reverse(game.contenders[seat].standing.score));
-    if let Some(winner) = best {
+    if let Some(winner) = best
+        && game.contenders[winner].standing.score > 0
+    {
         game.score(winner, Deed::Win);
     }
 }

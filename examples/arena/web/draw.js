@@ -4,7 +4,7 @@ import { element } from "./dom.js";
 import { drawEffects } from "./effects.js";
 import { looks } from "./looks.js";
 import { colourOf, disc, GOLD, line, moved, NIGHT } from "./paint.js";
-import { drawFloor, drawFog, drawWalls } from "./scenery.js";
+import { drawFloor, drawFog, drawStars, drawWalls } from "./scenery.js";
 import { drawCoin, drawFighter, drawShot } from "./sprites.js";
 
 /** @import { Camera } from "./camera.js" */
@@ -46,6 +46,7 @@ function drawField(pen, scene, camera) {
   pen.fillStyle = NIGHT;
   pen.fillRect(0, 0, field.width, field.height);
   camera.aim(pen);
+  drawStars(pen, camera);
   drawFloor(pen, scene.layout, camera);
   drawFog(pen, scene.layout, scene.me);
   drawSightLine(pen, scene);

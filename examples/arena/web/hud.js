@@ -69,9 +69,8 @@ function showStandings(standings, ownSeat) {
   }
   element("#scores").replaceChildren(...scores);
   element("#results tbody").replaceChildren(...results);
-  if (ranked.length > 0) {
-    element("#winner").replaceChildren(nameTag(...ranked[0]), " wins");
-  }
+  const hasWinner = ranked.length > 0 && ranked[0][1].score > 0;
+  element("#winner").replaceChildren(hasWinner ? nameTag(...ranked[0]) : "Nobody", " wins");
 }
 
 /** @param {Client} client */

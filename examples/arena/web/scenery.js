@@ -10,6 +10,34 @@ const TILE_COLOURS = ["#2c3868", "#2f3c6f", "#2a3562", "#313e73", "#2d396a"];
 const PAINT = "#7fa2ff2e";
 /** How tall a wall looks. */
 const RISE = 14;
+const PANEL = 40;
+const STEEL = { edge: "#8fd8ff", top: "#46599f", panel: "#35447f", side: "#161d44" };
+const CRATE = { edge: "#ffc27a", top: "#b4633c", panel: "#8e4730", side: "#3d1f24" };
+/** Strokes round the map, as a width and a colour. @type {[number, string][]} */
+const FENCE = [
+  [26, "#ff5d8f14"],
+  [12, "#ff5d8f30"],
+  [4, "#ff7aa5"],
+];
+const STARS = 160;
+
+/** The same number from 0 to 1 for the same two, so that a tile or a star looks the same in each frame. @type {(a: number, b: number) => number} */
+function scramble(a, b) {
+  return Math.abs(Math.sin(a * 12.9898 + b * 78.233) * 43758) % 1;
+}
+
+/** What lies beyond the fence. It moves slowly, and so seems far below. @type {(pen: Pen, camera: Camera) => void} */
+export function drawStars(pen, camera) {
+  const corner = camera.toMap({ x: 0, y: 0 });
+  pen.fillStyle = "#a9bcff90";
+  for (let star = 0; star < STARS; star++) {
+    const nearness = scramble(star, 3);
+    const across = scramble(star, 1) - (camera.x * nearness) / 5000;
+    const down = scramble(star, 2) - (camera.y * nearness) / 5000;
+    const size = 1 + 1.5 * nearness;
+    pen.fillRect(corner.x + ((across + 1) % 1) * camera.width, corner.y + ((down + 1) % 1) * camera.height, size, size);
+  }
+}
 
 /** @type {(pen: Pen, layout: Layout, camera: Camera) => void} */
 export function drawFloor(pen, layout, camera) {
@@ -28,8 +56,7 @@ export function drawFloor(pen, layout, camera) {
 
 /** @type {(pen: Pen, x: number, y: number) => void} */
 function drawTile(pen, x, y) {
-  // Any scramble of its place will do, so long as a tile looks the same in each frame.
-  const variety = Math.floor(Math.abs(Math.sin(x * 12.9898 + y * 78.233)) * 43758);
+  const variety = Math.floor(scramble(x, y) * 1000);
   pen.fillStyle = TILE_COLOURS[variety % TILE_COLOURS.length];
   pen.fillRect(x + 1, y + 1, TILE - 2, TILE - 2);
   pen.fillStyle = "#ffffff0c";
@@ -118,37 +145,43 @@ function traceShadow(pen, { left, top, right, bottom }, eye, reach) {
   }
 }
 
-/** Each coat goes on all the walls before the next, so that those which touch look like one. @type {(pen: Pen, layout: Layout) => void} */
+/** @type {(pen: Pen, layout: Layout) => void} */
 export function drawWalls(pen, layout) {
-  /** @type {(colour: string | CanvasGradient, inset: number, rise: number) => void} */
-  const coat = (colour, inset, rise) => {
-    pen.fillStyle = colour;
-    pen.beginPath();
-    for (const { left, top, right, bottom } of layout.walls) {
-      pen.rect(left + inset, top + inset - rise, right - left - 2 * inset, bottom - top - 2 * inset);
-    }
-    pen.fill();
-  };
-  coat("#59c8ff0d", -13, 2);
-  coat("#59c8ff14", -7, 2);
-  coat("#2f7fd0", -2, 0);
-  coat("#141b3d", -2, 2);
-  coat("#1d2755", -2, RISE / 2);
-  coat("#8fd8ff", -2, RISE);
-  coat("#46599f", 0, RISE);
+  const isCrate = (/** @type {Wall} */ wall) => wall.right - wall.left === wall.bottom - wall.top;
+  drawBlocks(pen, layout.walls.filter((wall) => !isCrate(wall)), STEEL);
+  drawBlocks(pen, layout.walls.filter(isCrate), CRATE);
 
-  pen.fillStyle = "#35447f";
-  for (const { left, top, right, bottom } of layout.walls) {
-    for (let x = left; x + 40 <= right; x += 40) {
-      for (let y = top; y + 40 <= bottom; y += 40) {
-        pen.fillRect(x + 7, y + 7 - RISE, 26, 26);
-      }
-    }
-  }
-
-  for (const [width, colour] of /** @type {const} */ ([[26, "#ff5d8f14"], [12, "#ff5d8f30"], [4, "#ff7aa5"]])) {
+  for (const [width, colour] of FENCE) {
     pen.lineWidth = width;
     pen.strokeStyle = colour;
     pen.strokeRect(-2, -2, layout.width + 4, layout.height + 4);
+  }
+}
+
+/** @type {(pen: Pen, walls: Wall[], colours: typeof STEEL) => void} */
+function drawBlocks(pen, walls, colours) {
+  /** Each coat goes on all of them, so that those which touch look like one. @type {(colour: string, spread: number, rise: number) => void} */
+  const coat = (colour, spread, rise) => {
+    pen.fillStyle = colour;
+    pen.beginPath();
+    for (const { left, top, right, bottom } of walls) {
+      pen.rect(left - spread, top - spread - rise, right - left + 2 * spread, bottom - top + 2 * spread);
+    }
+    pen.fill();
+  };
+  coat(`${colours.edge}0d`, 13, 2);
+  coat(`${colours.edge}14`, 7, 2);
+  coat(colours.top, 2, 0);
+  coat(colours.side, 2, 2);
+  coat(colours.edge, 2, RISE);
+  coat(colours.top, 0, RISE);
+
+  pen.fillStyle = colours.panel;
+  for (const { left, top, right, bottom } of walls) {
+    for (let x = left; x + PANEL <= right; x += PANEL) {
+      for (let y = top; y + PANEL <= bottom; y += PANEL) {
+        pen.fillRect(x + 7, y + 7 - RISE, PANEL - 14, PANEL - 14);
+      }
+    }
   }
 }

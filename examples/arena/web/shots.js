@@ -11,6 +11,7 @@ import { colourOf } from "./paint.js";
 const SPEED_PER_MS = (24 * 30) / 1000;
 const RANGE = 24 * 28;
 const REACH = RADIUS + 4;
+const BARREL = 30;
 /** A slow frame is flown in hops of this length, so that a shot cannot jump a wall. */
 const HOP = 8;
 
@@ -32,7 +33,7 @@ export function flyOwnShots(scene) {
   }
   flights = survivors;
   // One that is still inside the barrel is not drawn.
-  return flights.filter((flight) => flight.flown > RADIUS).map((flight) => flight.shot);
+  return flights.filter((flight) => flight.flown > BARREL).map((flight) => flight.shot);
 }
 
 /** Returns whether it flies on. @type {(flight: (typeof flights)[number], scene: Scene) => boolean} */

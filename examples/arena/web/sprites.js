@@ -111,7 +111,7 @@ function drawLabel(pen, name, health, colour) {
 /** @type {(pen: Pen, shot: Shot) => void} */
 export function drawShot(pen, shot) {
   const colour = colourOf(shot.by);
-  const tail = moved(shot, shot.heading, -54);
+  const tail = moved(shot, shot.heading, -44);
   const trail = pen.createLinearGradient(shot.x, shot.y, tail.x, tail.y);
   trail.addColorStop(0, colour);
   trail.addColorStop(1, `${colour}00`);

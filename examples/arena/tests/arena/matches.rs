@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use arena::TICK;
 use arena::entities::{Round, Standing};
-use arena::facts::{Kill, Line};
+use arena::facts::{Feat, Kill, Line};
 use arena::room::{Match, ROUND};
 use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
@@ -70,6 +70,16 @@ fn a_round_ends_with_its_standings_and_the_next_begins_from_nothing() -> Service
     assert_eq!(rounds[&0].number, 2);
     assert!(!rounds[&0].is_over);
     assert_eq!(stage.game.mirror::<Standing>(session)?[&5].score, 0);
+    stage.game.finish()
+}
+
+#[test]
+fn nobody_wins_a_round_in_which_nobody_scored() -> ServiceResult {
+    let mut stage = Stage::new()?;
+    stage.room().ends_at = Duration::ZERO;
+    stage.tick(1);
+    assert!(stage.room().is_over);
+    stage.game.expect_none::<Feat>()?;
     stage.game.finish()
 }
 
