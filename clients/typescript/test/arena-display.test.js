@@ -124,12 +124,12 @@ test("the field fills every window, and no panel is cut off or under another", a
   }
 });
 
-// The released arena, at commit 4474ea0, wrote this file.
+// The released arena, at commit 4474ea0, wrote this file for a guest who had played one round.
 test("a career that the released arena saved opens whole", async (t) => {
   const files = { "profiles.sqlite": readFileSync(new URL("released-arena.sqlite", import.meta.url)) };
   const visit = await startBrowser(t, DESKTOP);
   const server = await startServer(t, "arena", ["--port", "0"], { files });
   const page = await visit(`http://127.0.0.1:${server.port}/`, () => localStorage.setItem("guest", "1-2-3-4-5-6-7-8-9-10"));
   await shows(page, "#scores", "Veteran");
-  await shows(page, "#career", "CAREER");
+  await shows(page, "#career", "Visit 2: 26 kills, 0 wins, 2 quests");
 });
