@@ -47,7 +47,8 @@ impl Drain {
 impl<S: 'static> Cx<'_, S> {
     /// Admits nobody new, and asks for the shutdown once every session has ended or `drain_limit` has passed.
     ///
-    /// It posts [`Draining`]. SIGUSR2 does the same, and a second call changes nothing.
+    /// A player who has a seat in a room can still come back to it. It posts [`Draining`].
+    /// SIGUSR2 does the same, and a second call changes nothing.
     ///
     /// # Errors
     ///
@@ -71,7 +72,11 @@ pub(crate) fn begin(turn: &mut Turn<'_>) -> Result<(), DrainError> {
     log::info(format_args!("draining: waiting up to {limit:?} for {} sessions to end", host.sessions.len()));
 
     let terms = Terms { priority: i32::MAX.into(), ..Terms::default() };
-    playkernel_hooks::guard(turn.hub(), terms, |turn: &mut Turn<'_>, _: &mut MayJoin| {
+    playkernel_hooks::guard(turn.hub(), terms, |turn: &mut Turn<'_>, join: &mut MayJoin| {
+        // A reload must not cost a player the match that the drain is waiting for.
+        if turn.host().scopes.rooms.has_seat(&join.player) {
+            return Ok(());
+        }
         turn.host().drain.refusals.hit();
         deny("this server is closing; join another")
     });

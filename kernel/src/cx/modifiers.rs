@@ -30,7 +30,7 @@ impl From<ScopeId> for Binding {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Bindings {
     session: Option<Owner>,
-    scope: Option<ScopeId>,
+    pub(crate) scope: Option<ScopeId>,
 }
 
 impl Bindings {

@@ -63,6 +63,7 @@ pub(crate) fn close(io: &mut Io<'_>, room: ScopeId) {
     let kind = seating.kind;
     let keys: Vec<_> = seating.seats.values().map(|seat| seat.key()).collect();
     let reason = if io.scopes.is_closed { LeaveReason::Shutdown } else { LeaveReason::RoomEnded };
+    io.scopes.keep_last_members(room);
     for key in keys {
         free(io, key, reason);
     }
@@ -98,7 +99,8 @@ pub(super) fn enter(io: &mut Io<'_>, key: SeatKey, session: SessionId) {
 pub(super) fn wait_until(io: &mut Io<'_>, key: SeatKey, deadline: Duration) {
     cancel_timer(io, key);
     let delay = deadline.saturating_sub(io.now());
-    let timer = io.out.set_kernel_timer(delay, move |io| expire(io, key));
+    let dropped_before = io.scopes.rooms.dropped_time;
+    let timer = io.out.set_kernel_timer(delay, move |io| expire(io, key, dropped_before));
     let seat = io.scopes.rooms.seat_mut(key);
     seat.deadline = Some(deadline);
     seat.timer = Some(timer);
@@ -151,7 +153,13 @@ fn mark_away(io: &mut Io<'_>, key: SeatKey) {
     }
 }
 
-fn expire(io: &mut Io<'_>, key: SeatKey) {
+fn expire(io: &mut Io<'_>, key: SeatKey, dropped_before: Duration) {
+    // Nobody could come back while the server stood still.
+    let dropped = io.scopes.rooms.dropped_time - dropped_before;
+    if !dropped.is_zero() {
+        let deadline = io.now().saturating_add(dropped.min(key.kind.hold));
+        return wait_until(io, key, deadline);
+    }
     let seat = io.scopes.rooms.seat_mut(key);
     seat.timer = None;
     // That session is loading. It will take the seat, or its end will bring the seat back here.

@@ -53,7 +53,7 @@ pub use error::RoomError;
 pub use facts::{Away, Back, Closed, Entered, Joined, LeaveReason, Left, Opened};
 pub use lookup::Who;
 pub use playkernel_derive::Room;
-pub(crate) use seating::Rooms;
+pub(crate) use seating::{RoomIds, Rooms};
 pub use seating::{Seat, SeatState};
 
 /// The state of one kind of room. Derive it: `#[derive(Room)] #[room("Duel", seats = 2)]`.

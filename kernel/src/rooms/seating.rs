@@ -111,6 +111,10 @@ impl Seating {
     }
 }
 
+/// Which scopes are rooms. The hub keeps this, for the verbs that cannot reach [`Rooms`].
+#[derive(Default)]
+pub(crate) struct RoomIds(pub(crate) OwnerMap<()>);
+
 /// Every room. The hash maps are only searched, so their order decides nothing.
 #[derive(Default)]
 pub(crate) struct Rooms {
@@ -121,6 +125,8 @@ pub(crate) struct Rooms {
     by_player: HashMap<PlayerId, Vec<SeatKey>>,
     by_session: OwnerMap<Vec<SeatKey>>,
     last_stamp: u64,
+    /// All the time for which the kernel has run no ticks, though some were due.
+    pub(crate) dropped_time: Duration,
 }
 
 impl Rooms {
@@ -132,6 +138,10 @@ impl Rooms {
 
     pub(crate) fn contains(&self, room: ScopeId) -> bool {
         self.live.get(room.owner()).is_some()
+    }
+
+    pub(crate) fn has_seat(&self, player: &PlayerId) -> bool {
+        self.by_player.contains_key(player)
     }
 
     /// Stops listing a room, and stops counting its seats against its players. It does nothing for a plain scope.

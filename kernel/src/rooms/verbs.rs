@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::seating::SeatKey;
-use super::{LeaveReason, Room, RoomError, Who, facts, flow};
+use super::{LeaveReason, Room, RoomError, RoomIds, Who, facts, flow};
 use crate::{Io, PlayerId, ScopeError, ScopeId, SessionError, SessionId};
 
 /// How long a new room waits to give out its first seat.
@@ -28,6 +28,7 @@ impl Io<'_> {
             unused_timer = Some(self.out.set_kernel_timer(UNUSED_TIME, move |io| flow::end_if_empty(io, room)));
         }
         self.scopes.rooms.add::<R>(room, unused_timer);
+        self.out.outbox.hub().extension_or_default::<RoomIds>().0.insert(room.owner(), ());
         facts::post_opened::<R>(&mut self.out, room);
         Ok(room)
     }

@@ -10,7 +10,7 @@ pub(crate) use departures::{Departures, post_remote};
 
 use crate::ext::Journals;
 use crate::host::Turn;
-use crate::rooms::{self, Rooms};
+use crate::rooms::{self, RoomIds, Rooms};
 use crate::{Data, Io, ScopeId, SessionError, SessionId, Signal};
 
 const ON_END: &str = "Scope.on_end";
@@ -39,6 +39,8 @@ pub enum ScopeError {
 struct Scope {
     data: Data,
     members: BTreeSet<SessionId>,
+    /// Who was in a room as it began to close. They get what is posted about that.
+    last_members: Vec<SessionId>,
     on_end: Signal<ScopeId>,
     ending: bool,
 }
@@ -112,9 +114,15 @@ impl Scopes {
     }
 
     /// For a net bridge that is handed a scope's fact: the members, and those who have left since it was posted.
+    ///
+    /// While a room closes, it also gives those who were in it to the end.
     pub fn recipients(&self, scope: ScopeId) -> Result<impl Iterator<Item = SessionId>, ScopeError> {
-        let members = self.members(scope)?;
-        let leavers = self.departures.since_post(scope).into_iter().filter(|leaver| !members.contains(leaver));
+        let Scope { members, last_members, .. } = self.scope(scope)?;
+        let mut leavers = self.departures.since_post(scope);
+        leavers.extend(last_members);
+        leavers.sort_unstable();
+        leavers.dedup();
+        leavers.retain(|leaver| !members.contains(leaver));
         Ok(members.iter().copied().chain(leavers))
     }
 
@@ -176,6 +184,12 @@ impl Scopes {
         was_member
     }
 
+    pub(crate) fn keep_last_members(&mut self, room: ScopeId) {
+        if let Some(scope) = self.live.get_mut(room.owner()) {
+            scope.last_members = scope.members.iter().copied().collect();
+        }
+    }
+
     pub(crate) fn admit(&mut self, session: SessionId) {
         self.memberships.insert(session.owner(), BTreeSet::new());
     }
@@ -202,8 +216,13 @@ impl Io<'_> {
             return Err(ScopeError::TurnOverflow);
         }
         let owner = self.out.outbox.hub().new_owner(None);
-        let scope =
-            Scope { data: Data::default(), members: BTreeSet::new(), on_end: Signal::new(ON_END), ending: false };
+        let scope = Scope {
+            data: Data::default(),
+            members: BTreeSet::new(),
+            last_members: Vec::new(),
+            on_end: Signal::new(ON_END),
+            ending: false,
+        };
         self.scopes.live.insert(owner, scope);
         Ok(ScopeId::new(owner))
     }
@@ -231,6 +250,7 @@ impl Io<'_> {
 fn remove(turn: &mut Turn<'_>, scope: ScopeId) {
     crate::host::end_owner(turn, scope.owner());
     turn.host().scopes.rooms.remove(scope);
+    turn.hub().extension_or_default::<RoomIds>().0.remove(scope.owner());
     let Some(Scope { data, members, on_end, .. }) = turn.host().scopes.live.remove(scope.owner()) else { return };
     for member in members {
         turn.host().scopes.remove_member(scope, member);

@@ -91,6 +91,7 @@ impl Kernel {
         if kept > first {
             let time = Duration::from_nanos(schedule.grid.time_of(kept) - schedule.grid.time_of(first));
             bus.publish(&TimeDropped { ticks: kept - first, time });
+            bus.host_mut().scopes.rooms.dropped_time += time;
         }
         for index in kept..end {
             run_tick(bus, bus.host().schedule.grid.time_of(index), Duration::from_nanos(step));

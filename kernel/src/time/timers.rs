@@ -13,8 +13,9 @@ use super::wheel::{Item, Wheel};
 use super::{Nanos, Timer, nanos};
 use crate::cx::Bindings;
 use crate::host::{Bus, Turn};
+use crate::rooms::RoomIds;
 use crate::service::{Author, as_service};
-use crate::{Cx, FaultKind, Io, Out, Outcome, Topic};
+use crate::{Cx, FaultKind, Io, Out, Outcome, ScopeId, Topic};
 
 pub(super) const LABEL: &str = "timer";
 
@@ -96,23 +97,33 @@ impl Timers {
 }
 
 impl Out<'_> {
-    /// Publishes `fact` in the first tick that is at least `delay` from now.
+    /// Publishes `fact` in the first tick that is at least `delay` from now, unless its scope is a room that has ended.
     #[track_caller]
     pub fn post_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
-        self.publish_after(delay, move |turn| {
+        self.publish_after(delay, fact.scope(), move |turn| {
             turn.publish(&fact);
         })
     }
 
-    /// Publishes `fact` in the first tick that is at least `delay` from now, and then hands it to each net bridge.
+    /// Does what [`post_after`](Self::post_after) does, and then hands the fact to each net bridge.
     #[track_caller]
     pub fn post_remote_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
-        self.publish_after(delay, move |turn| turn.publish_remote(&fact))
+        self.publish_after(delay, fact.scope(), move |turn| turn.publish_remote(&fact))
     }
 
     #[track_caller]
-    fn publish_after(&mut self, delay: Duration, publish: impl FnOnce(&mut Turn<'_>) + 'static) -> Timer {
-        let bindings = self.bindings.copied().unwrap_or_default();
+    fn publish_after(
+        &mut self,
+        delay: Duration,
+        scope: Option<ScopeId>,
+        publish: impl FnOnce(&mut Turn<'_>) + 'static,
+    ) -> Timer {
+        let mut bindings = self.bindings.copied().unwrap_or_default();
+        if let Some(scope) = scope
+            && self.outbox.hub().extension_or_default::<RoomIds>().0.get(scope.owner()).is_some()
+        {
+            bindings.scope.get_or_insert(scope);
+        }
         let timer = self.set_timer(delay, bindings, one_shot(publish));
         if let Some(tentative) = &mut self.tentative {
             tentative.timers.push(timer);

@@ -189,3 +189,49 @@ fn a_reservation_made_just_after_a_kick_waits_for_the_next_session() -> ServiceR
     assert_eq!(game.scopes().of_session(red)?, &[party].into());
     game.finish()
 }
+
+#[test]
+fn a_draining_server_lets_a_player_back_to_their_seat_and_nobody_else() -> ServiceResult {
+    let (mut game, room, red) = table();
+    lose(&mut game, red);
+    act(&mut game, |cx| cx.drain())?;
+    assert!(game.start_session("stranger").is_err());
+    let red = game.start_session("red")?;
+    assert_eq!(game.scopes().room_of::<Duel>(red), Some(room));
+    game.finish()
+}
+
+#[test]
+fn time_for_which_the_server_stood_still_does_not_use_up_a_hold() -> ServiceResult {
+    let (mut game, _, red) = table();
+    lose(&mut game, red);
+    heard(&mut game);
+    let after_pause = game.now() + seconds(100);
+    game.catch_up(after_pause);
+    wait(&mut game, seconds(29));
+    assert_eq!(heard(&mut game), "");
+    wait(&mut game, seconds(2));
+    assert_eq!(heard(&mut game), "-red:HoldExpired");
+    game.finish()
+}
+
+#[test]
+fn a_fact_that_is_posted_for_later_ends_with_its_room() -> ServiceResult {
+    #[derive(Debug, serde::Serialize, Topic)]
+    #[topic("Duel.TurnOver")]
+    struct TurnOver(#[scope] ScopeId);
+
+    let (mut game, ended, _) = table();
+    let open_room = open(&mut game, Duel(0));
+    let turns = std::rc::Rc::new(std::cell::RefCell::new(Vec::new()));
+    let seen = turns.clone();
+    act(&mut game, |cx| {
+        cx.subscribe(move |_, turn: &TurnOver| seen.borrow_mut().push(turn.0));
+        cx.io().out.post_after(seconds(5), TurnOver(ended));
+        cx.io().out.post_after(seconds(5), TurnOver(open_room));
+    });
+    game.end_scope(ended);
+    wait(&mut game, seconds(6));
+    assert_eq!(*turns.borrow(), [open_room]);
+    game.finish()
+}
