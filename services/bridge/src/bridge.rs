@@ -16,7 +16,7 @@ use crate::feed::Feed;
 use crate::game::{Keep, Marks, Privacy, Route, Router, check_handlers_against};
 use crate::http::RouteTable;
 use crate::memory::MemoryTransport;
-use crate::settings::BridgeSettings;
+use crate::settings::{BridgeSettings, is_origin};
 use crate::types::{Describe, Role, Untyped};
 use crate::websocket::{Setup, WebSocketTransport};
 
@@ -270,8 +270,13 @@ impl Config {
         if settings.heartbeat.is_zero() || settings.pulse.is_zero() {
             self.mistakes.push("`heartbeat` and `pulse` must be more than 0".into());
         }
-        if settings.max_handshakes == 0 || settings.request_time.is_zero() {
-            self.mistakes.push("`max_handshakes` and `request_time` must be more than 0".into());
+        if settings.max_connections == 0 || settings.max_handshakes == 0 || settings.request_time.is_zero() {
+            self.mistakes.push("`max_connections`, `max_handshakes` and `request_time` must be more than 0".into());
+        }
+        for origin in settings.origins.iter().filter(|origin| !is_origin(origin)) {
+            self.mistakes.push(format!(
+                "no page has the origin {origin:?}; in `origins`, give each site as in `https://game.example`"
+            ));
         }
         for listing in self.whitelist.listings() {
             if listing.max_bytes > settings.max_frame_bytes {

@@ -80,7 +80,8 @@ impl<Types> Bridge<Types> {
     /// Serves a folder's files under `path`, such as `/` or `/assets`, and the browser client at `/playkernel.js`.
     ///
     /// Files are read as they are asked for, and a folder's own page is its `index.html`. Hidden files are not served,
-    /// and neither is a link that leads out of the folder. A folder that cannot be read stops the boot.
+    /// and neither is a link that leads out of the folder. A folder that cannot be read stops the boot, and so does one
+    /// that the server runs in.
     #[cfg(feature = "folders")]
     #[must_use]
     pub fn folder(mut self, path: &str, folder: impl AsRef<std::path::Path>) -> Self {

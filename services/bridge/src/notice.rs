@@ -18,7 +18,7 @@ pub enum ClientError {
     #[error("the server said goodbye ({code}): {reason}")]
     #[allow(missing_docs, reason = "the protocol page lists them")]
     Closed { code: String, reason: String },
-    /// The server refused the query.
+    /// The server refused the query, or would have closed the connection for an intent of this size.
     #[error("it was refused ({code}): {reason}")]
     #[allow(missing_docs, reason = "the protocol page lists them")]
     Refused { code: String, reason: String },

@@ -80,6 +80,10 @@ pub(crate) struct Hello {
     pub(crate) pulse: bool,
     /// Asks for replicated state.
     pub(crate) state: bool,
+    /// A number that the client has drawn for itself, and gives in each hello that asks for a new session.
+    pub(crate) client: Option<u32>,
+    /// The client has had a session, and is asking for another by itself.
+    pub(crate) rejoin: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -93,6 +97,8 @@ pub(crate) struct Welcome {
     pub(crate) heartbeat: f64,
     /// The seconds between pings. A server that gives this also takes `alive`.
     pub(crate) pulse: Option<f64>,
+    /// A larger frame ends the session.
+    pub(crate) max_frame_bytes: Option<usize>,
 }
 
 /// Why a connection or an intent was turned away: a code for programs, and a reason for people.

@@ -91,3 +91,12 @@ impl Default for BridgeSettings {
         }
     }
 }
+
+/// Whether a browser could send this as a page's origin, which has a scheme, and no path or wildcard.
+pub(crate) fn is_origin(listed: &str) -> bool {
+    match listed.split_once("://") {
+        Some(("ws" | "wss", _)) => false,
+        Some((_, host)) => !host.trim_end_matches('/').contains(['/', '*', ' ']),
+        None => listed == "null",
+    }
+}

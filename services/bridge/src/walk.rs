@@ -4,13 +4,11 @@ use serde::ser::{self, Serialize, Serializer};
 
 /// What a walk looks for.
 pub(crate) trait Search: Copy {
+    /// Whether it looks inside lists, arrays, tuples and maps.
+    const ENTERS_LISTS: bool = true;
+
     /// Looks at a field or an element.
     fn visit<T: Serialize + ?Sized>(self, value: &T) -> Walked;
-
-    /// Looks at what an `Option` holds.
-    fn visit_some<T: Serialize + ?Sized>(self, value: &T) -> Walked {
-        self.visit(value)
-    }
 
     /// Looks at what the newtype with this name holds.
     fn visit_newtype<T: Serialize + ?Sized>(self, _name: &str, value: &T) -> Walked {
@@ -127,13 +125,24 @@ impl<S: Search> Serializer for Walk<S> {
         serialize_none() serialize_unit() serialize_unit_struct(&str) serialize_unit_variant(&str, u32, &str)
     }
     open! {
-        serialize_seq(Option<usize>) serialize_tuple(usize) serialize_map(Option<usize>)
         serialize_tuple_struct(&str, usize) serialize_tuple_variant(&str, u32, &str, usize)
         serialize_struct(&str, usize) serialize_struct_variant(&str, u32, &str, usize)
     }
 
+    fn serialize_seq(self, _: Option<usize>) -> Walked<Self> {
+        if S::ENTERS_LISTS { Ok(self) } else { Err(Stop::Elsewhere) }
+    }
+
+    fn serialize_tuple(self, _: usize) -> Walked<Self> {
+        self.serialize_seq(None)
+    }
+
+    fn serialize_map(self, _: Option<usize>) -> Walked<Self> {
+        self.serialize_seq(None)
+    }
+
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Walked {
-        self.0.visit_some(value)
+        self.0.visit(value)
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Walked {

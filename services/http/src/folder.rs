@@ -40,11 +40,17 @@ impl Folder {
     ///
     /// # Errors
     ///
-    /// The folder cannot be listed.
+    /// The folder cannot be listed, or holds the working directory, where a server keeps its database and settings.
     pub fn new(prefix: &str, folder: &Path) -> io::Result<Self> {
         // Links are followed for each request and not here, so that a deploy can point one at a new folder.
         let root = std::path::absolute(folder)?;
         root.read_dir()?;
+        if std::env::current_dir()?.canonicalize()?.starts_with(root.canonicalize()?) {
+            return Err(io::Error::other(
+                "the server runs in it, so its database and settings could be downloaded; move the page's files to a \
+                 folder of their own",
+            ));
+        }
         let prefix = prefix.trim_end_matches('/').to_owned();
         let files = ServeDir::with_backend(&root, Confined { root: root.as_path().into() });
         Ok(Self { files: files.redirect_path_prefix(&prefix).ignore_multi_range_requests(true), prefix })

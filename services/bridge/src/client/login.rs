@@ -4,6 +4,10 @@ use std::time::Duration;
 
 use crate::encoding::Format;
 
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(45);
+/// Long enough for a tunnel, or for a server's restart.
+const DEFAULT_PATIENCE_IN_PLAY: Duration = Duration::from_mins(10);
+
 /// How to join.
 #[derive(Clone)]
 pub struct Login {
@@ -12,6 +16,7 @@ pub struct Login {
     /// The default is JSON.
     pub format: Format,
     /// How long to keep trying to connect, resume or join afresh, and to wait for a reply. The default is 45 seconds.
+    /// While this and `rejoins` have their defaults, a client that has played keeps trying for 10 minutes.
     pub patience: Duration,
     /// Whether to join afresh when a session cannot be resumed, or is sent to another server. The default is true.
     pub rejoins: bool,
@@ -37,12 +42,17 @@ impl Login {
         Self::new(None, Some(secret.into()))
     }
 
+    /// How long to keep trying to come back, once the client has played.
+    pub(super) fn patience_in_play(&self) -> Duration {
+        if self.rejoins && self.patience == DEFAULT_PATIENCE { DEFAULT_PATIENCE_IN_PLAY } else { self.patience }
+    }
+
     fn new(token: Option<String>, guest: Option<String>) -> Self {
         Self {
             token,
             guest,
             format: Format::Json,
-            patience: Duration::from_secs(45),
+            patience: DEFAULT_PATIENCE,
             rejoins: true,
             fallbacks: Vec::new(),
             version: None,

@@ -72,6 +72,8 @@ struct Session {
 
 pub(super) struct Machine {
     pub(super) login: Login,
+    /// Tells it apart from its player's other clients.
+    id: u32,
     phase: Phase,
     session: Option<Session>,
     /// The latest, which stays once its session is over.
@@ -95,6 +97,7 @@ impl Machine {
         let mut machine = Self {
             retries: Retries::new(addresses, login.patience, seed),
             login,
+            id: seed as u32,
             phase: Phase::Waiting(Duration::ZERO),
             session: None,
             welcome: None,
@@ -141,6 +144,12 @@ impl Machine {
         let id = session.last_id + 1;
         let mut frame = Vec::new();
         self.login.format.write(&mut frame, &("intent", id, T::NAME, command)).map_err(ClientError::Shape)?;
+        if let Some(limit) = self.welcome.as_ref().and_then(|welcome| welcome.max_frame_bytes)
+            && frame.len() > limit
+        {
+            let reason = format!("it takes {} bytes, and the server takes frames of up to {limit}", frame.len());
+            return Err(ClientError::Refused { code: "too_large".into(), reason });
+        }
         let frame = Bytes::from(frame);
         session.last_id = id;
         session.unconfirmed.push_back(frame.clone());
@@ -195,7 +204,8 @@ impl Machine {
             Hello { resume: Some(session.key.clone()), received: session.received, ..Hello::default() }
         } else {
             let Login { token, guest, version, state, .. } = self.login.clone();
-            Hello { token, guest, version, state, pulse: true, ..Hello::default() }
+            let rejoin = self.welcome.is_some();
+            Hello { token, guest, version, state, pulse: true, client: Some(self.id), rejoin, ..Hello::default() }
         };
         self.await_welcome();
         self.send_message(&("hello", hello));
@@ -271,6 +281,7 @@ impl Machine {
         if self.session.is_none() && self.welcome.is_some() {
             self.notices.push_back(Notice::Reset);
         }
+        self.retries.patience = self.login.patience_in_play();
         self.phase = Phase::Open { is_stalled: false };
         self.confirm(welcome.intents);
         self.watchdog.start(&welcome, self.now);

@@ -21,7 +21,7 @@ pub(super) struct Retries {
     failures: u32,
     failing_since: Duration,
     attempt_time: Duration,
-    patience: Duration,
+    pub(super) patience: Duration,
     dice: Dice,
 }
 

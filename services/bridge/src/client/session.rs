@@ -68,7 +68,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// The client has given up, the command cannot be encoded, or 65,536 intents are unconfirmed.
+    /// The client has given up, the command cannot be encoded or is larger than a frame, or 65,536 intents are unconfirmed.
     pub async fn send<T: Command>(&mut self, command: &T) -> Result<u64, ClientError> {
         let id = self.driver.machine.send(command, self.driver.now())?;
         poll_fn(|context| {

@@ -6,7 +6,7 @@ use playkernel::{PlayerId, SessionId};
 
 use super::backlog::Backlog;
 use super::feed_queue::FeedQueue;
-use super::messages::Admitted;
+use super::messages::{Admitted, Applicant};
 use super::pings::{Pings, RoundTrips};
 use super::receiver::Receiver;
 use super::rules::Rules;
@@ -77,6 +77,7 @@ pub(super) struct Handshake {
     /// Whether it has asked to hear from the server while it waits.
     pub(super) wants_pulse: bool,
     pub(super) wants_feed: bool,
+    pub(super) applicant: Applicant,
     /// How many intents it says that it holds.
     pub(super) queued: u64,
     /// Frames that wait for the welcome.
@@ -162,6 +163,7 @@ impl<H> Connection<H> {
                 intents,
                 heartbeat: rules.settings.heartbeat.as_secs_f64(),
                 pulse: Some(rules.pulse().as_secs_f64()),
+                max_frame_bytes: Some(rules.settings.max_frame_bytes),
             };
             write(&self.format.single(("welcome", welcome)));
             return true;

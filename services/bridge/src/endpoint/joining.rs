@@ -7,7 +7,7 @@ use playkernel::{EndReason, PlayerId};
 
 use super::connection::{Channel, Connection, Handshake, State};
 use super::feed_queue::FeedQueue;
-use super::messages::{Admitted, Arrival, ConnectionId, FeedEvent, JoinRequest};
+use super::messages::{Admitted, Applicant, Arrival, ConnectionId, FeedEvent, JoinRequest};
 use super::receiver::{Receiver, malformed};
 use super::rules::{Proof, token_holder};
 use super::state_machine::Endpoint;
@@ -92,8 +92,9 @@ impl<H: Clone> Endpoint<H> {
         let credentials = self.credentials(id).map(std::mem::take).unwrap_or_default();
         let connection = &mut self.connections[id];
         connection.state = State::Joining;
-        let wants_feed = connection.handshake.as_ref().is_some_and(|handshake| handshake.wants_feed);
-        let request = JoinRequest { connection: id, player, format: connection.format, credentials, wants_feed };
+        let format = connection.format;
+        let Handshake { wants_feed, applicant, .. } = **connection.handshake.get_or_insert_default();
+        let request = JoinRequest { connection: id, player, format, credentials, wants_feed, applicant };
         self.arrivals.push(Arrival::Join(Box::new(request)));
         self.keep_waiting(id, now);
     }
@@ -137,6 +138,7 @@ impl<H: Clone> Endpoint<H> {
         handshake.queued = hello.queued;
         handshake.wants_pulse = hello.pulse;
         handshake.wants_feed = hello.state;
+        handshake.applicant = Applicant { client: hello.client, is_rejoining: hello.rejoin };
         connection.next_pulse = now.saturating_add(self.rules.pulse());
         match proof {
             Proof::Guest(player) => {

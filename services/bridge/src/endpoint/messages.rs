@@ -39,6 +39,15 @@ pub(crate) struct JoinRequest {
     pub(crate) format: Format,
     pub(crate) credentials: Credentials,
     pub(crate) wants_feed: bool,
+    pub(crate) applicant: Applicant,
+}
+
+/// Which of a player's clients asks for a session, as its hello says. It is kept in the session's data.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Applicant {
+    pub(crate) client: Option<u32>,
+    /// Whether it asks by itself, and not because the player has just opened it.
+    pub(crate) is_rejoining: bool,
 }
 
 /// What has happened to a client's feed.

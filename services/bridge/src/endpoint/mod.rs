@@ -27,7 +27,8 @@ pub(crate) use connection::State;
 pub(crate) use limits::Limits;
 pub use messages::FeedEvent;
 pub(crate) use messages::{
-    Admitted, Arrival, CheckedIntent, ConnectionId, FeedFrame, Frame, FrameBytes, JoinRequest, Output, RefusedIntent,
+    Admitted, Applicant, Arrival, CheckedIntent, ConnectionId, FeedFrame, Frame, FrameBytes, JoinRequest, Output,
+    RefusedIntent,
 };
 pub(crate) use rules::Rules;
 pub(crate) use state_machine::{Disconnect, Endpoint, LINGER, Transmit};

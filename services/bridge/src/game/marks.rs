@@ -138,37 +138,23 @@ fn check_is_public<T: Serialize + ?Sized>(
     Ok(())
 }
 
-/// Finds a field that is a `ScopeId`, or an `Option` that holds one. It goes no deeper: a list of scopes is no audience.
+/// Finds a `ScopeId` in a field, at any depth. It does not look in lists: a list of scopes is no audience.
 #[derive(Clone, Copy)]
 struct ScopeField;
 
 impl Search for ScopeField {
+    const ENTERS_LISTS: bool = false;
+
     #[inline]
     fn visit<T: Serialize + ?Sized>(self, value: &T) -> Walked {
-        match value.serialize(Walk(IsScope)) {
+        match value.serialize(Walk(self)) {
             Err(Stop::Found) => Err(Stop::Found),
             _ => Ok(()),
         }
     }
-}
-
-/// Stops at once, with whether a value is a `ScopeId` or an `Option` that holds one.
-#[derive(Clone, Copy)]
-struct IsScope;
-
-impl Search for IsScope {
-    #[inline]
-    fn visit<T: Serialize + ?Sized>(self, _: &T) -> Walked {
-        Err(Stop::Elsewhere)
-    }
 
     #[inline]
-    fn visit_some<T: Serialize + ?Sized>(self, value: &T) -> Walked {
-        value.serialize(Walk(self))
-    }
-
-    #[inline]
-    fn visit_newtype<T: Serialize + ?Sized>(self, name: &str, _: &T) -> Walked {
-        Err(if name == "ScopeId" { Stop::Found } else { Stop::Elsewhere })
+    fn visit_newtype<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Walked {
+        if name == "ScopeId" { Err(Stop::Found) } else { self.visit(value) }
     }
 }

@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use playkernel::ext::Infrastructure;
-use playkernel::{Cx, Data, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId};
+use playkernel::{Cx, Data, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId, Sessions};
 
 use super::dispatch::{OpenQuery, Route};
 use super::forward::Forwarder;
 use super::marks::Marks;
 use super::outbox::Peer;
 use super::replies::{denial, reject};
-use crate::endpoint::{Admitted, Arrival, CheckedIntent, FeedEvent, JoinRequest, Output, Rules};
+use crate::endpoint::{Admitted, Applicant, Arrival, CheckedIntent, FeedEvent, JoinRequest, Output, Rules};
 use crate::feed::Feed;
 use crate::login::RoundTrip;
 use crate::protocol::{MOVED, Refusal, UNAVAILABLE};
@@ -136,7 +136,11 @@ impl<S: 'static> Router<S> {
             self.refused_joins.hit();
             return Err(full());
         }
+        if request.applicant.is_rejoining && is_playing_on_another_client(cx.sessions(), request) {
+            return Err(Refusal::replaced());
+        }
         let mut data = Data::default();
+        data.insert(request.applicant);
         data.insert(request.credentials.clone());
         cx.start_session_with(&request.player, data).map_err(|error| match error {
             // A server that is draining, or has lost its database, is worth another try.
@@ -194,4 +198,11 @@ impl<S: 'static> Router<S> {
         clients.forwarder.finish(&mut cx.io(), &mut output);
         output
     }
+}
+
+/// A tab that wakes after a long sleep must not throw out the one that the player has since opened.
+fn is_playing_on_another_client(sessions: &Sessions, request: &JoinRequest) -> bool {
+    let Some(session) = sessions.of_player(&request.player) else { return false };
+    let Some(holder) = sessions.data(session).ok().and_then(Data::find::<Applicant>) else { return false };
+    holder.client != request.applicant.client && !sessions.is_away(session)
 }

@@ -52,7 +52,9 @@ impl Pattern {
     pub(super) fn parse(whole: &'static str) -> Result<Self, RouteError> {
         let (method, path) = whole.split_once(' ').ok_or(RouteError::Malformed(whole))?;
         let is_plain = path.chars().all(|c| c.is_ascii_graphic() && !"?#\"\\".contains(c));
-        if !METHODS.contains(&method) || !path.starts_with('/') || !is_plain {
+        // Other routers write parameters like this, and here they would match only themselves.
+        let has_foreign_parameter = path.contains("/:") || path.contains("/*") || path.contains("/<");
+        if !METHODS.contains(&method) || !path.starts_with('/') || !is_plain || has_foreign_parameter {
             return Err(RouteError::Malformed(whole));
         }
         Ok(Self { whole, method, path })

@@ -36,6 +36,9 @@ pub(super) struct Verifier {
 
 impl Verifier {
     pub(super) async fn check(&self, token: &str) -> Result<Identity, TokenError> {
+        if token.starts_with("Bearer ") {
+            return Err(invalid("it begins with `Bearer`; send the token alone"));
+        }
         let header = jsonwebtoken::decode_header(token).map_err(invalid)?;
         let identity = match &self.keys {
             Keys::Fixed(key) => self.try_key(token, &header, key)?,

@@ -128,6 +128,15 @@ fn a_folder_that_is_missing_stops_the_boot() {
     assert!(error.contains("no-such-folder"), "{error}");
 }
 
+#[test]
+fn a_folder_that_the_server_runs_in_stops_the_boot() {
+    for folder in [".", "..", "src/.."] {
+        let bridge = bridge().folder("/", folder);
+        let error = Kernel::builder().section(settings()).service(bridge).boot().unwrap_err().to_string();
+        assert!(error.contains("could be downloaded"), "{error}");
+    }
+}
+
 #[tokio::test]
 async fn a_30_mib_page_arrives_at_10_mbit_a_second() {
     // The download takes 25 seconds, which is longer than both limits.

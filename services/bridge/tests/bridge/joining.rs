@@ -226,3 +226,18 @@ async fn a_public_key_checks_tokens_for_its_audience_and_cannot_be_used_as_a_sec
         }
     }
 }
+
+#[tokio::test]
+async fn a_client_that_rejoins_by_itself_gives_way_to_another_that_is_playing() {
+    let server = Server::start();
+    let mut newer = server.raw(json!({"token": "red", "client": 2})).await;
+    assert_eq!(newer.next().await[0], "welcome");
+    let mut stale = server.raw(json!({"token": "red", "client": 1, "rejoin": true})).await;
+    assert_eq!(stale.next().await[1], "replaced");
+
+    // It may have missed its own welcome.
+    let mut newer_again = server.raw(json!({"token": "red", "client": 2, "rejoin": true})).await;
+    assert_eq!(newer_again.next().await[0], "welcome");
+    let mut reloaded = server.raw(json!({"token": "red", "client": 3})).await;
+    assert_eq!(reloaded.next().await[0], "welcome");
+}

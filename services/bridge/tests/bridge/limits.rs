@@ -213,3 +213,17 @@ async fn an_intent_past_its_rate_and_a_request_past_16_kib_are_counted() {
     socket.write_all(format!("GET / HTTP/1.1\r\nCookie: {}", "x".repeat(16 << 10)).as_bytes()).await.unwrap();
     assert_eq!(server.turned_away("request_bytes").await, 1);
 }
+
+#[tokio::test]
+async fn the_client_refuses_an_intent_that_is_larger_than_a_frame_and_plays_on() {
+    #[derive(Debug, Serialize, Deserialize, Command)]
+    #[command("Game.Paste")]
+    struct Paste(String);
+
+    let server = Server::start();
+    let mut client = server.client("red").await;
+    let error = client.send(&Paste("x".repeat(70_000))).await.unwrap_err();
+    assert!(matches!(&error, ClientError::Refused { code, .. } if code == "too_large"), "{error}");
+    client.send(&Say(7)).await.unwrap();
+    assert_eq!(client.next().await.unwrap().fact::<News>().unwrap().unwrap().0, 7);
+}

@@ -88,6 +88,32 @@ fn a_fact_with_an_unmarked_scope_is_not_sent_to_everyone_for_being_in_a_marked_f
 }
 
 #[test]
+fn a_stray_scope_is_found_in_a_nested_struct() -> ServiceResult {
+    #[derive(Debug, Serialize, Topic)]
+    #[topic("Game.Result")]
+    struct Outcome {
+        last: Option<Round>,
+    }
+
+    let mut game = in_memory(Bridge::default().forward::<Outcome>());
+    let outsider = game.join("outsider")?;
+    let room = game.create_scope()?;
+    game.publish_remote(&Outcome { last: Some(Round { room: Some(room) }) });
+    game.expect_fault("put `#[scope]` on that field")?;
+    game.expect_not_received::<Outcome>(outsider)?;
+    game.finish()
+}
+
+#[test]
+fn an_origin_that_no_page_has_stops_the_boot() {
+    for origin in ["game.example", "*", "https://*.example", "https://game.example/play", "wss://game.example"] {
+        let settings = BridgeSettings { origins: vec![origin.into()], ..settings() };
+        let error = boot_error(with_bridge().section(settings));
+        assert!(error.contains("no page has the origin"), "{origin}: {error}");
+    }
+}
+
+#[test]
 fn a_part_that_nothing_declares_is_still_no_scratch_data() -> ServiceResult {
     #[derive(Clone, Debug, Default, Serialize, Deserialize, playkernel_data::Part)]
     #[part("purse")]

@@ -290,3 +290,31 @@ fn a_player_who_is_unseated_gets_the_rooms_goodbye_and_then_nothing() -> Service
     assert_eq!(game.received::<Said>(red)?, [json!([room, 1])]);
     game.finish()
 }
+
+#[test]
+fn what_is_posted_as_a_room_closes_reaches_those_who_were_in_it_to_the_end() -> ServiceResult {
+    #[derive(Room)]
+    #[room("Final", seats = 2)]
+    struct Final;
+
+    #[derive(Debug, Serialize, Topic)]
+    #[topic("Game.Over")]
+    struct Over(#[scope] ScopeId, &'static str);
+
+    let mut game = in_memory(Bridge::default().forward::<Over>());
+    let red = game.join("red")?;
+    let quitter = game.join("quitter")?;
+    let room = game.probe(|cx| -> ServiceResult<ScopeId> {
+        cx.on(|_, io, closed: &Closed<Final>| io.out.post_remote(Over(closed.room, "closed")));
+        let room = cx.io().create_room(Final)?;
+        cx.io().seat(room, red)?;
+        cx.io().seat(room, quitter)?;
+        Ok(room)
+    })?;
+    game.probe(|cx| cx.io().unseat(room, quitter, LeaveReason::Quit));
+    game.probe(|cx| cx.on(|_, io, left: &Left<Final>| io.out.post_remote(Over(left.room, "left"))));
+    game.end_scope(room);
+    assert_eq!(game.received::<Over>(red)?, [json!([room, "left"]), json!([room, "closed"])]);
+    game.expect_not_received::<Over>(quitter)?;
+    game.finish()
+}

@@ -126,7 +126,7 @@ fn a_route_that_is_malformed_taken_or_weakly_closed_is_an_error() {
         let added = game.with(|cx: &mut Cx<Shop>| cx.on_request(route, callers, |_, _, _| Ok(Response::empty())));
         added.unwrap()
     };
-    for route in ["/a", "get /a", "GET a", "GET /a?b", "GET /épée"] {
+    for route in ["/a", "get /a", "GET a", "GET /a?b", "GET /épée", "GET /gifts/:id", "GET /*"] {
         assert!(matches!(add(route, Callers::anyone()), Err(RouteError::Malformed(_))), "{route}");
     }
     for route in ["GET /ws", "GET /", "POST /gifts/{other}", "GET /{open"] {
