@@ -101,7 +101,8 @@ export class Client<Game extends GameTypes> {
   /**
    * Sends an intent, now or once the session is open. Within a session it arrives once, in order.
    *
-   * Returns its id, or 0 if it is not sent: while the status is `rejoining`, or if it holds a number that cannot be.
+   * Returns its id, or 0 if it is not sent: while the status is `rejoining`, if it holds a number that cannot be, or
+   * if it is larger than the server's frames.
    * Throws a `Refusal` if the client is closed, or too many intents are waiting.
    */
   publish<T extends keyof Game["intents"] & string>(name: T, body: Game["intents"][T]): number {
@@ -111,7 +112,7 @@ export class Client<Game extends GameTypes> {
       if (error instanceof Refusal && error.code === "no_session") {
         return 0;
       }
-      if (error instanceof Refusal && error.code === "invalid") {
+      if (error instanceof Refusal && (error.code === "invalid" || error.code === "too_large")) {
         this.#report(error);
         return 0;
       }

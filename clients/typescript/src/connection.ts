@@ -6,7 +6,7 @@ import { json } from "./json.js";
 import { Link } from "./link.js";
 import { isolated } from "./listeners.js";
 import { messagePackCodec } from "./message-pack.js";
-import { type Codec, COMING_BACK, LEAVING, type ServerMessage, STATE_MARK, type Welcome } from "./protocol.js";
+import { type Codec, COMING_BACK, type Frame, LEAVING, type ServerMessage, STATE_MARK, type Welcome } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 import { Retries } from "./retries.js";
 import { type Query, Session } from "./session.js";
@@ -28,6 +28,8 @@ export class Connection {
   /** The latest welcome, which stays once its session is over. */
   welcome: Welcome | undefined;
   readonly clock = new Clock();
+  /** Tells it apart from its player's other tabs. */
+  readonly #id = Math.floor(Math.random() * 2 ** 32);
   readonly #options: Options;
   readonly #events: ConnectionEvents;
   readonly #codec: Codec;
@@ -74,7 +76,7 @@ export class Connection {
     if (this.#session === undefined) {
       throw new Refusal("no_session", "the client is joining afresh; ask again once it is open");
     }
-    const intent = this.#session.addIntent((id) => this.#codec.encode(["intent", id, name, body]), this.clock.now());
+    const intent = this.#session.addIntent((id) => this.#encodeIntent(id, name, body), this.clock.now());
     if (query !== undefined) {
       this.#session.addQuery(intent.id, query);
     }
@@ -89,6 +91,16 @@ export class Connection {
     if (!this.#isInFrame) {
       this.#end(new Refusal("left", "the client left"));
     }
+  }
+
+  /** The server would end the session for a frame that is too large. */
+  #encodeIntent(id: number, name: string, body: unknown): Frame {
+    const frame = this.#codec.encode(["intent", id, name, body]);
+    const limit = this.welcome?.max_frame_bytes ?? Infinity;
+    if (isLongerThan(frame, limit)) {
+      throw new Refusal("too_large", `\`${name}\` was not sent, since the server takes frames of up to ${limit} bytes`);
+    }
+    return frame;
   }
 
   #open(): void {
@@ -139,10 +151,14 @@ export class Connection {
     try {
       const given = typeof source === "function" ? source() : source;
       const token = typeof given === "object" && given !== null ? await given : given;
+      if (token === undefined && guest === undefined) {
+        throw new TypeError("it gave no token");
+      }
       if (link === this.#link) {
         const queued = this.#session?.unconfirmed.length ?? 0;
+        const rejoin = this.welcome !== undefined;
         this.#beginStep();
-        this.#send(["hello", { token, guest, version, queued, pulse: true, state: true }]);
+        this.#send(["hello", { token, guest, version, queued, pulse: true, state: true, client: this.#id, rejoin }]);
       }
     } catch (error) {
       if (link === this.#link) {
@@ -373,4 +389,12 @@ export class Connection {
 
 function unreachable(): Refusal {
   return new Refusal("unreachable", "the server cannot be reached");
+}
+
+function isLongerThan(frame: Frame, bytes: number): boolean {
+  // A unit of a string takes three bytes at most, so most need no counting.
+  if (typeof frame === "string" && 3 * frame.length > bytes) {
+    return new TextEncoder().encode(frame).length > bytes;
+  }
+  return frame.length > bytes;
 }

@@ -9,7 +9,7 @@ export interface Codec {
   decode(frame: string | ArrayBuffer): unknown;
 }
 
-/** Times are in seconds. Older servers have no `pulse`. */
+/** Times are in seconds. Older servers give no `pulse` or `max_frame_bytes`. */
 export type Welcome = {
   session: string;
   player: string;
@@ -17,6 +17,7 @@ export type Welcome = {
   intents: number;
   heartbeat: number;
   pulse?: number;
+  max_frame_bytes?: number;
 };
 
 export type ServerMessage =

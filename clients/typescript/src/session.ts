@@ -63,7 +63,7 @@ export class Session {
         return;
       }
       this.#queries.delete(id);
-      query.reject(new Refusal("timeout", "no reply came"));
+      query.reject(new Refusal("timeout", "no reply came; only a query gets one, so `publish` any other intent"));
     }
   }
 

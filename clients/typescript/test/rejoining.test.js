@@ -9,6 +9,7 @@ import { script } from "./scripted.js";
 const A = "ws://a/ws";
 const B = "ws://b/ws";
 const ELSEWHERE = "ws://elsewhere/ws";
+const FIRST_HELLO = { guest: "a secret of some length", pulse: true, state: true, rejoin: false };
 
 /** Breaks each new socket until the client closes, and gives how long that took. */
 function refuseAll({ client, clock, sockets }) {
@@ -42,7 +43,7 @@ for (const code of ["expired", "too_slow", "flood", "shutdown", "timeout", "not_
     client.publish("New", null);
     fresh.say(["fact", "After", 1], ["ping", 1]);
     assert.deepEqual(fresh.sent, [
-      ["hello", { guest: "a secret of some length", queued: 0, pulse: true, state: true }],
+      ["hello", { ...old.hello, rejoin: true }],
       ["intent", 1, "New", null],
       ["ack", 1],
     ]);
@@ -69,7 +70,7 @@ test("intents wait for the first session through failed attempts, and the hello 
   nextSocket().open().say(["bye", "unavailable", "try later"]);
   const socket = nextSocket().open().welcome();
   assert.deepEqual(socket.sent, [
-    ["hello", { guest: "a secret of some length", version: "1.2", queued: 1, pulse: true, state: true }],
+    ["hello", { ...FIRST_HELLO, version: "1.2", queued: 1, client: socket.hello.client }],
     ["intent", 1, "Early", null],
   ]);
   assert.deepEqual(log, ["reset", "open"]);
@@ -225,4 +226,21 @@ test("a frame that cannot be read closes the client, since its count would be ou
   const { log, nextSocket } = script(t);
   nextSocket().open().welcome().sayText('[["fact",');
   assert.equal(log.at(-1), "closed: protocol");
+});
+
+test("an intent that is larger than the server's frames is refused, and the session goes on", async (t) => {
+  const refusals = [];
+  const { client, nextSocket } = script(t, A, { onRefused: (refusal) => refusals.push(refusal.code) });
+  const socket = nextSocket().open().welcome({ max_frame_bytes: 100 });
+  assert.equal(client.publish("Paste", "é".repeat(50)), 0);
+  await assert.rejects(client.ask("Paste", "e".repeat(100)), { code: "too_large" });
+  assert.equal(client.publish("Paste", "e".repeat(50)), 1);
+  assert.deepEqual(refusals, ["too_large"]);
+  assert.equal(socket.sent.length, 2);
+});
+
+test("a token function that gives nothing is tried again, and no hello is sent", (t) => {
+  const { nextSocket } = script(t, A, { guest: undefined, token: () => undefined });
+  assert.deepEqual(nextSocket().open().sent, []);
+  assert.deepEqual(nextSocket().sent, []);
 });

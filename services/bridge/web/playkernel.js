@@ -509,7 +509,7 @@ var Session = class {
         return;
       }
       this.#queries.delete(id);
-      query.reject(new Refusal("timeout", "no reply came"));
+      query.reject(new Refusal("timeout", "no reply came; only a query gets one, so `publish` any other intent"));
     }
   }
   rejectAllQueries(cause) {
@@ -592,6 +592,8 @@ var Connection = class {
   /** The latest welcome, which stays once its session is over. */
   welcome;
   clock = new Clock();
+  /** Tells it apart from its player's other tabs. */
+  #id = Math.floor(Math.random() * 2 ** 32);
   #options;
   #events;
   #codec;
@@ -634,7 +636,7 @@ var Connection = class {
     if (this.#session === void 0) {
       throw new Refusal("no_session", "the client is joining afresh; ask again once it is open");
     }
-    const intent = this.#session.addIntent((id) => this.#codec.encode(["intent", id, name, body]), this.clock.now());
+    const intent = this.#session.addIntent((id) => this.#encodeIntent(id, name, body), this.clock.now());
     if (query !== void 0) {
       this.#session.addQuery(intent.id, query);
     }
@@ -648,6 +650,15 @@ var Connection = class {
     if (!this.#isInFrame) {
       this.#end(new Refusal("left", "the client left"));
     }
+  }
+  /** The server would end the session for a frame that is too large. */
+  #encodeIntent(id, name, body) {
+    const frame = this.#codec.encode(["intent", id, name, body]);
+    const limit = this.welcome?.max_frame_bytes ?? Infinity;
+    if (isLongerThan(frame, limit)) {
+      throw new Refusal("too_large", `\`${name}\` was not sent, since the server takes frames of up to ${limit} bytes`);
+    }
+    return frame;
   }
   #open() {
     const Socket = this.#options.WebSocket ?? globalThis.WebSocket;
@@ -692,10 +703,14 @@ var Connection = class {
     try {
       const given = typeof source === "function" ? source() : source;
       const token = typeof given === "object" && given !== null ? await given : given;
+      if (token === void 0 && guest === void 0) {
+        throw new TypeError("it gave no token");
+      }
       if (link === this.#link) {
         const queued = this.#session?.unconfirmed.length ?? 0;
+        const rejoin = this.welcome !== void 0;
         this.#beginStep();
-        this.#send(["hello", { token, guest, version, queued, pulse: true, state: true }]);
+        this.#send(["hello", { token, guest, version, queued, pulse: true, state: true, client: this.#id, rejoin }]);
       }
     } catch (error) {
       if (link === this.#link) {
@@ -904,6 +919,12 @@ var Connection = class {
 };
 function unreachable() {
   return new Refusal("unreachable", "the server cannot be reached");
+}
+function isLongerThan(frame, bytes) {
+  if (typeof frame === "string" && 3 * frame.length > bytes) {
+    return new TextEncoder().encode(frame).length > bytes;
+  }
+  return frame.length > bytes;
 }
 
 // src/state/bits.ts
@@ -2554,7 +2575,8 @@ var Client = class {
   /**
    * Sends an intent, now or once the session is open. Within a session it arrives once, in order.
    *
-   * Returns its id, or 0 if it is not sent: while the status is `rejoining`, or if it holds a number that cannot be.
+   * Returns its id, or 0 if it is not sent: while the status is `rejoining`, if it holds a number that cannot be, or
+   * if it is larger than the server's frames.
    * Throws a `Refusal` if the client is closed, or too many intents are waiting.
    */
   publish(name, body) {
@@ -2564,7 +2586,7 @@ var Client = class {
       if (error instanceof Refusal && error.code === "no_session") {
         return 0;
       }
-      if (error instanceof Refusal && error.code === "invalid") {
+      if (error instanceof Refusal && (error.code === "invalid" || error.code === "too_large")) {
         this.#report(error);
         return 0;
       }
