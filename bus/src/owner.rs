@@ -17,6 +17,14 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// A number that no other key of its bus has had. It is small while its slot has seldom been used.
+    #[inline]
+    pub fn number(self) -> u64 {
+        // The versions of live keys are odd.
+        let generation = self.key.data().as_ffi() >> 33;
+        generation << 32 | self.slot() as u64
+    }
+
     #[inline]
     fn slot(self) -> usize {
         self.key.data().as_ffi() as u32 as usize

@@ -1,6 +1,6 @@
 //! Who is here, what they are called, and who waits for a duel.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
@@ -16,17 +16,14 @@ struct Name(String);
 
 #[derive(Default)]
 pub struct LobbyService {
-    /// The id of each session's listing.
-    listed: BTreeMap<SessionId, u32>,
-    last_id: u32,
+    listed: BTreeSet<SessionId>,
     /// Oldest first.
     waiting: Vec<SessionId>,
 }
 
 impl LobbyService {
     fn list(&mut self, io: &mut Io, loaded: &ProfileLoaded) -> ServiceResult {
-        self.last_id += 1;
-        self.listed.insert(loaded.session, self.last_id);
+        self.listed.insert(loaded.session);
         if io.sessions.part::<Name>(loaded.session)?.0.is_empty() {
             io.sessions.part_mut::<Name>(loaded.session)?.0 = format!("Guest {}", io.dice.range(1000..=9999));
         }
@@ -75,8 +72,8 @@ impl LobbyService {
 
     /// Sets every listing in each tick. Only what has changed is sent.
     fn show(&mut self, io: &mut Io, _: &Tick) -> ServiceResult {
-        let mut listings = BTreeMap::new();
-        for (&session, id) in &self.listed {
+        let mut listings = Vec::new();
+        for &session in &self.listed {
             let deck = io.sessions.part::<Deck>(session)?;
             let listing = Listing {
                 player: io.sessions.player(session)?.clone(),
@@ -87,9 +84,9 @@ impl LobbyService {
                 is_in_duel: io.scopes.room_of::<Duel>(session).is_some(),
                 is_away: io.sessions.is_away(session),
             };
-            listings.insert(id, listing);
+            listings.push((session, listing));
         }
-        io.server_state()?.sync(&listings);
+        io.server_state()?.sync(listings);
         Ok(())
     }
 }

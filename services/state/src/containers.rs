@@ -30,7 +30,7 @@ impl<T: Field> Field for Option<T> {
 
     fn load(rule: &Rule, values: &mut Values<'_>) -> Self {
         let (variant, mut contents) = values.open();
-        (variant == 1).then(|| T::load(rule, &mut contents))
+        if variant == 1 { Some(T::load(rule, &mut contents)) } else { None }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A type whose values are entities: each has an id, and is seen or not as a whole.
 
-use playkernel::PlayerId;
+use playkernel::{PlayerId, ScopeId, SessionId};
 
 use crate::cursor::{Slots, Values};
 use crate::schema::Schema;
@@ -90,10 +90,10 @@ impl Owner for Option<PlayerId> {
     }
 }
 
-/// What tells one entity from the others of its type: an integer, such as hecs's `entity.to_bits()`.
+/// What tells one entity from the others of its type: an integer, such as hecs's `entity.to_bits()`, a session or a scope.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an entity's id",
-    note = "use an integer, of up to 64 bits"
+    note = "use an integer of up to 64 bits, a `SessionId` or a `ScopeId`"
 )]
 pub trait EntityId: Copy {
     /// The id as clients get it.
@@ -118,6 +118,20 @@ impl EntityId for std::num::NonZeroU64 {
     #[inline]
     fn to_u64(self) -> u64 {
         self.get()
+    }
+}
+
+impl EntityId for SessionId {
+    #[inline]
+    fn to_u64(self) -> u64 {
+        self.owner().number()
+    }
+}
+
+impl EntityId for ScopeId {
+    #[inline]
+    fn to_u64(self) -> u64 {
+        self.owner().number()
     }
 }
 

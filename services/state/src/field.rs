@@ -110,7 +110,7 @@ integers! {
 /// The nearest whole number, if that is an `i32`. It is quicker than `round`, which is a call on most processors.
 #[inline(always)]
 fn nearest(value: f64) -> Option<i32> {
-    (value.abs() < f64::from(i32::MAX)).then(|| (value + 0.5_f64.copysign(value)) as i32)
+    if value.abs() < f64::from(i32::MAX) { Some((value + 0.5_f64.copysign(value)) as i32) } else { None }
 }
 
 /// The count of steps that points where `target` does, and is the shortest turn from `old`.

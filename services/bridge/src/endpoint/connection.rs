@@ -60,7 +60,7 @@ impl Channel {
             key: hex::encode(key),
             receiver,
             backlog: Backlog::default(),
-            feed: wants_feed.then(|| Box::new(FeedQueue::new(0))),
+            feed: if wants_feed { Some(Box::new(FeedQueue::new(0))) } else { None },
             round_trips: RoundTrips::default(),
             is_away: false,
             skips_broadcast: false,

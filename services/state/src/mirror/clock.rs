@@ -11,11 +11,15 @@ const ON_TIME: f64 = 0.95;
 const LONGEST_JITTER: f64 = 0.5;
 /// To reach a new delay, it runs this much faster or slower.
 const SLEW: f64 = 0.1;
+/// Clocks drift and servers pause, so where frames are rare, only the last few tell the time.
+const FRESH: Duration = Duration::from_secs(30);
+const MIN_FRESH_FRAMES: usize = 3;
 
 /// An offset is the local time less the server's, in seconds.
 #[derive(Default)]
 pub(super) struct Clock {
-    offsets: VecDeque<f64>,
+    /// Each with the time at which its frame came.
+    offsets: VecDeque<(Duration, f64)>,
     least_offset: f64,
     wanted_offset: f64,
     /// The offset that it draws with, and the local time at which it last did.
@@ -26,11 +30,12 @@ pub(super) struct Clock {
 impl Clock {
     /// A frame of the server's `time` has come at `now`.
     pub(super) fn record(&mut self, time: Duration, interval: Duration, now: Duration) {
-        if self.offsets.len() == WINDOW {
+        self.offsets.push_back((now, now.as_secs_f64() - time.as_secs_f64()));
+        while self.offsets.len() > WINDOW || (self.offsets.len() > MIN_FRESH_FRAMES && self.offsets[0].0 + FRESH < now)
+        {
             self.offsets.pop_front();
         }
-        self.offsets.push_back(now.as_secs_f64() - time.as_secs_f64());
-        let mut sorted = Vec::from(self.offsets.clone());
+        let mut sorted: Vec<f64> = self.offsets.iter().map(|&(_, offset)| offset).collect();
         sorted.sort_by(f64::total_cmp);
         self.least_offset = sorted[0];
         let jitter = sorted[(sorted.len() as f64 * ON_TIME) as usize] - self.least_offset;

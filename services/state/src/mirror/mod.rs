@@ -4,7 +4,7 @@ mod clock;
 mod predictor;
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use clock::Clock;
@@ -13,8 +13,9 @@ pub use predictor::Predictor;
 use table::{Entity, Table};
 
 use crate::entity::Replicate;
+use crate::history::SPAN;
 use crate::wire::bits::BitReader;
-use crate::wire::{CHANGES, CLOSE, DecodeError, HAS_INPUT, IS_RESET, OPEN};
+use crate::wire::{CHANGES, CLOSE, DecodeError, HAS_INPUT, IS_RESET, OPEN, OWNED};
 
 /// Why a mirror could not be read as a type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +51,10 @@ pub struct Event {
 pub struct Mirror {
     /// By their handles.
     tables: BTreeMap<u64, Table>,
+    /// Those lately closed or replaced, with the time. They are drawn until the drawing catches up with that.
+    closed: VecDeque<(Duration, Table)>,
+    /// The ids of the latest intents that the server has refused, which a predictor must not replay.
+    refused: BTreeSet<u64>,
     clock: Clock,
     /// The server's game time, as of the latest frame.
     time: Duration,
@@ -79,7 +84,19 @@ impl Mirror {
         match notice {
             Notice::State(frame) => self.apply(frame, now),
             Notice::Reset => Ok(self.clear()),
+            Notice::Refused { id, .. } => {
+                self.note_refusal(*id);
+                Ok(Vec::new())
+            }
             _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Has predictors forget the intent `id`, which the server has refused. `take` does this by itself.
+    pub fn note_refusal(&mut self, id: u64) {
+        self.refused.insert(id);
+        if self.refused.len() > predictor::MAX_PENDING {
+            self.refused.pop_first();
         }
     }
 
@@ -101,9 +118,16 @@ impl Mirror {
     pub fn apply(&mut self, frame: &[u8], now: Duration) -> Result<Vec<Event>, DecodeError> {
         let mut bits = BitReader::new(frame.strip_prefix(&[FEED_MARK]).ok_or(DecodeError("it lacks its mark"))?);
         let replaced = self.read_header(&mut bits)?;
+        while self.closed.pop_front_if(|(closed_at, _)| *closed_at + SPAN < self.time).is_some() {}
         let mut events = Vec::new();
+        let mut sections = BTreeSet::new();
         while bits.remaining() > 0 {
-            self.read_section(&mut bits, &mut events)?;
+            let section = bits.varint()?;
+            // A short section can take as long as its table is large.
+            if section & 3 <= OWNED && !sections.insert(section) {
+                return Err(DecodeError("a table has two sections of one kind"));
+            }
+            self.read_section(section, &mut bits, &mut events)?;
             bits.align();
         }
         self.clock.record(self.time, self.interval, now);
@@ -146,7 +170,9 @@ impl Mirror {
     pub fn smooth<T: Replicate>(&mut self, now: Duration) -> Result<BTreeMap<u64, T>, MismatchError> {
         let time = self.clock.advance(now);
         let mut drawn = BTreeMap::new();
-        for table in self.tables_of::<T>()? {
+        let closed = self.closed.iter().filter(|(closed_at, _)| time < *closed_at).map(|(_, table)| table);
+        let closed = closed.filter(|table| &*table.name == T::NAME && table.holds::<T>());
+        for table in closed.chain(self.tables_of::<T>()?) {
             drawn.extend(table.drawn_at(time).map(|(id, entity)| (id, entity.load_at(time, &table.fields))));
         }
         Ok(drawn)
@@ -178,10 +204,9 @@ impl Mirror {
     fn read_header(&mut self, bits: &mut BitReader<'_>) -> Result<Vec<Event>, DecodeError> {
         let first = bits.varint()?;
         let mut replaced = Vec::new();
+        let mut old_tables = BTreeMap::new();
         if first & IS_RESET != 0 {
-            for table in std::mem::take(&mut self.tables).values() {
-                table.report_removal(&mut replaced);
-            }
+            old_tables = std::mem::take(&mut self.tables);
             self.time = Duration::ZERO;
             self.last_input = 0;
             self.step = Duration::from_micros(bits.varint()?);
@@ -194,11 +219,23 @@ impl Mirror {
         if first & HAS_INPUT != 0 {
             self.last_input = self.last_input.saturating_add(bits.varint()?);
         }
+        for table in old_tables.into_values() {
+            self.close(table, &mut replaced);
+        }
         Ok(replaced)
     }
 
-    fn read_section(&mut self, bits: &mut BitReader<'_>, events: &mut Vec<Event>) -> Result<(), DecodeError> {
-        let first = bits.varint()?;
+    fn close(&mut self, table: Table, events: &mut Vec<Event>) {
+        table.report_removal(events);
+        self.closed.push_back((self.time, table));
+    }
+
+    fn read_section(
+        &mut self,
+        first: u64,
+        bits: &mut BitReader<'_>,
+        events: &mut Vec<Event>,
+    ) -> Result<(), DecodeError> {
         let handle = first >> 2;
         let kind = first & 3;
         if kind == OPEN {
@@ -212,8 +249,8 @@ impl Mirror {
         match kind {
             CHANGES => table.read_changes(bits, self.time, self.interval, events)?,
             CLOSE => {
-                table.report_removal(events);
-                self.tables.remove(&handle);
+                let table = self.tables.remove(&handle).expect("it was just found");
+                self.close(table, events);
             }
             _ => table.read_owned(bits, events)?,
         }

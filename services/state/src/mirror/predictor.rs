@@ -11,6 +11,8 @@ use crate::wire::layout::{Layout, Part, Slot};
 
 /// With this much unanswered, the link is down, and the entity waits for it.
 const LONGEST_LEAD: Duration = Duration::from_secs(3);
+/// More than that holds at any sensible tick rate.
+pub(super) const MAX_PENDING: usize = 1024;
 /// After a pause of the program, no more steps than this are made up.
 const MAX_STEPS_AT_ONCE: u32 = 5;
 /// A wrong guess is put right by about two thirds in this time.
@@ -54,8 +56,8 @@ pub struct Predictor<T, I> {
 struct Guess<T> {
     /// With every pending input applied.
     value: T,
-    /// The mirror's frame that it rests on.
-    frame: u64,
+    /// The mirror's frame that it rests on, until one of its inputs is refused.
+    frame: Option<u64>,
     /// The entity's id, and when it was last placed.
     placing: (u64, Duration),
     /// How far each number is drawn from the guess, as of `error_at`.
@@ -81,14 +83,17 @@ impl<T: Replicate + Clone, I> Predictor<T, I> {
     /// Whether an input is due. If so, send one and [`push`](Self::push) it, and ask again.
     pub fn take_step(&mut self, mirror: &Mirror, now: Duration) -> bool {
         self.forget_applied(mirror);
-        if mirror.step.is_zero() || now < self.next_step {
+        // A step that cannot be sent stays due, so the entity stands still at its end.
+        let waiting = self.pending.len();
+        let is_full = waiting >= MAX_PENDING || mirror.step * waiting as u32 >= LONGEST_LEAD;
+        if mirror.step.is_zero() || now < self.next_step || is_full {
             return false;
         }
         if now > self.next_step + mirror.step * MAX_STEPS_AT_ONCE {
             self.next_step = now;
         }
         self.next_step += mirror.step;
-        mirror.step * (self.pending.len() as u32) < LONGEST_LEAD
+        true
     }
 
     /// Applies an input that has been sent as the intent `id`. An id of 0, for one that was dropped, is ignored.
@@ -109,7 +114,7 @@ impl<T: Replicate + Clone, I> Predictor<T, I> {
     /// The server's type of that name is not this one.
     pub fn predict(&mut self, mirror: &Mirror, input: &I, now: Duration) -> Result<Option<T>, MismatchError> {
         self.forget_applied(mirror);
-        if self.guess.as_ref().is_none_or(|guess| guess.frame != mirror.frames) {
+        if self.guess.as_ref().is_none_or(|guess| guess.frame != Some(mirror.frames)) {
             self.guess = self.guess_again(mirror, now)?;
         }
         let Some(guess) = &self.guess else { return Ok(None) };
@@ -135,6 +140,13 @@ impl<T: Replicate + Clone, I> Predictor<T, I> {
             self.guess = None;
         }
         while self.pending.pop_front_if(|(id, _)| *id <= mirror.last_input).is_some() {}
+        let waiting = self.pending.len();
+        self.pending.retain(|(id, _)| !mirror.refused.contains(id));
+        if let Some(guess) = &mut self.guess
+            && self.pending.len() < waiting
+        {
+            guess.frame = None;
+        }
     }
 
     fn guess_again(&self, mirror: &Mirror, now: Duration) -> Result<Option<Guess<T>>, MismatchError> {
@@ -157,7 +169,7 @@ impl<T: Replicate + Clone, I> Predictor<T, I> {
                 }
             }
         }
-        Ok(Some(Guess { value, frame: mirror.frames, placing, error, error_at: now }))
+        Ok(Some(Guess { value, frame: Some(mirror.frames), placing, error, error_at: now }))
     }
 
     /// Gives its fields, and its owner's.

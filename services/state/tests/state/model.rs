@@ -140,7 +140,7 @@ impl Kind {
                 Some(Visibility::Hidden) => false,
                 Some(Visibility::Usual) | None => T::is_usually_seen(body, sight),
             };
-            is_seen.then(|| (id, T::new(Body { secret: Vec::new(), ..body.clone() })))
+            if is_seen { Some((id, T::new(Body { secret: Vec::new(), ..body.clone() }))) } else { None }
         })
     }
 }

@@ -164,3 +164,65 @@ fn the_server_rewinds_to_what_a_client_drew_and_no_further_than_its_limit() -> S
     assert_eq!(state.rewind(1, 1e12), Some(walker(0.0)));
     game.finish()
 }
+
+#[test]
+fn with_no_answers_the_player_stands_still_and_refused_inputs_are_taken_back() -> ServiceResult {
+    let (mut game, red) = track(f32::MAX, 1)?;
+    let mut mirror = Mirror::default();
+    tick_into(&mut game, red, &mut mirror);
+    let mut predictor = Predictor::new(step);
+    let mut now = game.now();
+    let mut intents = 0;
+    let mut drawn = Vec::new();
+    for _ in 0..500 {
+        now += Duration::from_millis(10);
+        while predictor.take_step(&mirror, now) {
+            intents += 1;
+            predictor.push(intents, Walk(1.0));
+        }
+        drawn.push(predictor.predict(&mirror, &Walk(1.0), now)?.unwrap().x);
+    }
+    assert!(drawn[350..].iter().all(|&x| x == 61.0), "{drawn:?}");
+
+    for id in 1..=intents {
+        mirror.note_refusal(id);
+    }
+    predictor.predict(&mirror, &Walk(0.0), now)?;
+    now += Duration::from_secs(2);
+    assert_eq!(predictor.predict(&mirror, &Walk(0.0), now)?.unwrap().x, 0.0);
+    assert!(predictor.take_step(&mirror, now));
+    game.finish()
+}
+
+#[test]
+fn an_entity_is_drawn_in_every_frame_around_a_resume() -> ServiceResult {
+    let (mut game, state) = game();
+    let red = game.join("red")?;
+    let mut mirror = Mirror::default();
+    for round in 0..20 {
+        state.set(1, &walker(round as f32));
+        if round == 10 {
+            game.cut(red)?;
+            game.resume(red)?;
+        }
+        tick_into(&mut game, red, &mut mirror);
+        let drawn = mirror.smooth::<Walker>(game.now())?;
+        assert!(round == 0 || drawn.contains_key(&1), "in round {round}");
+    }
+    game.finish()
+}
+
+#[test]
+fn a_new_session_is_a_new_entity() -> ServiceResult {
+    let (mut game, state) = game();
+    let watcher = game.join("watcher")?;
+    let mut ids = std::collections::BTreeSet::new();
+    for _ in 0..3 {
+        let session = game.join("red")?;
+        state.sync([(session, walker(0.0))]);
+        ids.extend(game.mirror::<Walker>(watcher)?.into_keys());
+        game.end_session(session);
+    }
+    assert_eq!(ids.len(), 3);
+    game.finish()
+}
