@@ -1,46 +1,16 @@
-// A script's values as Colyseus's state, in its smallest field types.
+// Plays a script's ticks on Colyseus's state, and checks a decoder's copy of it.
 
 import assert from "node:assert/strict";
 
 import { Decoder, Encoder, schema, t } from "@colyseus/schema";
 
 import { script } from "./files.js";
+import { TYPES } from "./types.js";
 
 export const hasSight = script.radius !== null;
 
 // A view's frames all go in one buffer, which would otherwise grow during play, with a warning.
 Encoder.BUFFER_SIZE = (hasSight ? 2048 : 16) * 1024;
-
-const Walker = schema({ x: t.uint16(), y: t.uint16(), heading: t.uint8(), health: t.uint8() }, "Walker");
-const Point = schema({ x: t.uint16(), y: t.uint16() }, "Point");
-
-/** Each type has a loop of its own, so that its assignments are compiled for that type alone. */
-const TYPES = {
-  walkers: {
-    Type: Walker,
-    assign(entities, changed) {
-      for (const change of changed) {
-        const walker = entities[change[0]];
-        const values = change[1];
-        walker.x = values.x;
-        walker.y = values.y;
-        walker.heading = values.heading;
-        walker.health = values.health;
-      }
-    },
-  },
-  points: {
-    Type: Point,
-    assign(entities, changed) {
-      for (const change of changed) {
-        const point = entities[change[0]];
-        const values = change[1];
-        point.x = values.x;
-        point.y = values.y;
-      }
-    },
-  },
-};
 
 const names = Object.keys(TYPES).filter((name) => script.ticks.some((tick) => tick[name].added.length > 0));
 

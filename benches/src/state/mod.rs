@@ -26,8 +26,10 @@ pub fn group() -> Group {
     trials.extend([
         trial("bytes to a client: dungeon", BYTES, || bytes(Scene::Dungeon)),
         trial("bytes to a client: world", BYTES, || bytes(Scene::World)),
+        trial("bytes to a client: arena", BYTES, || bytes(Scene::Arena)),
         trial("encoding: dungeon", TIME, || encoding(Scene::Dungeon)),
         trial("encoding: world", TIME, || encoding(Scene::World)),
+        trial("encoding: arena", TIME, || encoding(Scene::Arena)),
         trial("encoding: world, synced from hecs", TIME, from_hecs),
         trial("sockets: 100 dungeons of 4 players", "a third of Colyseus, at 20 frames a second", || {
             sockets::compare(Scene::Dungeon, 100, 1.0 / 3.0)

@@ -13,6 +13,7 @@ use crate::javascript;
 pub enum Scene {
     Dungeon,
     World,
+    Arena,
     Movement,
 }
 

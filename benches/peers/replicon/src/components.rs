@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use bevy_replicon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::script::{Point, Walker};
+use crate::script::{Coin, Fighter, Point, Round, Shot, Standing, Walker};
 
 /// One of a script's types.
 pub trait Record: Sized {
@@ -82,3 +82,29 @@ macro_rules! record {
 
 record!(Walker: Pose { x: Short, y: Short, heading: u8 }, Health { health: u8 });
 record!(Point: Position { x: Short, y: Short });
+record!(Fighter:
+    Stance { x: u16, y: u16 },
+    Aim { aim: u8 },
+    Condition { health: u8, is_shielded: bool },
+    Owner { player: String },
+    Reload { reload: u8 },
+    Fired { fired: u16 },
+    BackIn { back_in: u8 }
+);
+record!(Standing:
+    Contender { name: String, is_bot: bool, is_away: bool },
+    Score { score: u8, kills: u8, deaths: u8 }
+);
+record!(Shot: Flight { x: u16, y: u16 }, Course { heading: u8, by: u8 });
+record!(Coin: Spot { x: u16, y: u16 });
+record!(Round: Stage { match_number: u8, number: u8, is_over: bool }, Countdown { seconds_left: u8 });
+
+pub fn register_all(app: &mut App) {
+    Walker::register(app);
+    Point::register(app);
+    Fighter::register(app);
+    Standing::register(app);
+    Shot::register(app);
+    Coin::register(app);
+    Round::register(app);
+}

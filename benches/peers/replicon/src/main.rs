@@ -21,10 +21,9 @@ use bevy_replicon::server::visibility::registry::FilterRegistry;
 use bevy_replicon::shared::replication::registry::ReplicationRegistry;
 use bevy_replicon::test_app::{ServerTestAppExt, TestClientEntity};
 
-use components::Record;
 use rounds::{Measurement, Tally};
-use script::{Point, Script, Snapshot, Tick, Walker};
-use table::Table;
+use script::{Script, Tick};
+use table::Tables;
 
 fn main() -> Result {
     let script = Script::read(std::env::args().nth(1).ok_or("give a script")?)?;
@@ -47,7 +46,7 @@ fn round(script: &Script) -> Result<Measurement> {
             server.app.exchange_with_client(client);
         }
     }
-    if !server.is_mirrored(&script.expected, clients[0].world_mut()) {
+    if !server.tables.is_mirrored(&script.expected, clients[0].world_mut()) {
         return Err("bevy_replicon's client does not have the script's values".into());
     }
     Ok(tally.mean())
@@ -56,8 +55,7 @@ fn round(script: &Script) -> Result<Measurement> {
 fn new_app(replicon: impl PluginGroup) -> App {
     let mut app = App::new();
     app.add_plugins((TimePlugin, StatesPlugin, replicon));
-    Walker::register(&mut app);
-    Point::register(&mut app);
+    components::register_all(&mut app);
     app.finish();
     app
 }
@@ -66,8 +64,7 @@ struct Server {
     app: App,
     in_sight: FilterBit,
     viewers: Vec<Entity>,
-    walkers: Table,
-    points: Table,
+    tables: Tables,
 }
 
 impl Server {
@@ -79,7 +76,7 @@ impl Server {
                 filters.register_scope::<Entity>(world, &mut registry, ScopeLifetime::WhileVisible)
             })
         });
-        Self { app, in_sight, viewers: Vec::new(), walkers: default(), points: default() }
+        Self { app, in_sight, viewers: Vec::new(), tables: Tables::default() }
     }
 
     fn connect(&mut self) -> App {
@@ -94,25 +91,18 @@ impl Server {
 
     fn play(&mut self, tick: &Tick) {
         let world = self.app.world_mut();
-        self.walkers.change(world, &tick.walkers);
-        self.points.change(world, &tick.points);
+        self.tables.change(world, tick);
         for (&viewer, sight) in self.viewers.iter().zip(&tick.sights) {
             let mut visibility = world.get_mut::<ClientVisibility>(viewer).unwrap();
             // An entity is seen until it is hidden.
             let added = tick.walkers.added.iter().map(|(id, _)| id);
             for &id in added.chain(&sight.left) {
-                visibility.set(self.walkers.entity(id), self.in_sight, false);
+                visibility.set(self.tables.walker(id), self.in_sight, false);
             }
             for &id in &sight.entered {
-                visibility.set(self.walkers.entity(id), self.in_sight, true);
+                visibility.set(self.tables.walker(id), self.in_sight, true);
             }
         }
         self.app.update();
-    }
-
-    fn is_mirrored(&self, expected: &Snapshot, client: &mut World) -> bool {
-        client.query::<&Remote>().iter(client).len() == expected.walkers.len() + expected.points.len()
-            && self.walkers.is_mirrored(&expected.walkers, client)
-            && self.points.is_mirrored(&expected.points, client)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use arena::entities::{Coin, Fighter, Round, Shot, Standing};
 use playkernel::prelude::*;
 use playkernel_state::Mirror;
 use playkernel_state::prelude::*;
@@ -81,6 +82,11 @@ pub fn set_changes(script: &Script, tick: &Tick, state: &State, viewers: &[Playe
         None => set::<Walker>(state, &tick.walkers),
     }
     set::<Point>(state, &tick.points);
+    set::<Fighter>(state, &tick.fighters);
+    set::<Standing>(state, &tick.standings);
+    set::<Shot>(state, &tick.shots);
+    set::<Coin>(state, &tick.coins);
+    set::<Round>(state, &tick.rounds);
     set_sights(script, tick, state, viewers);
 }
 
@@ -115,6 +121,11 @@ pub fn check(script: &Script, frames: &[Vec<u8>], wire_id: &dyn Fn(u32) -> u64) 
         Some(_) => check_all::<NearWalker>(&mirror, &script.expected.walkers, wire_id)?,
         None => check_all::<Walker>(&mirror, &script.expected.walkers, wire_id)?,
     }
+    check_all::<Fighter>(&mirror, &script.expected.fighters, wire_id)?;
+    check_all::<Standing>(&mirror, &script.expected.standings, wire_id)?;
+    check_all::<Shot>(&mirror, &script.expected.shots, wire_id)?;
+    check_all::<Coin>(&mirror, &script.expected.coins, wire_id)?;
+    check_all::<Round>(&mirror, &script.expected.rounds, wire_id)?;
     check_all::<Point>(&mirror, &script.expected.points, wire_id)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! It is a program of its own, as each peer is, so that it is free of the benchmarks' counting allocator.
 
+mod arena_match;
 mod entities;
 mod heading;
 mod movement;
@@ -23,7 +24,7 @@ use rounds::print_median;
 use script::Script;
 
 const USAGE: &str = "give one of these:
-  record dungeon|world         print a script
+  record dungeon|world|arena   print a script
   record movement CSV
   replay SCRIPT FRAMES         measure it, and write the first viewer's frames
   hecs SCRIPT                  measure the world's script, fed from hecs
@@ -73,6 +74,7 @@ fn record(scene: &[&str]) -> ServiceResult<Script> {
     match scene {
         ["dungeon"] => Ok(scenes::dungeon(1)),
         ["world"] => Ok(scenes::world(1)),
+        ["arena"] => arena_match::record(),
         ["movement", path] => movement::read(path),
         _ => Err(USAGE.into()),
     }

@@ -10,6 +10,9 @@ use crate::script::{Script, Walker};
 /// Sets only what has changed. It leaves the first viewer's frames in `frames`.
 pub fn changes(script: &Script, frames: &mut Vec<Vec<u8>>) -> ServiceResult<Measurement> {
     let mut rig = Rig::in_room(script.viewers, script.warm_up)?;
+    if script.radius.is_none() {
+        rig.show_everything();
+    }
     for tick in &script.ticks {
         rig.tick(|state, viewers| set_changes(script, tick, state, viewers))?;
     }

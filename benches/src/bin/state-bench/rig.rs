@@ -16,6 +16,10 @@ pub fn config() -> Config {
     Config { tick_rate: const { NonZeroU16::new(20).unwrap() }, ..Config::default() }
 }
 
+pub fn viewer(number: usize) -> PlayerId {
+    format!("player{number}").into()
+}
+
 pub struct Rig {
     game: TestKernel,
     state: State,
@@ -34,7 +38,7 @@ impl Rig {
             TestKernel::boot(Kernel::builder().section(config()).service(bridge).service(Replication::default()))?;
         // A test kernel's record of every fact is no part of a server's work.
         game.probe(|cx| cx.stop_observing());
-        let players: Vec<PlayerId> = (0..viewers).map(|number| format!("player{number}").into()).collect();
+        let players: Vec<PlayerId> = (0..viewers).map(viewer).collect();
         let mut sessions = Vec::new();
         for player in &players {
             sessions.push(game.join(player.clone())?);
@@ -52,6 +56,13 @@ impl Rig {
         }
         rig.state = rig.game.probe(|cx| cx.state(room))?;
         Ok(rig)
+    }
+
+    /// Lets each viewer see even the entities that have a position, as `arena`'s do.
+    pub fn show_everything(&self) {
+        for player in &self.players {
+            self.state.sight(player, [0.0, 0.0], f32::MAX);
+        }
     }
 
     /// Times `hand_over` and the kernel's whole tick, which ends with each client holding its frame.

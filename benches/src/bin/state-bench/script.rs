@@ -22,6 +22,53 @@ pub struct Point {
     pub y: u16,
 }
 
+/// This and the next four are `arena`'s entities, with each float as a count of its steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fighter {
+    pub x: u16,
+    pub y: u16,
+    pub aim: u8,
+    pub health: u8,
+    pub is_shielded: bool,
+    /// From here on, each is empty or 0 unless the fighter is the viewer's.
+    pub player: String,
+    pub reload: u8,
+    pub fired: u16,
+    pub back_in: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub name: String,
+    pub score: u8,
+    pub kills: u8,
+    pub deaths: u8,
+    pub is_bot: bool,
+    pub is_away: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shot {
+    pub x: u16,
+    pub y: u16,
+    pub heading: u8,
+    pub by: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Coin {
+    pub x: u16,
+    pub y: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub match_number: u8,
+    pub number: u8,
+    pub is_over: bool,
+    pub seconds_left: u8,
+}
+
 /// What a tick does to the entities of one type.
 #[derive(Serialize, Deserialize)]
 pub struct Changes<T> {
@@ -48,6 +95,11 @@ pub struct Sight {
 pub struct Tick {
     pub walkers: Changes<Walker>,
     pub points: Changes<Point>,
+    pub fighters: Changes<Fighter>,
+    pub standings: Changes<Standing>,
+    pub shots: Changes<Shot>,
+    pub coins: Changes<Coin>,
+    pub rounds: Changes<Round>,
     /// One for each viewer, or none if all see everything.
     pub sights: Vec<Sight>,
 }
@@ -57,6 +109,11 @@ pub struct Tick {
 pub struct Snapshot {
     pub walkers: Vec<(u32, Walker)>,
     pub points: Vec<(u32, Point)>,
+    pub fighters: Vec<(u32, Fighter)>,
+    pub standings: Vec<(u32, Standing)>,
+    pub shots: Vec<(u32, Shot)>,
+    pub coins: Vec<(u32, Coin)>,
+    pub rounds: Vec<(u32, Round)>,
 }
 
 #[derive(Serialize, Deserialize)]
