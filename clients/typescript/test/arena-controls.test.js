@@ -47,6 +47,20 @@ test("100 ms from the server, with jitter, a key and the pointer show in the nex
   const pointed = await nextFrameAfter(page, "pointermove", () => page.mouse.move(DESKTOP.width / 2, 1));
   assert.ok(Math.sin(pointed.drawn.aim) < -0.3, "the barrel points up");
   assert.equal(pointed.sent.aim, 0);
+
+  const [seenAt, serverTime] = await page.evaluate(() => {
+    const send = WebSocket.prototype.send;
+    return new Promise((resolve) => {
+      WebSocket.prototype.send = function (text) {
+        send.call(this, text);
+        const [, , name, steer] = JSON.parse(text);
+        if (name === "Arena.Steer") {
+          resolve([steer.seen_at, game.client.serverTime]);
+        }
+      };
+    });
+  });
+  assert.ok(seenAt > 0 && seenAt < serverTime, "each input says which past moment to rewind to");
 });
 
 test("an instant click fires one shot, and the arrow keys do not reach the browser", async (t) => {

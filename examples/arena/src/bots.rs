@@ -17,7 +17,7 @@ const PACE: f64 = 0.65;
 const SPREAD: f64 = 0.28;
 /// How far it turns its barrel in a tick, in radians.
 const TURN: f64 = 0.22;
-const FIRING_RANGE: f64 = 400.0;
+const FIRING_RANGE: f64 = 340.0;
 const COIN_RANGE: f64 = 500.0;
 /// How far ahead it looks for a wall.
 const LOOKAHEAD: f64 = 90.0;

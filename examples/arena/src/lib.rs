@@ -1,20 +1,7 @@
 //! A real-time game in the browser: matches of eight behind cover, with bots, quests and saved careers.
 //!
 //! Start with [`game`]. A match is a [room](room::Match), and a page sees it as [replicated state](entities).
-//!
-//! A test or a benchmark boots the same game with no socket:
-//!
-//! ```
-//! use arena::entities::Standing;
-//! use playkernel::prelude::*;
-//! use playkernel_state::prelude::*;
-//!
-//! let mut game = arena::test_kernel()?;
-//! let red = game.join("red")?;
-//! game.advance(arena::TICK);
-//! assert_eq!(game.mirror::<Standing>(red)?.len(), 8, "a player and seven bots");
-//! # Ok::<(), ServiceError>(())
-//! ```
+//! A test or a benchmark boots it with [`test_kernel`], and each player who joins is given a match full of bots.
 
 // This is a library only for the sake of its tests and benchmarks, so a field whose name says it all has no doc.
 #![allow(missing_docs)]

@@ -6,7 +6,7 @@ import { clamp } from "./movement.js";
 
 /** Every window shows about this much of the map, whatever its shape. */
 const AREA = 1200 * 680;
-const SMALLEST_SCALE = 0.72;
+const SMALLEST_SCALE = 0.66;
 /** How far past the map's edge it may look, so that a fighter there is not under a panel or a thumb. */
 const MARGIN = 240;
 const EASE_MS = 90;

@@ -49,6 +49,7 @@ fn shots_and_coins_behind_cover_give_nobody_away() -> ServiceResult {
     assert_eq!(stage.seen_by::<Shot>(2)?.len(), 1);
     assert_eq!(stage.seen_by::<Coin>(2)?, [900]);
     assert!(stage.seen_by::<Shot>(0)?.is_empty());
+    assert!(stage.seen_by::<Shot>(1)?.is_empty(), "a page draws its own shots");
     assert!(stage.seen_by::<Coin>(0)?.is_empty());
     stage.game.finish()
 }
