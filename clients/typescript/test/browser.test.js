@@ -7,11 +7,11 @@ import { enter, shoot, shows, startArena, startBrowser, startRelay, startTwoAren
 /** Walks right and then left, as the server has it. A bot may shoot the fighter, so only steps while it lives count. */
 async function moves(page) {
   for (const [key, way] of [["d", 1], ["a", -1]]) {
+    let after = await onServer(page);
     await page.keyboard.down(key);
     await until(async () => {
-      const before = await onServer(page);
-      await page.evaluate(() => new Promise(requestAnimationFrame));
-      const after = await onServer(page);
+      const before = after;
+      after = await onServer(page);
       return before?.health > 0 && after?.health > 0 && (after.x - before.x) * way > 0;
     });
     await page.keyboard.up(key);

@@ -40,7 +40,10 @@ export class Camera {
     };
   }
 
-  /** Has the pen draw in the map's coordinates. @param {Pen} pen */
+  /**
+   * Has the pen draw in the map's coordinates.
+   * @param {Pen} pen
+   */
   aim(pen) {
     const zoom = pen.canvas.width / this.width;
     const corner = this.toMap({ x: 0, y: 0 });

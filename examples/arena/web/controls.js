@@ -16,7 +16,10 @@ const GAME_KEYS = new Set([...LEFT, ...RIGHT, ...UP, ...DOWN]);
 const keys = new Set();
 const walkStick = new Stick("#walk-stick");
 const aimStick = new Stick("#aim-stick");
-/** Where the mouse is on the screen, unless the player is using their thumbs. @type {Point | undefined} */
+/**
+ * Where the mouse is on the screen, unless the player is using their thumbs.
+ * @type {Point | undefined}
+ */
 let mouse;
 let aim = 0;
 let isButtonDown = false;
@@ -69,7 +72,10 @@ function axis(less, more) {
   return Number(more.some(isHeld)) - Number(less.some(isHeld));
 }
 
-/** Two places are as fine as a thumb is, and keep an input short. @param {number} tilt */
+/**
+ * Two places are as fine as a thumb is, and keep an input short.
+ * @param {number} tilt
+ */
 function rounded(tilt) {
   return Math.round(tilt * 100) / 100;
 }

@@ -13,7 +13,10 @@ export function make(tag, className, ...children) {
   return made;
 }
 
-/** Adds a row to a list, and drops its oldest past `limit`. @type {(selector: string, row: Node, limit: number) => void} */
+/**
+ * Adds a row to a list, and drops its oldest past `limit`.
+ * @type {(selector: string, row: Node, limit: number) => void}
+ */
 export function addRow(selector, row, limit) {
   const list = element(selector);
   list.append(row);

@@ -11,7 +11,10 @@ const KNOCK_MS = 3000;
 const COOKIE_SECONDS = 365 * 24 * 60 * 60;
 
 const ownPort = Number(location.port);
-/** By port. @type {Map<number, { button: HTMLElement, heardAt: number }>} */
+/**
+ * By port.
+ * @type {Map<number, { button: HTMLElement, heardAt: number }>}
+ */
 const doors = new Map();
 
 /** The guest's secret, if another port's page has shared it. Storage belongs to one port, but a cookie to the whole host. */
@@ -102,7 +105,10 @@ function removeSilentDoors() {
   }
 }
 
-/** Leaves a server that is closing or dead, for the first other that answers. @param {Client} client */
+/**
+ * Leaves a server that is closing or dead, for the first other that answers.
+ * @param {Client} client
+ */
 async function flee(client) {
   for (const port of doors.keys()) {
     if (await answers(port)) {
@@ -124,7 +130,10 @@ function addressOf(port) {
   return `${location.protocol}//${location.hostname}:${port}/`;
 }
 
-/** Knocking first keeps a player from being stranded on a dead server's error page. @param {number} port */
+/**
+ * Knocking first keeps a player from being stranded on a dead server's error page.
+ * @param {number} port
+ */
 async function answers(port) {
   try {
     await fetch(addressOf(port), { method: "HEAD", mode: "no-cors", cache: "no-store", signal: AbortSignal.timeout(KNOCK_MS) });

@@ -66,7 +66,10 @@ function drawField(pen, scene, camera) {
   drawEffects(pen, scene.now);
 }
 
-/** It marks the player's own fighter, and a thumb has no cursor to aim by. @type {(pen: Pen, scene: Scene) => void} */
+/**
+ * It marks the player's own fighter, and a thumb has no cursor to aim by.
+ * @type {(pen: Pen, scene: Scene) => void}
+ */
 function drawSightLine(pen, { me, seat }) {
   if (me.health > 0) {
     pen.setLineDash([1, 12]);

@@ -4,7 +4,10 @@ import { glow, line, moved, ring, TURN } from "./paint.js";
 
 /** @import { Pen, Point } from "./types" */
 
-/** `draw` is told how far along it is, from 0 to 1. @type {{ from: number, lifeMs: number, draw: (pen: Pen, age: number) => void }[]} */
+/**
+ * `draw` is told how far along it is, from 0 to 1.
+ * @type {{ from: number, lifeMs: number, draw: (pen: Pen, age: number) => void }[]}
+ */
 let effects = [];
 
 /** @param {number} age */

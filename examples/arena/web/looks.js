@@ -17,11 +17,20 @@ const COIN_REACH = RADIUS + 12;
 /** A coin that the server has not taken away in this time went to nobody after all. */
 const PICKUP_PATIENCE_MS = 1000;
 
-/** By seat, for those in view. @type {Map<number, Look>} */
+/**
+ * By seat, for those in view.
+ * @type {Map<number, Look>}
+ */
 export const looks = new Map();
-/** When the player walked over each coin. @type {Map<number, number>} */
+/**
+ * When the player walked over each coin.
+ * @type {Map<number, number>}
+ */
 const pickups = new Map();
-/** The others' shots in the last frame. @type {Map<number, Shot>} */
+/**
+ * The others' shots in the last frame.
+ * @type {Map<number, Shot>}
+ */
 let lastShots = new Map();
 
 /** @param {Scene} scene */
@@ -47,7 +56,10 @@ export function watchFighters({ fighters, now }) {
   }
 }
 
-/** The hull turns towards the way that it drives. @type {(look: Look, fighter: Fighter) => void} */
+/**
+ * The hull turns towards the way that it drives.
+ * @type {(look: Look, fighter: Fighter) => void}
+ */
 function turnHull(look, fighter) {
   const distance = Math.hypot(fighter.x - look.x, fighter.y - look.y);
   const turn = Math.atan2(fighter.y - look.y, fighter.x - look.x) - look.heading;
@@ -71,7 +83,10 @@ export function watchShots(shots, { layout, now }) {
   lastShots = structuredClone(new Map(shots));
 }
 
-/** Takes a coin out of the scene as the player reaches it, without waiting for the server. @param {Scene} scene */
+/**
+ * Takes a coin out of the scene as the player reaches it, without waiting for the server.
+ * @param {Scene} scene
+ */
 export function pickUpCoins({ coins, me, now }) {
   for (const [id, pickedAt] of pickups) {
     if (now > pickedAt + PICKUP_PATIENCE_MS) {

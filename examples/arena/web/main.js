@@ -23,9 +23,15 @@ const NOTICES = {
   closed: "Disconnected",
 };
 
-/** These three are exported for the browser's console, and for tests. @type {Client} */
+/**
+ * These three are exported for the browser's console, and for tests.
+ * @type {Client}
+ */
 export const client = connect({ guest: sharedSecret(), onStatus: showStatus, onReset: startClean });
-/** What was last drawn. @type {Scene | undefined} */
+/**
+ * What was last drawn.
+ * @type {Scene | undefined}
+ */
 export let scene;
 export const camera = new Camera();
 
@@ -90,7 +96,10 @@ function play(now) {
   draw(scene, camera);
 }
 
-/** Sends the player's input. Gives their own fighter as predicted, among the rest as they were a moment ago. @type {(now: number) => Scene | undefined} */
+/**
+ * Sends the player's input. Gives their own fighter as predicted, among the rest as they were a moment ago.
+ * @type {(now: number) => Scene | undefined}
+ */
 function steer(now) {
   const drawn = new Map(fighters.smooth(now));
   const me = predictor.update({ ...readControls(scene?.me, camera), seen_at: Math.round(client.seenAt) }, now);

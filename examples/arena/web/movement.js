@@ -45,7 +45,10 @@ function pushOut(fighter, wall) {
   }
 }
 
-/** `Math.hypot` may round differently from one engine to the next. @type {(x: number, y: number) => number} */
+/**
+ * `Math.hypot` may round differently from one engine to the next.
+ * @type {(x: number, y: number) => number}
+ */
 function length(x, y) {
   return Math.sqrt(x * x + y * y);
 }

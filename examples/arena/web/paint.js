@@ -7,7 +7,10 @@ export const NIGHT = "#090b1a";
 export const GOLD = "#ffd257";
 const SEAT_COLOURS = ["#3df5c8", "#ff5d8f", "#ff9f45", "#62b6ff", "#c08bff", "#b8f04a", "#ff5a4d", "#f2f0ff"];
 
-/** A fighter, its shots and its name all have their seat's colour. @param {number} seat */
+/**
+ * A fighter, its shots and its name all have their seat's colour.
+ * @param {number} seat
+ */
 export function colourOf(seat) {
   return SEAT_COLOURS[seat % SEAT_COLOURS.length];
 }
@@ -45,7 +48,10 @@ export function moved({ x, y }, heading, distance) {
   return { x: x + Math.cos(heading) * distance, y: y + Math.sin(heading) * distance };
 }
 
-/** A soft spot of each colour is painted once, since a canvas's own blur is slow. @type {Map<string, HTMLCanvasElement>} */
+/**
+ * A soft spot of each colour is painted once, since a canvas's own blur is slow.
+ * @type {Map<string, HTMLCanvasElement>}
+ */
 const spots = new Map();
 
 /** @param {string} colour */
@@ -63,7 +69,10 @@ function paintSpot(colour) {
   return spot;
 }
 
-/** Adds light. @type {(pen: Pen, at: Point, radius: number, colour: string, strength: number) => void} */
+/**
+ * Adds light.
+ * @type {(pen: Pen, at: Point, radius: number, colour: string, strength: number) => void}
+ */
 export function glow(pen, { x, y }, radius, colour, strength) {
   const spot = spots.get(colour) ?? paintSpot(colour);
   spots.set(colour, spot);

@@ -13,7 +13,10 @@ const RISE = 14;
 const PANEL = 40;
 const STEEL = { edge: "#8fd8ff", top: "#46599f", panel: "#35447f", side: "#161d44" };
 const CRATE = { edge: "#ffc27a", top: "#b4633c", panel: "#8e4730", side: "#3d1f24" };
-/** Strokes round the map, as a width and a colour. @type {[number, string][]} */
+/**
+ * Strokes round the map, as a width and a colour.
+ * @type {[number, string][]}
+ */
 const FENCE = [
   [26, "#ff5d8f14"],
   [12, "#ff5d8f30"],
@@ -21,12 +24,18 @@ const FENCE = [
 ];
 const STARS = 160;
 
-/** The same number from 0 to 1 for the same two, so that a tile or a star looks the same in each frame. @type {(a: number, b: number) => number} */
+/**
+ * The same number from 0 to 1 for the same two, so that a tile or a star looks the same in each frame.
+ * @type {(a: number, b: number) => number}
+ */
 function scramble(a, b) {
   return Math.abs(Math.sin(a * 12.9898 + b * 78.233) * 43758) % 1;
 }
 
-/** What lies beyond the fence. It moves slowly, and so seems far below. @type {(pen: Pen, camera: Camera) => void} */
+/**
+ * What lies beyond the fence. It moves slowly, and so seems far below.
+ * @type {(pen: Pen, camera: Camera) => void}
+ */
 export function drawStars(pen, camera) {
   const corner = camera.toMap({ x: 0, y: 0 });
   pen.fillStyle = "#a9bcff90";
@@ -97,7 +106,10 @@ function drawMarkings(pen, { width, height }) {
   pen.setLineDash([]);
 }
 
-/** The server sends nothing from the places that this darkens. @type {(pen: Pen, layout: Layout, eye: Point) => void} */
+/**
+ * The server sends nothing from the places that this darkens.
+ * @type {(pen: Pen, layout: Layout, eye: Point) => void}
+ */
 export function drawFog(pen, layout, eye) {
   pen.save();
   pen.beginPath();
@@ -160,7 +172,10 @@ export function drawWalls(pen, layout) {
 
 /** @type {(pen: Pen, walls: Wall[], colours: typeof STEEL) => void} */
 function drawBlocks(pen, walls, colours) {
-  /** Each coat goes on all of them, so that those which touch look like one. @type {(colour: string, spread: number, rise: number) => void} */
+  /**
+   * Each coat goes on all of them, so that those which touch look like one.
+   * @type {(colour: string, spread: number, rise: number) => void}
+   */
   const coat = (colour, spread, rise) => {
     pen.fillStyle = colour;
     pen.beginPath();

@@ -23,7 +23,10 @@ export function fire({ me, seat, now }) {
   flights.push({ shot: { x: me.x, y: me.y, heading: me.aim, by: seat }, firedAt: now, flown: 0 });
 }
 
-/** Moves them on, and gives those that are still in the air. @param {Scene} scene */
+/**
+ * Moves them on, and gives those that are still in the air.
+ * @param {Scene} scene
+ */
 export function flyOwnShots(scene) {
   const survivors = [];
   for (const flight of flights) {
@@ -36,7 +39,10 @@ export function flyOwnShots(scene) {
   return flights.filter((flight) => flight.flown > BARREL).map((flight) => flight.shot);
 }
 
-/** Returns whether it flies on. @type {(flight: (typeof flights)[number], scene: Scene) => boolean} */
+/**
+ * Returns whether it flies on.
+ * @type {(flight: (typeof flights)[number], scene: Scene) => boolean}
+ */
 function fly(flight, scene) {
   const { shot } = flight;
   const due = Math.min((scene.now - flight.firedAt) * SPEED_PER_MS, RANGE);

@@ -12,7 +12,10 @@ export class Stick {
   x = 0;
   y = 0;
   #base;
-  /** Where the thumb landed. @type {PointerEvent | undefined} */
+  /**
+   * Where the thumb landed.
+   * @type {PointerEvent | undefined}
+   */
   #landing;
 
   /** @param {string} selector */
