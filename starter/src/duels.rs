@@ -45,7 +45,7 @@ impl DuelService {
             let mut cards = io.sessions.part::<Deck>(session)?.cards.clone();
             cards.sort();
             io.scopes.room::<Duel>(room)?.hands.push(Hand { player, name, size: cards.len(), cards, is_away: false });
-            io.seat(room, session)?;
+            io.seat::<Duel>(room, session)?;
         }
         self.start_turn(io, room)
     }

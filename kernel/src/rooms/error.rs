@@ -61,7 +61,9 @@ pub enum RoomError {
 }
 
 impl RoomError {
-    /// Turns what a player can cause into a refusal in their words: `io.seat(room, session).or_else(RoomError::deny)?`.
+    /// Turns what a player can cause into a refusal in their words.
+    ///
+    /// Write `io.seat::<Duel>(room, session).or_else(RoomError::deny)?`.
     ///
     /// # Errors
     ///

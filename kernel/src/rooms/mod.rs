@@ -23,7 +23,7 @@
 //! let mut game = TestKernel::boot(Kernel::builder())?;
 //! let before_reload = game.start_session("red")?;
 //! let room = game.probe(|cx| cx.io().create_room(Duel { round: 1 }))?;
-//! game.probe(|cx| cx.io().seat(room, before_reload))?;
+//! game.probe(|cx| cx.io().seat::<Duel>(room, before_reload))?;
 //!
 //! let after_reload = game.start_session("red")?;
 //! assert_eq!(game.scopes().room_of::<Duel>(after_reload), Some(room));

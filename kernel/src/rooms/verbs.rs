@@ -1,5 +1,6 @@
 //! Making rooms, and giving and taking their seats. Each change counts at once, and its facts are posted.
 
+use std::any::TypeId;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -36,17 +37,18 @@ impl Io<'_> {
     /// Gives a session's player a seat, and returns its number. A player who has a seat in this room keeps that one.
     ///
     /// A session that is ready becomes a member now, and [`Joined`](super::Joined) is posted. For one that is still
-    /// loading the seat is reserved, and it joins by itself.
+    /// loading the seat is reserved, and it joins by itself. Naming the kind keeps a player who sends the id of some
+    /// other room, such as a stranger's party, out of it.
     ///
     /// # Errors
     ///
-    /// The room is full or has ended, the player has a seat in another room of its kind, or the session is ending.
-    pub fn seat(&mut self, room: ScopeId, session: SessionId) -> Result<usize, RoomError> {
+    /// The room is full, has ended or is not an `R`, the player has a seat in another `R`, or the session is ending.
+    pub fn seat<R: Room>(&mut self, room: ScopeId, session: SessionId) -> Result<usize, RoomError> {
         let player = self.sessions.player(session)?.clone();
         if self.sessions.of_player(&player) != Some(session) {
             return Err(SessionError::NoSuchSession(session).into());
         }
-        self.check_seats(room, std::slice::from_ref(&player))?;
+        self.check_seats::<R>(room, std::slice::from_ref(&player))?;
         Ok(self.claim_seat(room, player).number)
     }
 
@@ -57,9 +59,9 @@ impl Io<'_> {
     ///
     /// # Errors
     ///
-    /// The room has too few free seats or has ended, an id is not valid, or a player has a seat in another room of
-    /// its kind.
-    pub fn reserve(
+    /// The room has too few free seats, has ended or is not an `R`, an id is not valid, or a player has a seat in
+    /// another `R`.
+    pub fn reserve<R: Room>(
         &mut self,
         room: ScopeId,
         players: impl IntoIterator<Item = impl Into<PlayerId>>,
@@ -76,7 +78,7 @@ impl Io<'_> {
                 distinct.push(player);
             }
         }
-        self.check_seats(room, &distinct)?;
+        self.check_seats::<R>(room, &distinct)?;
         let deadline = self.now().saturating_add(expiry);
         for player in distinct {
             let key = self.claim_seat(room, player);
@@ -110,10 +112,13 @@ impl Io<'_> {
     }
 
     /// Checks that all of `players`, who are distinct, could have seats in `room`.
-    fn check_seats(&self, room: ScopeId, players: &[PlayerId]) -> Result<(), RoomError> {
+    fn check_seats<R: Room>(&self, room: ScopeId, players: &[PlayerId]) -> Result<(), RoomError> {
         let rooms = &self.scopes.rooms;
         let seating = rooms.get_open(room)?;
         let kind = seating.kind.name;
+        if seating.kind.type_id != TypeId::of::<R>() {
+            return Err(RoomError::WrongKind { room, kind, wanted: R::NAME });
+        }
         let mut wanted = 0;
         for player in players {
             match rooms.find(rooms.of_player(player.as_str()), seating.kind.type_id) {

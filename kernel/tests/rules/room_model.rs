@@ -6,7 +6,7 @@ use playkernel::Dice;
 use playkernel::ext::Infrastructure;
 use playkernel::rooms::*;
 
-use crate::rooms::{Duel, Party, seconds, wait};
+use crate::rooms::{Duel, Party, reserve_in, seat_in, seconds, wait};
 use crate::support::*;
 
 const PLAYERS: [&str; 7] = ["a", "b", "c", "d", "e", "f", "g"];
@@ -87,11 +87,11 @@ fn act_at_random(cx: &mut Cx<Mirror>, random: &mut Dice) {
         (9, Some(session), _) => _ = cx.set_away(session, random.chance(0.5)),
         (10, Some(session), _) => _ = cx.end_session_with(session, EndReason::Lost(String::new())),
         (11, Some(session), _) => _ = cx.end_session(session),
-        (12..=14, Some(session), Some(room)) => _ = cx.io().seat(room, session),
+        (12..=14, Some(session), Some(room)) => _ = seat_in(&mut cx.io(), room, session),
         (15 | 16, _, Some(room)) => {
             let party = [player, PLAYERS[random.range(0..PLAYERS.len())]];
             let free = cx.scopes().free_seats(room);
-            if cx.io().reserve(room, party, seconds(random.range(0..60))).is_ok() {
+            if reserve_in(&mut cx.io(), room, &party, seconds(random.range(0..60))).is_ok() {
                 let now = cx.now();
                 cx.last_seen.extend(party.map(|player| (player.into(), now)));
             } else {

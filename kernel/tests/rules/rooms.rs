@@ -55,12 +55,28 @@ pub fn open(game: &mut Kernel, state: impl Room) -> ScopeId {
     with_io(game, |io| io.create_room(state)).unwrap()
 }
 
+/// Seats a player in a room of whichever kind.
+pub fn seat_in(io: &mut Io, room: ScopeId, session: SessionId) -> Result<usize, RoomError> {
+    match io.seat::<Duel>(room, session) {
+        Err(RoomError::WrongKind { kind: "Party", .. }) => io.seat::<Party>(room, session),
+        Err(RoomError::WrongKind { kind: "Town", .. }) => io.seat::<Town>(room, session),
+        result => result,
+    }
+}
+
+pub fn reserve_in(io: &mut Io, room: ScopeId, players: &[&str], expiry: Duration) -> Result<(), RoomError> {
+    match io.reserve::<Duel>(room, players.iter().copied(), expiry) {
+        Err(RoomError::WrongKind { .. }) => io.reserve::<Party>(room, players.iter().copied(), expiry),
+        result => result,
+    }
+}
+
 pub fn seat(game: &mut Kernel, room: ScopeId, session: SessionId) -> Result<usize, RoomError> {
-    with_io(game, |io| io.seat(room, session))
+    with_io(game, |io| seat_in(io, room, session))
 }
 
 pub fn reserve(game: &mut Kernel, room: ScopeId, players: &[&str], expiry: Duration) -> Result<(), RoomError> {
-    with_io(game, |io| io.reserve(room, players.iter().copied(), expiry))
+    with_io(game, |io| reserve_in(io, room, players, expiry))
 }
 
 /// Starts a session, and gives it a seat.
@@ -90,7 +106,7 @@ fn players_with_slow_loads_who_race_for_seats_never_pass_the_limit() -> ServiceR
             // Half of them would give up before their profile has come.
             let patience = ms(cx.io().dice.range(100..3000));
             cx.during(session).after(patience, move |cx| _ = cx.end_session(session));
-            match cx.io().seat(room, session) {
+            match cx.io().seat::<Town>(room, session) {
                 Ok(_) => cx.note("seated"),
                 Err(full) => assert_eq!(full, RoomError::Full { kind: "Town", free: 0, wanted: 1 }),
             }
@@ -239,7 +255,7 @@ fn a_session_that_is_ending_gets_no_seat() -> ServiceResult {
     let red = game.start_session("red")?;
     let seated = with_io(&mut game, |io| {
         io.end_session(red);
-        io.seat(room, red)
+        io.seat::<Duel>(room, red)
     });
     assert_eq!(seated, Err(SessionError::NoSuchSession(red).into()));
     game.finish()
@@ -251,7 +267,7 @@ fn a_room_ends_with_its_last_seat_unless_that_is_filled_again() -> ServiceResult
     let room = open(&mut game, Duel(0));
     let red = sit(&mut game, room, "red");
     let blue = game.start_session("blue")?;
-    act(&mut game, |cx| cx.once().on(move |_, io, left: &Left<Duel>| _ = io.seat(left.room, blue)));
+    act(&mut game, |cx| cx.once().on(move |_, io, left: &Left<Duel>| _ = io.seat::<Duel>(left.room, blue)));
     game.end_session(red);
     assert_eq!(heard(&mut game), "+red@0 show:red -red:Quit +blue@0 show:blue");
     game.end_session(blue);
@@ -294,7 +310,7 @@ fn a_rooms_own_handlers_hear_all_of_its_facts_and_can_read_its_state_to_the_last
     let red = game.start_session("red")?;
     with_io(&mut game, |io| {
         let room = io.create_room(Duel(2))?;
-        io.seat(room, red)?;
+        io.seat::<Duel>(room, red)?;
         io.end_scope(room);
         ServiceResult::Ok(())
     })?;
@@ -311,9 +327,9 @@ fn the_players_of_a_room_that_is_ending_can_be_seated_in_the_next_at_once() -> S
     heard(&mut game);
     let rematch = with_io(&mut game, |io| {
         io.end_scope(first);
-        assert_eq!(io.seat(first, red), Err(RoomError::NoSuchRoom(first)));
+        assert_eq!(io.seat::<Duel>(first, red), Err(RoomError::NoSuchRoom(first)));
         let rematch = io.create_room(Duel(2))?;
-        io.seat(rematch, red)?;
+        io.seat::<Duel>(rematch, red)?;
         ServiceResult::Ok(rematch)
     })?;
     wait(&mut game, seconds(20));
@@ -351,4 +367,16 @@ fn what_a_player_can_cause_becomes_a_refusal_and_the_rest_stays_a_fault() {
     let full = RoomError::Full { kind: "Duel", free: 0, wanted: 1 }.deny::<()>().unwrap_err();
     assert_eq!(full.into_denied().unwrap().reason(), "the room is full");
     assert!(RoomError::LimitTooLow { limit: 1, taken: 2 }.deny::<()>().unwrap_err().into_denied().is_err());
+}
+
+#[test]
+fn the_id_of_another_kind_of_room_gives_no_seat() -> ServiceResult {
+    let mut game = duels();
+    let party = open(&mut game, Party);
+    let red = game.start_session("red")?;
+    let wrong_kind = RoomError::WrongKind { room: party, kind: "Party", wanted: "Duel" };
+    assert_eq!(with_io(&mut game, |io| io.seat::<Duel>(party, red)), Err(wrong_kind.clone()));
+    assert_eq!(with_io(&mut game, |io| io.reserve::<Duel>(party, ["red"], seconds(5))), Err(wrong_kind));
+    assert_eq!(game.scopes().free_seats(party)?, 4);
+    game.finish()
 }

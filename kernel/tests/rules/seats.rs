@@ -183,7 +183,7 @@ fn a_reservation_made_just_after_a_kick_waits_for_the_next_session() -> ServiceR
     let party = open(&mut game, Party);
     act(&mut game, |cx| {
         cx.end_session_with(red, EndReason::Kicked("update your client".into()));
-        cx.io().reserve(party, ["red"], seconds(10))
+        cx.io().reserve::<Party>(party, ["red"], seconds(10))
     })?;
     let red = game.start_session("red")?;
     assert_eq!(game.scopes().of_session(red)?, &[party].into());

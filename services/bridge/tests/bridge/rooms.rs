@@ -213,12 +213,12 @@ fn tables() -> TestKernel {
     TestKernel::boot(Kernel::builder().service(bridge).service(Starts::<0>(host_tables))).unwrap()
 }
 
-fn gather(game: &mut TestKernel, state: impl Room, sessions: [SessionId; 2]) -> ServiceResult<ScopeId> {
+fn gather<R: Room>(game: &mut TestKernel, state: R, sessions: [SessionId; 2]) -> ServiceResult<ScopeId> {
     game.probe(|cx| {
         let mut io = cx.io();
         let room = io.create_room(state)?;
         for session in sessions {
-            io.seat(room, session)?;
+            io.seat::<R>(room, session)?;
         }
         Ok(room)
     })
@@ -307,8 +307,8 @@ fn what_is_posted_as_a_room_closes_reaches_those_who_were_in_it_to_the_end() -> 
     let room = game.probe(|cx| -> ServiceResult<ScopeId> {
         cx.on(|_, io, closed: &Closed<Final>| io.out.post_remote(Over(closed.room, "closed")));
         let room = cx.io().create_room(Final)?;
-        cx.io().seat(room, red)?;
-        cx.io().seat(room, quitter)?;
+        cx.io().seat::<Final>(room, red)?;
+        cx.io().seat::<Final>(room, quitter)?;
         Ok(room)
     })?;
     game.probe(|cx| cx.io().unseat(room, quitter, LeaveReason::Quit));

@@ -78,7 +78,7 @@ impl Game {
     fn seat_newcomer(&mut self, io: &mut Io, &Loaded(session): &Loaded) -> ServiceResult {
         let player = io.sessions.player(session)?.clone();
         if io.scopes.seat_of::<Table>(&player).is_none() {
-            io.seat(self.table.ok_or("there is no table")?, session)?;
+            io.seat::<Table>(self.table.ok_or("there is no table")?, session)?;
         }
         Ok(())
     }
