@@ -21,6 +21,11 @@ pub(super) struct OwnedView {
 }
 
 impl OwnedView {
+    /// Says that nothing up to `commit` has concerned it.
+    pub(super) fn skip_to(&mut self, commit: u64) {
+        self.commit = commit;
+    }
+
     /// Follows the update of `view`, and leaves the section in `scratch`. Returns false if there is nothing to send.
     pub(super) fn update(
         &mut self,

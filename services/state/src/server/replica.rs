@@ -1,6 +1,6 @@
 //! A table with the views of all who watch it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use playkernel::{PlayerId, SessionId};
@@ -29,15 +29,64 @@ impl Watch {
         let handle = *self.handle.get_or_insert_with(|| viewer.open_table(table.name, &table.schema));
         viewer.begin_section(handle, kind)
     }
+
+    /// Gives its viewer the sections of a commit. Returns whether that leaves nothing more to send.
+    #[inline]
+    fn update(
+        &mut self,
+        viewer: &mut Viewer,
+        scene: &Scene<'_>,
+        common: &Common,
+        sights: &HashMap<PlayerId, Sight>,
+        scratch: &mut Scratch,
+    ) -> bool {
+        let table = scene.table;
+        if scene.has_new_rows {
+            viewer.check_for_twin(table.name);
+        }
+        let personal = table.personal.get(&viewer.player);
+        let mut is_complete = true;
+        if let Some(view) = &mut self.view {
+            let onlooker = Onlooker { personal, sight: sights.get(&viewer.player), budget: &mut viewer.budget };
+            let has_section = view.update(scene, onlooker, scratch);
+            is_complete = view.is_complete;
+            if table.audience == Audience::Everyone && !view.had_rules && view.is_in_step && common.view.is_in_step {
+                self.view = None;
+            }
+            if has_section {
+                scratch.section.write_to(self.begin_section(viewer, table, CHANGES));
+            }
+        } else if !common.section.is_empty() {
+            self.begin_section(viewer, table, CHANGES).extend_from_slice(&common.section);
+        }
+        if self.owned.update(table, personal, self.view.as_ref().unwrap_or(&common.view), scratch) {
+            scratch.section.write_to(self.begin_section(viewer, table, OWNED));
+        }
+        is_complete
+    }
+
+    fn skip_to(&mut self, commit: u64) {
+        self.owned.skip_to(commit);
+        if let Some(view) = &mut self.view {
+            view.skip_to(commit);
+        }
+    }
+}
+
+/// The view of all who see every entity and have missed nothing. Its section is made once, and copied.
+#[derive(Default)]
+struct Common {
+    view: View,
+    section: Vec<u8>,
 }
 
 pub(super) struct Replica {
     pub(super) table: Table,
     grid: Grid,
-    /// The view of all who see every entity and have missed nothing. Its section is made once, and copied.
-    common: View,
-    common_section: Vec<u8>,
+    common: Common,
     watches: BTreeMap<SessionId, Watch>,
+    /// In a private table: those who lack something. The others are left alone until a commit concerns them.
+    behind: BTreeSet<SessionId>,
 }
 
 impl Replica {
@@ -45,20 +94,24 @@ impl Replica {
         Self {
             table,
             grid: Grid::default(),
-            common: View::default(),
-            common_section: Vec::new(),
+            common: Common::default(),
             watches: BTreeMap::new(),
+            behind: BTreeSet::new(),
         }
     }
 
     pub(super) fn add_watcher(&mut self, session: SessionId) {
         self.watches.insert(session, Watch { handle: None, view: Some(View::default()), owned: OwnedView::default() });
+        if self.table.audience == Audience::Nobody {
+            self.behind.insert(session);
+        }
         self.table.needs_review = true;
         self.table.has_new_viewers = true;
     }
 
     /// Gives the handle that the client had for the table.
     pub(super) fn remove_watcher(&mut self, session: SessionId) -> Option<u64> {
+        self.behind.remove(&session);
         self.watches.remove(&session)?.handle
     }
 
@@ -70,50 +123,57 @@ impl Replica {
         viewers: &mut Viewers,
         scratch: &mut Scratch,
     ) {
+        let audience = self.table.audience;
         let has_new_rows = self.table.has_new_rows;
-        self.table.commit(moment);
-        let is_common = self.table.audience == Audience::Everyone;
-        if is_common {
-            self.part_from_common(viewers);
+        if audience == Audience::Nobody {
+            self.wake_concerned(viewers);
         }
-        if self.table.audience == Audience::Near && !self.watches.is_empty() {
-            self.grid.rebuild(&self.table);
+        self.table.commit(moment);
+        match audience {
+            Audience::Everyone => self.part_from_common(viewers),
+            Audience::Near if !self.watches.is_empty() => self.grid.rebuild(&self.table),
+            Audience::Near | Audience::Nobody => {}
         }
         let scene = Scene { table: &self.table, grid: &self.grid, moment, has_new_rows };
         let mut is_complete = true;
-        self.common_section.clear();
-        if is_common {
+        self.common.section.clear();
+        if audience == Audience::Everyone {
             let mut budget = BUDGET;
             let onlooker = Onlooker { personal: None, sight: None, budget: &mut budget };
-            if self.common.update(&scene, onlooker, scratch) {
-                scratch.section.write_to(&mut self.common_section);
+            if self.common.view.update(&scene, onlooker, scratch) {
+                scratch.section.write_to(&mut self.common.section);
             }
-            is_complete = self.common.is_complete;
+            is_complete = self.common.view.is_complete;
         }
-        for (&session, watch) in &mut self.watches {
-            let Some(viewer) = viewers.list(session) else { continue };
-            if has_new_rows {
-                viewer.check_for_twin(self.table.name);
-            }
-            let personal = self.table.personal.get(&viewer.player);
-            if let Some(view) = &mut watch.view {
-                let onlooker = Onlooker { personal, sight: sights.get(&viewer.player), budget: &mut viewer.budget };
-                let has_section = view.update(&scene, onlooker, scratch);
-                is_complete &= view.is_complete;
-                if is_common && !view.had_rules && view.is_in_step && self.common.is_in_step {
-                    watch.view = None;
-                }
-                if has_section {
-                    scratch.section.write_to(watch.begin_section(viewer, &self.table, CHANGES));
-                }
-            } else if !self.common_section.is_empty() {
-                watch.begin_section(viewer, &self.table, CHANGES).extend_from_slice(&self.common_section);
-            }
-            if watch.owned.update(&self.table, personal, watch.view.as_ref().unwrap_or(&self.common), scratch) {
-                scratch.section.write_to(watch.begin_section(viewer, &self.table, OWNED));
+        if audience == Audience::Nobody {
+            self.behind.retain(|session| {
+                let (Some(watch), Some(viewer)) = (self.watches.get_mut(session), viewers.list(*session)) else {
+                    return true;
+                };
+                let is_up_to_date = watch.update(viewer, &scene, &self.common, sights, scratch);
+                is_complete &= is_up_to_date;
+                !is_up_to_date
+            });
+        } else {
+            for (&session, watch) in &mut self.watches {
+                let Some(viewer) = viewers.list(session) else { continue };
+                is_complete &= watch.update(viewer, &scene, &self.common, sights, scratch);
             }
         }
         self.table.needs_review |= !is_complete;
+    }
+
+    /// Adds to `behind` those whom the next commit of a private table may concern.
+    fn wake_concerned(&mut self, viewers: &Viewers) {
+        self.table.find_concerned();
+        for player in self.table.concerned.drain(..) {
+            let Some(session) = viewers.of_player(&player) else { continue };
+            if let Some(watch) = self.watches.get_mut(&session)
+                && self.behind.insert(session)
+            {
+                watch.skip_to(self.table.commits);
+            }
+        }
     }
 
     /// Gives a view of their own to each who will miss this frame, or has come to have a rule.
@@ -122,7 +182,7 @@ impl Replica {
             let (None, Some(viewer)) = (&watch.view, viewers.get(session)) else { continue };
             let personal = self.table.personal.get(&viewer.player);
             if viewer.is_paused || personal.is_some_and(|personal| !personal.rules.is_empty()) {
-                watch.view = Some(self.common.clone());
+                watch.view = Some(self.common.view.clone());
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The service: it follows who is in which room, and at the end of a tick gives each client its frame.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::time::Duration;
@@ -54,6 +54,8 @@ impl Replication {
 #[derive(Default)]
 pub(super) struct Viewers {
     all: OwnerMap<Viewer>,
+    /// Each player's latest.
+    by_player: HashMap<PlayerId, SessionId>,
     /// Those that may have something to be told.
     listed: Vec<SessionId>,
 }
@@ -61,6 +63,10 @@ pub(super) struct Viewers {
 impl Viewers {
     pub(super) fn get(&self, session: SessionId) -> Option<&Viewer> {
         self.all.get(session.owner())
+    }
+
+    pub(super) fn of_player(&self, player: &PlayerId) -> Option<SessionId> {
+        self.by_player.get(player).copied()
     }
 
     /// A viewer that can be sent a frame now. It is then looked at as the tick ends.
@@ -144,6 +150,9 @@ impl Running {
             let last_input = self.remove_viewer(session).map_or(0, |viewer| viewer.last_input);
             if let Ok(player) = io.sessions.player(session) {
                 self.viewers.all.insert(session.owner(), Viewer::new(player.clone(), last_input));
+                if io.sessions.of_player(player) == Some(session) {
+                    self.viewers.by_player.insert(player.clone(), session);
+                }
             }
         }
         let Some(viewer) = self.viewers.all.get_mut(session.owner()) else { return };
@@ -186,6 +195,9 @@ impl Running {
 
     fn remove_viewer(&mut self, session: SessionId) -> Option<Viewer> {
         let viewer = self.viewers.all.remove(session.owner())?;
+        if self.viewers.of_player(&viewer.player) == Some(session) {
+            self.viewers.by_player.remove(&viewer.player);
+        }
         for world in &viewer.worlds {
             world.borrow_mut().remove_watcher(session);
         }

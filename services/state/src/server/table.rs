@@ -111,6 +111,8 @@ pub(super) struct Table {
     /// The rows for the next commit to look at: those that were set, and the active ones.
     pub(super) pending: Vec<u32>,
     pub(super) personal: HashMap<PlayerId, Personal>,
+    /// In a private table: the players to whom the next commit may matter. Some are there twice.
+    pub(super) concerned: Vec<PlayerId>,
     pub(super) codes: BitWriter,
     pub(super) commits: u64,
     last_serial: u64,
@@ -149,6 +151,7 @@ impl Table {
             free: Vec::new(),
             pending: Vec::new(),
             personal: HashMap::default(),
+            concerned: Vec::new(),
             codes: BitWriter::default(),
             commits: 0,
             last_serial: 0,
@@ -162,6 +165,14 @@ impl Table {
 
     pub(super) fn has_work(&self) -> bool {
         self.needs_review || !self.pending.is_empty()
+    }
+
+    /// Adds to `concerned` each player who may see a pending row of a private table.
+    pub(super) fn find_concerned(&mut self) {
+        for &row in &self.pending {
+            let extras = &self.extras[row as usize];
+            self.concerned.extend(extras.owner.iter().chain(&extras.ruled).cloned());
+        }
     }
 
     /// The least id that both tables have.
@@ -321,6 +332,9 @@ impl Table {
         change(personal);
         if personal.owned.is_empty() && personal.rules.is_empty() {
             self.personal.remove(player);
+        }
+        if self.audience == Audience::Nobody {
+            self.concerned.push(player.clone());
         }
         self.has_new_viewers = true;
         self.needs_review = true;

@@ -133,6 +133,11 @@ impl View {
         self.known.binary_search_by_key(&id, |known| known.id).is_ok()
     }
 
+    /// Says that nothing up to `commit` has concerned it.
+    pub(super) fn skip_to(&mut self, commit: u64) {
+        self.commit = commit;
+    }
+
     /// Brings it up to date, and leaves the section in `scratch`. Returns false if there is nothing to send.
     pub(super) fn update(&mut self, scene: &Scene<'_>, onlooker: Onlooker<'_>, scratch: &mut Scratch) -> bool {
         let is_behind = self.commit + 1 != scene.table.commits;

@@ -136,10 +136,15 @@ impl<'a> Edit<'a> {
     }
 
     /// Compares two items, counted from the first that are still to be dealt with. Past the end, none is equal.
+    #[inline]
     fn are_equal(&self, from: usize, to: usize) -> bool {
-        from < self.from.len()
-            && to < self.to.len()
-            && self.old.item(self.item, self.from.start + from) == self.new.item(self.item, self.to.start + to)
+        if from >= self.from.len() || to >= self.to.len() {
+            return false;
+        }
+        let old = self.old.item(self.item, self.from.start + from);
+        let new = self.new.item(self.item, self.to.start + to);
+        // An item has few numbers, so a loop is quicker than the call that `==` makes.
+        old.numbers.iter().eq(new.numbers) && old.parts == new.parts
     }
 
     /// It looks a little way ahead, to tell a change from items that have moved along by one.
