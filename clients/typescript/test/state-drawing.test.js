@@ -121,3 +121,21 @@ test("the server's time follows a server that has paused, within three rare fram
   }
   assert.equal(client.serverTime, 60_000);
 });
+
+test("one stall does not put the drawing further behind", (t) => {
+  const { client, clock, pass, send, tick, walkers } = walking(t);
+  const step = changes({ whole: [[1, 0, 0, 0]] });
+  function play(ticks) {
+    for (let round = 0; round < ticks; round++) {
+      tick(step);
+      walkers.smooth();
+    }
+  }
+  play(80);
+  pass(10 * STEP_MS);
+  for (let held = 0; held < 10; held++) {
+    send({}, step);
+  }
+  play(30);
+  assert.equal(clock.now - client.seenAt, STEP_MS);
+});

@@ -44,7 +44,7 @@ pub enum NeedError {
         needs: &'static str,
     },
     /// The other service has stopped, or a stand-in took its place.
-    #[error("`{needs}` is not running: it has stopped, or a test has a stand-in for it")]
+    #[error("`{needs}` is not running: it has stopped, or a test has a stand-in for it; add it to the test's builder")]
     NotRunning {
         /// The one that was asked for.
         needs: &'static str,

@@ -1949,6 +1949,7 @@ var Group = class {
 var WINDOW = 64;
 var ON_TIME = 0.95;
 var LONGEST_JITTER = 500;
+var STALL_MS = 150;
 var SLEW = 0.1;
 var FRESH_MS = 3e4;
 var MIN_FRESH_FRAMES = 3;
@@ -1959,12 +1960,22 @@ var ServerClock = class {
   #arrivals = new Float64Array(WINDOW);
   #frames = 0;
   #interval = 0;
+  #lastOffset = Infinity;
+  /** Whether the frames that a stall held up are still coming. */
+  #isCatchingUp = false;
   /** Worked out when it is first needed after a frame. */
   #wantedOffset;
   #drawnOffset = Infinity;
   #drawnAt = 0;
   record(moment, now) {
-    this.#offsets[this.#frames % WINDOW] = now - moment.time;
+    const offset = now - moment.time;
+    const lateness = offset - this.#lastOffset;
+    this.#lastOffset = offset;
+    if (this.#isCatchingUp && lateness < -moment.interval / 2) {
+      return;
+    }
+    this.#isCatchingUp = lateness > STALL_MS;
+    this.#offsets[this.#frames % WINDOW] = offset;
     this.#arrivals[this.#frames % WINDOW] = now;
     this.#frames += 1;
     this.#interval = moment.interval;

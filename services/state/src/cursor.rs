@@ -152,14 +152,13 @@ fn out_of_range(rule: &Rule, value: f64) -> String {
         Some(range) if !range.contains(&value) => format!("which is outside its range of {range:?}; clamp it first"),
         _ => "which is more than two billion of its steps; give it a larger step".to_owned(),
     };
-    format!("`{field}` is {value}, {cause}. Clients keep its last good value")
+    format!("`{field}` is {value}, {cause}")
 }
 
 #[cold]
 fn too_large(rule: &Rule) -> String {
     format!(
-        "with `{}`, an entity holds over {MAX_WEIGHT} numbers and bytes of text; split it into several entities. \
-         Clients keep that field's last good value",
+        "with `{}`, an entity holds over {MAX_WEIGHT} numbers and bytes of text; split it into several entities",
         rule.field
     )
 }

@@ -9,6 +9,8 @@ const WINDOW = 64;
 const ON_TIME = 0.95;
 /** It never waits longer than this for jitter, so one stall does not leave it far behind. */
 const LONGEST_JITTER = 500;
+/** A frame that is this much later than the last has met a stall, which counts once and is not jitter. */
+const STALL_MS = 150;
 /** To reach a new delay, it runs this much faster or slower. */
 const SLEW = 0.1;
 /** Clocks drift and servers pause, so where frames are rare, only the last few tell the time. */
@@ -22,13 +24,23 @@ export class ServerClock {
   readonly #arrivals = new Float64Array(WINDOW);
   #frames = 0;
   #interval = 0;
+  #lastOffset = Infinity;
+  /** Whether the frames that a stall held up are still coming. */
+  #isCatchingUp = false;
   /** Worked out when it is first needed after a frame. */
   #wantedOffset: number | undefined;
   #drawnOffset = Infinity;
   #drawnAt = 0;
 
   record(moment: Moment, now: number): void {
-    this.#offsets[this.#frames % WINDOW] = now - moment.time;
+    const offset = now - moment.time;
+    const lateness = offset - this.#lastOffset;
+    this.#lastOffset = offset;
+    if (this.#isCatchingUp && lateness < -moment.interval / 2) {
+      return;
+    }
+    this.#isCatchingUp = lateness > STALL_MS;
+    this.#offsets[this.#frames % WINDOW] = offset;
     this.#arrivals[this.#frames % WINDOW] = now;
     this.#frames += 1;
     this.#interval = moment.interval;

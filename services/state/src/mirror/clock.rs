@@ -9,6 +9,8 @@ const WINDOW: usize = 64;
 const ON_TIME: f64 = 0.95;
 /// It never waits more seconds than this for jitter, so one stall does not leave it far behind.
 const LONGEST_JITTER: f64 = 0.5;
+/// A frame that is this many seconds later than the last has met a stall, which counts once and is not jitter.
+const STALL: f64 = 0.15;
 /// To reach a new delay, it runs this much faster or slower.
 const SLEW: f64 = 0.1;
 /// Clocks drift and servers pause, so where frames are rare, only the last few tell the time.
@@ -20,6 +22,9 @@ const MIN_FRESH_FRAMES: usize = 3;
 pub(super) struct Clock {
     /// Each with the time at which its frame came.
     offsets: VecDeque<(Duration, f64)>,
+    last_offset: f64,
+    /// Whether the frames that a stall held up are still coming.
+    is_catching_up: bool,
     least_offset: f64,
     wanted_offset: f64,
     /// The offset that it draws with, and the local time at which it last did.
@@ -30,7 +35,13 @@ pub(super) struct Clock {
 impl Clock {
     /// A frame of the server's `time` has come at `now`.
     pub(super) fn record(&mut self, time: Duration, interval: Duration, now: Duration) {
-        self.offsets.push_back((now, now.as_secs_f64() - time.as_secs_f64()));
+        let offset = now.as_secs_f64() - time.as_secs_f64();
+        let lateness = offset - std::mem::replace(&mut self.last_offset, offset);
+        if self.is_catching_up && lateness < -interval.as_secs_f64() / 2.0 {
+            return;
+        }
+        self.is_catching_up = lateness > STALL && !self.offsets.is_empty();
+        self.offsets.push_back((now, offset));
         while self.offsets.len() > WINDOW || (self.offsets.len() > MIN_FRESH_FRAMES && self.offsets[0].0 + FRESH < now)
         {
             self.offsets.pop_front();

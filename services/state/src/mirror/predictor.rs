@@ -89,7 +89,8 @@ impl<T: Replicate + Clone, I> Predictor<T, I> {
         if mirror.step.is_zero() || now < self.next_step || is_full {
             return false;
         }
-        if now > self.next_step + mirror.step * MAX_STEPS_AT_ONCE {
+        let is_first = self.next_step.is_zero();
+        if is_first || now > self.next_step + mirror.step * MAX_STEPS_AT_ONCE {
             self.next_step = now;
         }
         self.next_step += mirror.step;

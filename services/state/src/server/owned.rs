@@ -1,7 +1,7 @@
 //! What one client knows of the entities that its player owns.
 
-use super::table::{Personal, Table};
-use super::view::{Scratch, View};
+use super::table::Personal;
+use super::view::{IdList, Scene, Scratch, View};
 use crate::wire::encode::write_whole;
 use crate::wire::{OWNED_NOTHING, OWNED_PATCH, OWNED_WHOLE};
 
@@ -29,11 +29,12 @@ impl OwnedView {
     /// Follows the update of `view`, and leaves the section in `scratch`. Returns false if there is nothing to send.
     pub(super) fn update(
         &mut self,
-        table: &Table,
+        scene: &Scene<'_>,
         personal: Option<&Personal>,
         view: &View,
         scratch: &mut Scratch,
     ) -> bool {
+        let table = scene.table;
         let last_commit = std::mem::replace(&mut self.commit, table.commits);
         if personal.is_none() && self.held.is_empty() {
             return false;
@@ -44,8 +45,7 @@ impl OwnedView {
         let mut before = std::mem::take(&mut self.held).into_iter().peekable();
         for (&id, &row) in personal.iter().flat_map(|personal| &personal.owned) {
             while let Some(lost) = before.next_if(|held| held.id < id) {
-                list.push(lost.id);
-                list.bits.unsigned(OWNED_NOTHING);
+                self.release(lost, scene, list);
             }
             let was_held = before.next_if(|held| held.id == id).is_some();
             if !was_held && (table.rows[row as usize].is_withheld || !view.knows(id)) {
@@ -66,8 +66,7 @@ impl OwnedView {
             }
         }
         for lost in before {
-            list.push(lost.id);
-            list.bits.unsigned(OWNED_NOTHING);
+            self.release(lost, scene, list);
         }
         if list.is_empty() {
             return false;
@@ -75,5 +74,15 @@ impl OwnedView {
         scratch.section.clear();
         list.move_to(&mut scratch.section);
         true
+    }
+
+    /// Tells the client that an entity is no longer its own, in the frame that names the new owner.
+    fn release(&mut self, lost: Held, scene: &Scene<'_>, list: &mut IdList) {
+        if scene.moment.is_whole {
+            list.push(lost.id);
+            list.bits.unsigned(OWNED_NOTHING);
+        } else {
+            self.held.push(lost);
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Watch {
         } else if !common.section.is_empty() {
             self.begin_section(viewer, table, CHANGES).extend_from_slice(&common.section);
         }
-        if self.owned.update(table, personal, self.view.as_ref().unwrap_or(&common.view), scratch) {
+        if self.owned.update(scene, personal, self.view.as_ref().unwrap_or(&common.view), scratch) {
             scratch.section.write_to(self.begin_section(viewer, table, OWNED));
         }
         is_complete

@@ -161,7 +161,7 @@ pub struct State {
 impl State {
     /// Adds an entity, or gives it a new value.
     ///
-    /// A field that is NaN or out of its range is a fault, and keeps its last good value.
+    /// A field that is NaN or out of its range is a fault, and keeps its last good value. A new entity is not added.
     #[track_caller]
     #[inline]
     pub fn set<T: Replicate>(&self, id: impl EntityId, value: &T) {

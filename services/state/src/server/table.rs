@@ -11,7 +11,7 @@ use crate::cursor::{Slots, Values};
 use crate::entity::{Audience, Replicate};
 use crate::history::History;
 use crate::wire::bits::BitWriter;
-use crate::wire::layout::{Layout, Part, Record, Slot};
+use crate::wire::layout::{Layout, Part, Record, RecordMut, Slot};
 
 /// Some fields of every row, twice over.
 pub(super) struct Columns {
@@ -42,11 +42,14 @@ impl Columns {
     /// A field that cannot be stored keeps what its row had, which must not be another entity's.
     fn clear(&mut self, index: usize) {
         for rows in [&mut self.set, &mut self.sent] {
-            let record = rows.item_mut(&self.layout, index);
-            record.numbers.fill(0);
-            record.parts.fill(Part::default());
+            clear(rows.item_mut(&self.layout, index));
         }
     }
+}
+
+fn clear(record: RecordMut<'_>) {
+    record.numbers.fill(0);
+    record.parts.fill(Part::default());
 }
 
 /// What every frame needs of a row. Commits are numbered from 1, and the numbers here are those.
@@ -119,6 +122,7 @@ pub(super) struct Table {
     /// The row after the one that was last set. Most games set their entities in the same order each tick.
     next_row: usize,
     syncs: u32,
+    is_syncing: bool,
     /// Whether a row has been added since the last commit.
     pub(super) has_new_rows: bool,
     /// Whether someone may have come to see more since the last commit, other than by moving.
@@ -157,6 +161,7 @@ impl Table {
             last_serial: 0,
             next_row: 0,
             syncs: 0,
+            is_syncing: false,
             has_new_rows: false,
             has_new_viewers: false,
             needs_review: false,
@@ -183,29 +188,67 @@ impl Table {
     /// Gives what was wrong with the value, if anything was.
     #[inline(always)]
     pub(super) fn set<T: Replicate>(&mut self, id: u64, value: &T) -> Option<String> {
+        let newest_before = self.last_serial;
         let index = self.find_or_add(id);
+        let has_new_owner = T::HAS_OWNER && self.extras[index].owner.as_ref() != value.owner();
+        if has_new_owner {
+            self.hand_over(index, value.owner());
+        }
         let mut fields = Slots::new(self.fields.set.item_mut(&self.fields.layout, index));
         let mut owned = Slots::new(self.owned.set.item_mut(&self.owned.layout, index));
         value.store(&mut fields, &mut owned);
         let fields = fields.outcome;
         let owned = owned.outcome;
-        self.rows[index].synced_in = self.syncs;
+        let is_repeated = std::mem::replace(&mut self.rows[index].synced_in, self.syncs) == self.syncs;
         if fields.has_changed || owned.has_changed {
             self.mark_pending(index);
         }
-        if T::HAS_OWNER && self.extras[index].owner.as_ref() != value.owner() {
-            self.set_owner(index, value.owner());
+        if let Some(mistake) = fields.mistake.or(owned.mistake) {
+            return Some(self.refuse(id, self.last_serial != newest_before, &mistake));
         }
-        fields.mistake.or(owned.mistake)
+        if is_repeated && self.is_syncing {
+            return Some(self.describe_repeat(id));
+        }
+        None
+    }
+
+    /// Deals with a value that could not be stored whole, and gives the fault's message.
+    #[cold]
+    fn refuse(&mut self, id: u64, is_new: bool, mistake: &str) -> String {
+        let mut result = "Clients keep that field's last good value";
+        if is_new {
+            self.remove(id);
+            result = "The entity is new, so it was not added";
+        }
+        format!("in `{}` {id}, {mistake}. {result}", self.name)
+    }
+
+    #[cold]
+    fn describe_repeat(&self, id: u64) -> String {
+        format!("one `sync` has `{}` {id} twice, and the last stands; give each entity an id of its own", self.name)
+    }
+
+    /// A field that cannot be stored keeps what it had, which must not be the last owner's secret.
+    #[inline(never)]
+    fn hand_over(&mut self, index: usize, owner: Option<&PlayerId>) {
+        clear(self.owned.set.item_mut(&self.owned.layout, index));
+        if self.audience == Audience::Nobody {
+            clear(self.fields.set.item_mut(&self.fields.layout, index));
+        }
+        self.mark_pending(index);
+        self.set_owner(index, owner);
     }
 
     pub(super) fn begin_sync(&mut self) {
-        self.syncs = self.syncs.wrapping_add(1);
+        // A new row has 0.
+        self.syncs = self.syncs.checked_add(1).unwrap_or(1);
+        self.is_syncing = true;
         self.next_row = 0;
     }
 
     /// Removes each entity that has not been set since [`begin_sync`](Self::begin_sync).
     pub(super) fn end_sync(&mut self) {
+        self.is_syncing = false;
         for index in 0..self.rows.len() {
             let Row { id, serial, synced_in, .. } = self.rows[index];
             if synced_in != self.syncs && serial != 0 {

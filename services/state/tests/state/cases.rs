@@ -276,3 +276,54 @@ fn one_id_in_two_of_a_players_rooms_is_a_fault() -> ServiceResult {
     game.expect_fault("two rooms that each have `Walker` 1")?;
     game.finish()
 }
+
+#[test]
+fn a_bad_value_in_a_handover_does_not_give_the_new_owner_the_old_ones_secrets() -> ServiceResult {
+    let (mut game, state) = game();
+    let blue = game.join("blue")?;
+    state.set(1, &Walker { player: Some(player("red")), bag: vec![42], ..walker(0.0) });
+    state.set(1, &Note { player: player("red"), text: "secret".into() });
+    game.advance(STEP);
+    state.set(1, &Walker { player: Some(player("blue")), bag: vec![0; 300_000], ..walker(0.0) });
+    state.set(1, &Note { player: player("blue"), text: "x".repeat(300_000) });
+    assert!(game.mirror::<Walker>(blue)?[&1].bag.is_empty());
+    assert_eq!(game.mirror::<Note>(blue)?[&1].text, "");
+    game.expect_fault("in `Walker` 1")?;
+    game.expect_fault("in `Note` 1")?;
+    game.finish()
+}
+
+#[test]
+fn a_new_entity_with_a_bad_value_is_not_added() -> ServiceResult {
+    let (mut game, state) = game();
+    let red = game.join("red")?;
+    state.sight(&player("red"), [0.0, 0.0], 5.0);
+    state.set(1, &Tree { at: [f32::NAN, f32::NAN] });
+    assert!(game.mirror::<Tree>(red)?.is_empty());
+    game.expect_fault("it was not added")?;
+    game.finish()
+}
+
+#[test]
+fn an_id_that_one_sync_has_twice_is_a_fault() -> ServiceResult {
+    let (mut game, state) = game();
+    state.sync([(1, walker(0.0)), (1, walker(1.0))]);
+    game.advance(STEP);
+    game.expect_fault("has `Walker` 1 twice")?;
+    game.finish()
+}
+
+#[test]
+fn an_owner_keeps_their_fields_until_the_frame_that_names_the_next() -> ServiceResult {
+    let (mut game, state) = game_with(Replication::default().every(3));
+    let red = game.join("red")?;
+    let mut mirror = Mirror::default();
+    for round in 0..20 {
+        let owner = if round % 8 < 4 { "red" } else { "blue" };
+        state.set(1, &Walker { player: Some(player(owner)), bag: vec![7], ..walker(0.0) });
+        tick_into(&mut game, red, &mut mirror);
+        let seen = mirror.get::<Walker>(1)?.unwrap();
+        assert_eq!(seen.player == Some(player("red")), seen.bag == [7], "in round {round}");
+    }
+    game.finish()
+}

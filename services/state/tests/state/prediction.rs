@@ -226,3 +226,56 @@ fn a_new_session_is_a_new_entity() -> ServiceResult {
     assert_eq!(ids.len(), 3);
     game.finish()
 }
+
+#[test]
+fn the_backlog_that_a_stall_leaves_does_not_stay() -> ServiceResult {
+    let (mut game, red) = track(f32::MAX, 1)?;
+    for _ in 0..4 {
+        game.intend(red, Walk(0.0))?;
+    }
+    for _ in 0..45 {
+        game.intend(red, Walk(0.0))?;
+        game.advance(STEP);
+    }
+    game.intend(red, Walk(1.0))?;
+    game.advance(STEP * 2);
+    assert_eq!(game.mirror::<Walker>(red)?[&1].x, 1.0);
+    game.finish()
+}
+
+#[test]
+fn one_stall_does_not_put_the_drawing_further_behind() -> ServiceResult {
+    let (mut game, state) = game();
+    let red = game.join("red")?;
+    let mut mirror = Mirror::default();
+    let mut held = Vec::new();
+    for round in 0..120 {
+        state.set(1, &walker(round as f32));
+        game.advance(STEP);
+        held.extend(take_frames(&mut game, red)?);
+        if !(80..90).contains(&round) {
+            for frame in held.drain(..) {
+                mirror.apply(&frame, game.now())?;
+            }
+        }
+        mirror.smooth::<Walker>(game.now())?;
+    }
+    assert!(game.now().as_secs_f64() * 1000.0 - mirror.seen_at() < 51.0);
+    game.finish()
+}
+
+#[test]
+fn inputs_that_are_not_queued_or_cannot_come_in_each_tick_are_faults() -> ServiceResult {
+    #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, Command)]
+    #[command("Game.Crawl", per_second = 10)]
+    struct Crawl;
+
+    let mut game = TestKernel::boot(builder(bridge().intent::<Crawl>().in_memory(), Replication::default()))?;
+    let red = game.join("red")?;
+    assert!(game.probe(|cx| cx.next_input::<Walk>(red)).is_none());
+    game.advance(STEP);
+    game.expect_fault("call `cx.queue_inputs`")?;
+    game.probe(|cx| cx.queue_inputs::<Crawl>());
+    game.expect_fault("raise its `per_second`")?;
+    game.finish()
+}
