@@ -92,13 +92,13 @@ fn boot() -> TestKernel {
     game
 }
 
-fn open(game: &mut TestKernel, state: impl Room, players: &[SessionId]) {
+fn open<R: Room>(game: &mut TestKernel, state: R, players: &[SessionId]) {
     game.probe(|cx| {
         let mut io = cx.io();
         let room = io.create_room(state).unwrap();
         io.scopes.set_seat_limit(room, players.len()).unwrap();
         for &player in players {
-            io.seat(room, player).unwrap();
+            io.seat::<R>(room, player).unwrap();
         }
     });
 }

@@ -15,7 +15,7 @@ impl MatchService {
     fn seat(&mut self, io: &mut Io, start: &SessionStart) -> ServiceResult {
         if io.scopes.room_of::<Match>(&start.player).is_none() {
             let room = find_match(io)?;
-            io.seat(room, start.session)?;
+            io.seat::<Match>(room, start.session)?;
         }
         Ok(())
     }
