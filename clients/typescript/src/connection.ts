@@ -151,7 +151,7 @@ export class Connection {
     try {
       const given = typeof source === "function" ? source() : source;
       const token = typeof given === "object" && given !== null ? await given : given;
-      if (token === undefined && guest === undefined) {
+      if (typeof source === "function" && token === undefined && guest === undefined) {
         throw new TypeError("it gave no token");
       }
       if (link === this.#link) {

@@ -703,7 +703,7 @@ var Connection = class {
     try {
       const given = typeof source === "function" ? source() : source;
       const token = typeof given === "object" && given !== null ? await given : given;
-      if (token === void 0 && guest === void 0) {
+      if (typeof source === "function" && token === void 0 && guest === void 0) {
         throw new TypeError("it gave no token");
       }
       if (link === this.#link) {
