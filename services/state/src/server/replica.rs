@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use playkernel::{PlayerId, SessionId};
+use playkernel::{PlayerId, SessionId, Sessions};
 
 use super::commit::Moment;
 use super::grid::{Grid, Sight};
@@ -120,13 +120,14 @@ impl Replica {
         &mut self,
         moment: Moment,
         sights: &HashMap<PlayerId, Sight>,
+        sessions: &Sessions,
         viewers: &mut Viewers,
         scratch: &mut Scratch,
     ) {
         let audience = self.table.audience;
         let has_new_rows = self.table.has_new_rows;
         if audience == Audience::Nobody {
-            self.wake_concerned(viewers);
+            self.wake_concerned(sessions);
         }
         self.table.commit(moment);
         match audience {
@@ -164,10 +165,10 @@ impl Replica {
     }
 
     /// Adds to `behind` those whom the next commit of a private table may concern.
-    fn wake_concerned(&mut self, viewers: &Viewers) {
+    fn wake_concerned(&mut self, sessions: &Sessions) {
         self.table.find_concerned();
         for player in self.table.concerned.drain(..) {
-            let Some(session) = viewers.of_player(&player) else { continue };
+            let Some(session) = sessions.of_player(&player) else { continue };
             if let Some(watch) = self.watches.get_mut(&session)
                 && self.behind.insert(session)
             {

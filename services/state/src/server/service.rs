@@ -1,6 +1,6 @@
 //! The service: it follows who is in which room, and at the end of a tick gives each client its frame.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::time::Duration;
@@ -54,8 +54,6 @@ impl Replication {
 #[derive(Default)]
 pub(super) struct Viewers {
     all: OwnerMap<Viewer>,
-    /// Each player's latest.
-    by_player: HashMap<PlayerId, SessionId>,
     /// Those that may have something to be told.
     listed: Vec<SessionId>,
 }
@@ -63,10 +61,6 @@ pub(super) struct Viewers {
 impl Viewers {
     pub(super) fn get(&self, session: SessionId) -> Option<&Viewer> {
         self.all.get(session.owner())
-    }
-
-    pub(super) fn of_player(&self, player: &PlayerId) -> Option<SessionId> {
-        self.by_player.get(player).copied()
     }
 
     /// A viewer that can be sent a frame now. It is then looked at as the tick ends.
@@ -110,7 +104,7 @@ impl Running {
         let moment = Moment { now, interval: self.interval, is_whole };
         self.hub.awake.borrow_mut().retain(|world| {
             let mut world = world.borrow_mut();
-            world.send(moment, &mut self.viewers, &mut self.scratch);
+            world.send(moment, io.sessions, &mut self.viewers, &mut self.scratch);
             world.is_awake = world.has_work();
             world.is_awake
         });
@@ -150,9 +144,6 @@ impl Running {
             let last_input = self.remove_viewer(session).map_or(0, |viewer| viewer.last_input);
             if let Ok(player) = io.sessions.player(session) {
                 self.viewers.all.insert(session.owner(), Viewer::new(player.clone(), last_input));
-                if io.sessions.of_player(player) == Some(session) {
-                    self.viewers.by_player.insert(player.clone(), session);
-                }
             }
         }
         let Some(viewer) = self.viewers.all.get_mut(session.owner()) else { return };
@@ -195,9 +186,6 @@ impl Running {
 
     fn remove_viewer(&mut self, session: SessionId) -> Option<Viewer> {
         let viewer = self.viewers.all.remove(session.owner())?;
-        if self.viewers.of_player(&viewer.player) == Some(session) {
-            self.viewers.by_player.remove(&viewer.player);
-        }
         for world in &viewer.worlds {
             world.borrow_mut().remove_watcher(session);
         }

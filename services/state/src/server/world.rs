@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use playkernel::{PlayerId, SessionId};
+use playkernel::{PlayerId, SessionId, Sessions};
 
 use super::commit::Moment;
 use super::grid::Sight;
@@ -99,11 +99,11 @@ impl World {
         }
     }
 
-    pub(super) fn send(&mut self, moment: Moment, viewers: &mut Viewers, scratch: &mut Scratch) {
+    pub(super) fn send(&mut self, moment: Moment, sessions: &Sessions, viewers: &mut Viewers, scratch: &mut Scratch) {
         for (_, replica) in &mut self.replicas {
             let table = &replica.table;
             if table.has_new_rows || table.has_new_viewers || (moment.is_whole && table.has_work()) {
-                replica.send(moment, &self.sights, viewers, scratch);
+                replica.send(moment, &self.sights, sessions, viewers, scratch);
             }
         }
     }
