@@ -22,8 +22,7 @@ impl MatchService {
 
     /// This comes once the player's career has loaded.
     fn replace_bot(&mut self, io: &mut Io, joined: &Joined<Match>) -> ServiceResult {
-        let session = io.sessions.of_player(&joined.player).ok_or("a player joined with no session")?;
-        let name = io.sessions.part::<Career>(session)?.name_for(&joined.player);
+        let name = io.sessions.part::<Career>(joined.session)?.name_for(&joined.player);
         hand_over(io, joined.room, joined.seat, Contender::player(joined.player.clone(), name))
     }
 
