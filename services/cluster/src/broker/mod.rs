@@ -39,20 +39,18 @@ use self::echo::Echo;
 use self::inbox::{Inbox, Loss};
 use self::outbox::Outbox;
 use self::probes::{ProbeReply, Probes, Progress};
-use self::reader::{Peers, Reader, insert_in_order};
+use self::reader::{Peers, Reader, sort_by_sender};
 use self::receipts::Receipts;
 use self::status::Status;
 use self::subjects::{Reply, Subjects};
 use self::subscriptions::{Messages, Subscriptions};
-use crate::packet::{Kind, Packet};
+use crate::packet::{EMPTY_WEIGHT, Kind, Packet};
 use crate::settings::ClusterSettings;
 
 /// How long the boot and the shutdown wait for the broker.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often receipts are sent, and probes are checked.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
-/// How many messages are put in order together.
-const MAX_BATCH: usize = 65_536;
 
 pub(crate) struct Broker {
     pub(crate) outbox: Arc<Outbox>,
@@ -199,20 +197,29 @@ impl Broker {
         }
     }
 
-    async fn keep_reading(&self, client: &Client, mut reader: Reader) -> ServiceResult {
+    async fn keep_reading(&self, client: &Client, mut reader: Reader<Messages>) -> ServiceResult {
         let mut peers = Peers::default();
-        let mut batch = Vec::new();
         loop {
+            let mut batch = Vec::new();
             let first = reader.next().await;
+            let mut bytes = first.payload.len() + EMPTY_WEIGHT;
             self.take_message(client, &first, &mut batch);
             // Each subscription has its own channel. Once all are empty, whatever was sent before these is here too.
-            for _ in 1..MAX_BATCH {
-                let Some(message) = reader.try_next() else { break };
+            // A batch is cut short only when it is more than the inbox can hold.
+            while bytes < self.settings.max_waiting_bytes
+                && let Some(message) = reader.next_waiting().await
+            {
+                bytes += message.payload.len() + EMPTY_WEIGHT;
                 self.take_message(client, &message, &mut batch);
             }
-            for packet in batch.drain(..) {
-                self.inbox.count(Loss::Missed, peers.advance(&packet));
-                self.inbox.push_packet(packet);
+            for packet in sort_by_sender(batch) {
+                let position = peers.advance(&packet);
+                self.inbox.count(Loss::Missed, position.missing);
+                if position.is_late {
+                    self.inbox.count(Loss::Missed, packet.kind.facts());
+                } else {
+                    self.inbox.push_packet(packet);
+                }
             }
         }
     }
@@ -232,7 +239,7 @@ impl Broker {
                 if message.reply.as_deref().is_some_and(Reply::asks_for_receipt) {
                     self.receipts.owe(&packet);
                 }
-                insert_in_order(batch, packet);
+                batch.push(packet);
             }
         }
     }

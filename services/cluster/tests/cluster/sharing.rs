@@ -69,7 +69,11 @@ fn a_burst_to_everyone_and_to_players_keeps_its_order() {
             None => a.kernel.publish_remote(&Say(n)),
         }
     }
-    assert!(b.hears(30_000).replace("a:", ":") == a.hears(30_000));
+    let heard = b.hears(30_000).replace("a:", ":");
+    let sent = a.hears(30_000);
+    let first_difference = heard.split(' ').zip(sent.split(' ')).find(|(heard, sent)| heard != sent);
+    assert_eq!(first_difference, None);
+    assert_eq!(heard.len(), sent.len());
 }
 
 #[test]
