@@ -7,7 +7,7 @@ use anymap3::AnyMap;
 
 use crate::fault::Faults;
 use crate::marks::Marks;
-use crate::observer::{Meter, Observer};
+use crate::observer::{Meter, Observer, Tap};
 use crate::outbox::Backlog;
 use crate::registry::Registry;
 use crate::remote::Remote;
@@ -31,7 +31,7 @@ impl Default for Limits {
 
 /// The wiring of a [`Bus`](crate::Bus). Nothing here runs a listener, so it can be borrowed beside the host.
 pub struct Hub<H> {
-    /// From this depth on, dispatch takes its slow path. One comparison covers the cap, the observer and `destroyed`.
+    /// From this depth on, dispatch takes its slow path. One comparison covers the cap, onlookers and `destroyed`.
     pub(crate) slow_path_depth: u16,
     /// Whether the end of the turn has anything to do.
     pub(crate) unsettled: bool,
@@ -40,6 +40,7 @@ pub struct Hub<H> {
     pub(crate) turns: Rc<Cell<u64>>,
     pub(crate) limits: Limits,
     pub(crate) observer: Option<Observer>,
+    pub(crate) tap: Option<Tap>,
     pub(crate) meter: Option<Meter<H>>,
     pub(crate) routes: Routes<H>,
     pub(crate) registry: Registry<H>,
@@ -61,6 +62,7 @@ impl<H: 'static> Hub<H> {
             turns: Rc::default(),
             limits,
             observer: None,
+            tap: None,
             meter: None,
             routes: Routes::default(),
             registry: Registry::default(),
@@ -76,7 +78,8 @@ impl<H: 'static> Hub<H> {
     /// Changes the caps.
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
-        self.slow_path_depth = if self.observer.is_some() || self.destroyed { 0 } else { limits.nesting.into() };
+        let is_watched = self.observer.is_some() || self.tap.is_some();
+        self.slow_path_depth = if is_watched || self.destroyed { 0 } else { limits.nesting.into() };
     }
 
     /// Gives a function that tells the number of the running turn, for code that is not lent the turn itself.

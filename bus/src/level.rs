@@ -79,6 +79,12 @@ impl<'a, H: 'static> Turn<'a, H> {
             self.bus.hub.stop_runaway(self.frame, topic);
             return false;
         }
+        if let (Activity::Publish, Some(payload), Some(tap)) = (activity, payload, &mut self.bus.hub.tap) {
+            tap(topic, payload);
+        }
+        if self.bus.hub.observer.is_none() {
+            return true;
+        }
         let typed = payload.and_then(|payload| self.bus.hub.routes.session_of(topic, payload));
         let by = self.frame.caller;
         let is_named = payload.is_some() && typed.is_none();

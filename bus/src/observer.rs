@@ -10,6 +10,9 @@ use crate::{Caller, Denied, Fault, FaultKind, Hub, Mismatch, Owner, Payload, Wir
 
 pub(crate) type Observer = Box<dyn FnMut(&Sight<'_>)>;
 
+/// Is shown the name and the value of each fact, just before its listeners run.
+pub type Tap = Box<dyn FnMut(&str, &dyn Payload)>;
+
 /// Two functions that are called around each listener, so that the host can time it.
 pub struct Meter<H> {
     /// Called before a listener runs.
@@ -167,6 +170,12 @@ impl<H: 'static> Hub<H> {
     /// Removes the observer.
     pub fn stop_observing(&mut self) {
         self.set_observer(None);
+    }
+
+    /// Sets or removes the tap. Unlike the observer, it leaves listeners on their fast path.
+    pub fn set_tap(&mut self, tap: Option<Tap>) {
+        self.tap = tap;
+        self.set_limits(self.limits);
     }
 
     /// Sets or removes the meter, between turns. While there is one, every listener takes the slow path.

@@ -25,6 +25,13 @@ impl Owner {
         generation << 32 | self.slot() as u64
     }
 
+    /// The key of the same bus that has this [`number`](Self::number).
+    #[must_use]
+    pub fn with_number(self, number: u64) -> Self {
+        let version = (number >> 32) << 1 | 1;
+        Self { key: KeyData::from_ffi(version << 32 | u64::from(number as u32)).into(), tag: self.tag }
+    }
+
     #[inline]
     fn slot(self) -> usize {
         self.key.data().as_ffi() as u32 as usize

@@ -91,6 +91,11 @@ impl<H: 'static> Hub<H> {
         Owner { key: self.registry.owners.insert(Ownership { name, retired: false }), tag: self.registry.tag }
     }
 
+    /// Makes this bus give out the same keys as the one that `key` is from. Call it before it has given any.
+    pub fn give_keys_like(&mut self, key: Owner) {
+        self.registry.tag = key.tag;
+    }
+
     /// Whether `owner` is this bus's and has not ended.
     #[inline]
     pub fn is_live(&self, owner: Owner) -> bool {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anymap3::AnyMap;
-use playkernel_bus::{Limits, ServiceError, log};
+use playkernel_bus::{Limits, Owner, ServiceError, log};
 use playkernel_milestones::BeforeAnnouncing;
 use qcell::QCellOwner;
 use web_time::Instant;
@@ -14,6 +14,7 @@ use crate::drain::Drain;
 use crate::host::{Bus, Host, KernelLimits, Phase, Turn};
 use crate::order::boot_order;
 use crate::outside::Outside;
+use crate::replay::{Player, RecordError, StepKind, Tape, steps};
 use crate::scopes::Departures;
 use crate::service::{Deadline, Slot, Step, try_step};
 use crate::settings::{Declared, Environment, SettingsError};
@@ -51,6 +52,9 @@ pub enum BootError {
     /// The settings are wrong.
     #[error(transparent)]
     Settings(#[from] SettingsError),
+    /// The run was to be recorded, and cannot be.
+    #[error(transparent)]
+    Record(#[from] RecordError),
     /// A spec did not hold.
     #[error(transparent)]
     Spec(#[from] SpecFailure),
@@ -93,23 +97,44 @@ impl KernelBuilder {
         if !self.scratch {
             self.sources.environment.get_or_insert_with(Environment::of_process);
         }
-        let sections = std::mem::take(&mut self.sources).read(&declared)?;
-        if !self.scratch {
+        let settings = steps::digest_of(self.sources.file.as_ref());
+        let mut sections = std::mem::take(&mut self.sources).read(&declared)?;
+        let player = self.player.take();
+        if let Some(player) = &player {
+            sections.insert(Rc::new(player.config()));
+        } else if !self.scratch {
             log::queue_panics();
             warn_if_panics_abort();
             run_specs(&services)?;
         }
         #[cfg(feature = "runtime")]
-        let watches_signals = self.watches_signals && !self.scratch && self.virtual_time.is_none();
-        let mut bus = self.assemble(services, sections);
+        let watches_signals = self.watches_signals && !self.scratch && self.virtual_time.is_none() && player.is_none();
+        let record = self.record.take();
+        let mut bus = self.assemble(services, sections, player.as_ref().map(Player::key));
+        if let Some(player) = player {
+            steps::start_replaying(&mut bus, player, settings);
+        } else if let Some(path) = bus.host().config.record.clone().or(record) {
+            steps::start_recording(&mut bus, &path, settings)?;
+        }
         #[cfg(feature = "runtime")]
         if watches_signals {
             watch_signals(bus.host_mut());
         }
+        steps::begin(&mut bus, StepKind::Boot);
         match bus.turn(start_services) {
-            Ok(()) => Ok(Kernel { bus }),
+            Ok(()) => {
+                let mut kernel = Kernel { bus };
+                if let Err(unfit) = steps::check_fitness(&kernel.bus) {
+                    // With no whole boot in the file, no replay can start these services either.
+                    steps::stop_recording(&mut kernel.bus);
+                    return Err(unfit.into());
+                }
+                steps::end(&mut kernel.bus);
+                Ok(kernel)
+            }
             Err(FailedStep { index, step, cause }) => {
                 let service = bus.host().services[index].identity.name;
+                steps::stop_recording(&mut bus);
                 bus.host().outside.close();
                 bus.host().outside.inbox.abandon();
                 let cleanup = stop_services(&mut bus, Instant::now()).err();
@@ -119,7 +144,8 @@ impl KernelBuilder {
         }
     }
 
-    fn assemble(self, services: Vec<Registration>, sections: AnyMap) -> Bus {
+    /// `recorded_key` is one of the keys of the server that is being replayed.
+    fn assemble(self, services: Vec<Registration>, sections: AnyMap, recorded_key: Option<Owner>) -> Bus {
         let config: Rc<Config> = sections.get().cloned().unwrap_or_default();
         let monitor = Monitor::new();
         let is_test = self.virtual_time.is_some();
@@ -151,7 +177,11 @@ impl KernelBuilder {
             limits: KernelLimits::new(&monitor),
             drain: Drain::new(config.drain_limit, monitor.limit("draining", "send players to another server")),
             monitor,
+            tape: Tape::default(),
         });
+        if let Some(key) = recorded_key {
+            bus.hub().give_keys_like(key);
+        }
         bus.hub().set_limits(Limits { nesting: config.nesting_cap.get(), posts_per_turn: config.posts_per_turn.get() });
         bus.hub().extension_or_default::<BeforeAnnouncing<Host>>().0 = Some(crate::sessions::check_readiness);
         bus.host_mut().scopes.departures = bus.hub().extension_or_default::<Departures>().clone();
@@ -166,6 +196,7 @@ impl KernelBuilder {
             let instance = make_instance(bus.host_mut(), owner);
             bus.host_mut().services.push(Slot {
                 identity,
+                is_onlooker: needs.is_onlooker,
                 needs: needs.services,
                 owner,
                 registered_at: location,

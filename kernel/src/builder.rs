@@ -1,11 +1,13 @@
 //! Collects services and settings before the boot.
 
 use std::panic::Location;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use playkernel_bus::Owner;
 
 use crate::host::Host;
+use crate::replay::Player;
 use crate::service::{Identity, Instance, Lifecycle};
 use crate::settings::Sources;
 use crate::time::VirtualTime;
@@ -38,6 +40,9 @@ pub struct KernelBuilder {
     pub(crate) observer: Option<Observer>,
     /// A scratch kernel runs no specs and logs no faults.
     pub(crate) scratch: bool,
+    pub(crate) record: Option<PathBuf>,
+    /// Set for a replay.
+    pub(crate) player: Option<Player>,
 }
 
 impl KernelBuilder {
@@ -53,6 +58,8 @@ impl KernelBuilder {
             virtual_time: None,
             observer: None,
             scratch,
+            record: None,
+            player: None,
         }
     }
 

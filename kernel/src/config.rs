@@ -1,9 +1,10 @@
 //! The kernel's own limits and pace.
 
 use std::num::{NonZeroU8, NonZeroU16, NonZeroUsize};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Section;
 use crate::settings::seconds;
@@ -11,7 +12,7 @@ use crate::settings::seconds;
 /// The `kernel` section of the settings.
 ///
 /// Give it in code with [`KernelBuilder::section`](crate::KernelBuilder::section).
-#[derive(Clone, Debug, Deserialize, Section)]
+#[derive(Clone, Debug, Serialize, Deserialize, Section)]
 #[section("kernel")]
 #[serde(default)]
 pub struct Config {
@@ -26,13 +27,13 @@ pub struct Config {
     /// How many late ticks, or late runs of one timer, are made up at once. The default is 5.
     pub max_catch_up: NonZeroU16,
     /// How long the boot waits for work that must finish. The default is 30 seconds.
-    #[serde(deserialize_with = "seconds")]
+    #[serde(deserialize_with = "seconds", serialize_with = "as_seconds")]
     pub boot_deadline: Duration,
     /// How long the whole shutdown waits for it. The default is 25 seconds.
-    #[serde(deserialize_with = "seconds")]
+    #[serde(deserialize_with = "seconds", serialize_with = "as_seconds")]
     pub shutdown_deadline: Duration,
     /// How long a drain waits for sessions to end. The default is 5 minutes.
-    #[serde(deserialize_with = "seconds")]
+    #[serde(deserialize_with = "seconds", serialize_with = "as_seconds")]
     pub drain_limit: Duration,
     /// How deep publishes, asks, Signals and replays may nest. The default is 64.
     pub nesting_cap: NonZeroU8,
@@ -48,6 +49,11 @@ pub struct Config {
     pub max_tasks: usize,
     /// How many calls from other threads may wait. The default is 65,536.
     pub handle_capacity: usize,
+    /// The file to [record](crate::replay) the run to. By default there is none.
+    #[env]
+    pub record: Option<PathBuf>,
+    /// The size at which a recording stops. The default is 4 GiB.
+    pub max_recording_bytes: u64,
 }
 
 impl Default for Config {
@@ -68,6 +74,8 @@ impl Default for Config {
                 max_jobs: 1_000_000,
                 max_tasks: 1_000_000,
                 handle_capacity: 65_536,
+                record: None,
+                max_recording_bytes: 4 << 30,
             }
         }
     }
@@ -83,6 +91,11 @@ impl Config {
     pub fn budget(&self) -> Duration {
         Duration::from_millis(10) * self.budget_percent.into() / self.tick_rate.get().into()
     }
+}
+
+fn as_seconds<S: serde::Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    // `Duration::MAX` would round up to a number that cannot be read back.
+    serializer.serialize_f64(time.as_secs_f64().min(1e18))
 }
 
 fn percentage<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u8, D::Error> {

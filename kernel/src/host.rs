@@ -10,6 +10,7 @@ use qcell::QCellOwner;
 
 use crate::drain::Drain;
 use crate::outside::Outside;
+use crate::replay::Tape;
 use crate::service::Slot;
 use crate::time::Schedule;
 use crate::{Config, Dice, Limit, Monitor, Scopes, SessionId, Sessions};
@@ -49,6 +50,7 @@ pub struct Host {
     pub(crate) monitor: Monitor,
     pub(crate) limits: KernelLimits,
     pub(crate) drain: Drain,
+    pub(crate) tape: Tape,
 }
 
 /// What the kernel's own limits have turned away.

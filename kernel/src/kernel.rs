@@ -167,6 +167,10 @@ impl Kernel {
         self.bus.turn(|turn| turn.hub().wiring())
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        self.bus.host().phase == crate::host::Phase::Running
+    }
+
     /// How many faults there have been, repeats included.
     pub fn fault_count(&mut self) -> u64 {
         self.bus.hub().fault_count()

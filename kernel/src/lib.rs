@@ -54,6 +54,7 @@ mod kernel;
 mod monitor;
 mod order;
 mod outside;
+pub mod replay;
 pub mod rooms;
 #[cfg(feature = "runtime")]
 mod run;

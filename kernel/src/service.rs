@@ -59,6 +59,7 @@ pub struct Needs {
     pub(crate) services: Vec<Identity>,
     pub(crate) sections: Vec<Declared>,
     pub(crate) boots_first: bool,
+    pub(crate) is_onlooker: bool,
 }
 
 impl Needs {
@@ -131,6 +132,7 @@ pub(crate) struct Slot {
     pub(crate) instance: Rc<dyn Lifecycle>,
     /// From a successful `init` to the end of `stop`.
     pub(crate) running: bool,
+    pub(crate) is_onlooker: bool,
 }
 
 impl Slot {

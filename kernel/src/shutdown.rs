@@ -6,6 +6,7 @@ use playkernel_bus::{Fault, FaultKind, ServiceError, Topic, log};
 use web_time::Instant;
 
 use crate::host::{Bus, Phase, Turn};
+use crate::replay::{StepKind, steps};
 use crate::service::{Deadline, Step, try_step};
 use crate::time::{discard_waiting, run_critical_jobs};
 use crate::{Closing, EndReason, Io, Kernel, Stopped};
@@ -42,6 +43,7 @@ impl Kernel {
         // What a handle or an inlet has taken is owed its turn.
         bus.host().outside.close();
         bus.host_mut().schedule.read_real_time();
+        steps::begin(bus, StepKind::Shutdown);
         crate::outside::serve_all(bus);
         run_critical_jobs(bus);
         bus.host_mut().enter_phase(Phase::Closing);
@@ -57,6 +59,8 @@ impl Kernel {
         let result = stop_services(bus, began);
         bus.host_mut().enter_phase(Phase::Stopped);
         bus.publish(&Stopped {});
+        steps::end(bus);
+        steps::stop_recording(bus);
         destroy(bus);
         result
     }

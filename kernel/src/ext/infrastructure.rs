@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{Inlet, Journal};
 use crate::host::Phase;
 use crate::outside::Delivery;
+use crate::replay::inputs::is_onlooker;
 use crate::time::Edge;
 use crate::{
     Caller, Connection, Counter, Cx, Data, Denied, Fault, FaultKind, Gauge, Hook, JoinError, Limit, Monitor, NameError,
@@ -184,6 +185,14 @@ pub trait Infrastructure<S> {
     /// The same name gives the same gauge. A name that Prometheus would refuse is a fault.
     fn gauge(&mut self, name: &'static str, help: &'static str) -> Gauge;
 
+    /// Makes one of several counters that share a name, and differ in a label such as `("type", "Fighter")`.
+    fn labelled_counter(
+        &mut self,
+        name: &'static str,
+        help: &'static str,
+        label: (&'static str, &'static str),
+    ) -> Counter;
+
     /// Declares a limit, which the inspector exports as `playkernel_turned_away_total{limit="<name>"}` from now on.
     ///
     /// `mend` tells an operator what to do, as in ``"raise `max_parties`"``. The same name gives the same limit.
@@ -234,7 +243,12 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
     }
 
     fn stopwatch(&self) -> Duration {
-        self.turn.host_ref().schedule.stopwatch()
+        let host = self.turn.host_ref();
+        let reading = host.schedule.stopwatch();
+        if is_onlooker(host, Some(self.instance.index)) {
+            return Duration::from_nanos(reading);
+        }
+        Duration::from_nanos(host.tape.read(reading))
     }
 
     fn queue_turn<R: Outcome>(&mut self, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
@@ -323,7 +337,16 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
     }
 
     fn counter(&mut self, name: &'static str, help: &'static str) -> Counter {
-        Counter::register(&mut self.turn, name, help)
+        Counter::register(&mut self.turn, name, help, None)
+    }
+
+    fn labelled_counter(
+        &mut self,
+        name: &'static str,
+        help: &'static str,
+        label: (&'static str, &'static str),
+    ) -> Counter {
+        Counter::register(&mut self.turn, name, help, Some(label))
     }
 
     fn gauge(&mut self, name: &'static str, help: &'static str) -> Gauge {

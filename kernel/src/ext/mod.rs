@@ -9,7 +9,7 @@ mod journal;
 pub use infrastructure::Infrastructure;
 pub(crate) use journal::Journals;
 pub use journal::{Journal, Moves};
-pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch};
+pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch, secrets};
 #[doc(hidden)]
 pub use playkernel_bus::{ScopedType, submit};
 

@@ -76,6 +76,8 @@ pub struct Sample {
     pub value: f64,
 }
 
+type Label = Option<(&'static str, &'static str)>;
+
 #[derive(Clone)]
 struct Metric {
     help: &'static str,
@@ -86,7 +88,7 @@ struct Metric {
 /// Every key is fixed at compile time, so this cannot grow with play.
 #[derive(Default)]
 pub(super) struct Registry {
-    metrics: BTreeMap<&'static str, Metric>,
+    metrics: BTreeMap<(&'static str, Label), Metric>,
     pub(super) limits: BTreeMap<&'static str, Limit>,
 }
 
@@ -107,13 +109,13 @@ impl Monitor {
             value: log::dropped_lines() as f64,
         }];
         let registry = lock(&self.0.metrics);
-        for (name, metric) in &registry.metrics {
+        for (&(name, label), metric) in &registry.metrics {
             let bits = metric.bits.load(Ordering::Relaxed);
             let value = match metric.kind {
                 MetricKind::Counter => bits as f64,
                 MetricKind::Gauge => f64::from_bits(bits),
             };
-            samples.push(Sample { name, help: metric.help, kind: metric.kind, label: None, value });
+            samples.push(Sample { name, help: metric.help, kind: metric.kind, label, value });
         }
         for (name, limit) in &registry.limits {
             samples.push(Sample {
@@ -128,36 +130,51 @@ impl Monitor {
     }
 
     /// Finds or makes a metric's cell, or says what is wrong with its name.
-    fn cell(&self, name: &'static str, help: &'static str, kind: MetricKind) -> Result<Arc<AtomicU64>, &'static str> {
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+    fn cell(
+        &self,
+        name: &'static str,
+        label: Label,
+        help: &'static str,
+        kind: MetricKind,
+    ) -> Result<Arc<AtomicU64>, &'static str> {
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !is_word(name) || label.is_some_and(|(key, _)| !is_word(key)) {
             return Err("a name has only ASCII letters, digits and `_`");
         }
         if name == TURNED_AWAY || name == LINES_DROPPED {
             return Err("the kernel has one of that name");
         }
         let mut registry = lock(&self.0.metrics);
-        let metric = registry.metrics.entry(name).or_insert_with(|| Metric { help, kind, bits: Arc::default() });
-        if metric.kind != kind {
+        if registry.metrics.iter().any(|((other, _), metric)| *other == name && metric.kind != kind) {
             return Err("a counter and a gauge cannot share a name");
         }
+        let metric =
+            registry.metrics.entry((name, label)).or_insert_with(|| Metric { help, kind, bits: Arc::default() });
         Ok(metric.bits.clone())
     }
 }
 
 impl Counter {
-    pub(crate) fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str) -> Self {
-        Self(register(turn, name, help, MetricKind::Counter))
+    pub(crate) fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str, label: Label) -> Self {
+        Self(register(turn, name, label, help, MetricKind::Counter))
     }
 }
 
 impl Gauge {
     pub(crate) fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str) -> Self {
-        Self(register(turn, name, help, MetricKind::Gauge))
+        Self(register(turn, name, None, help, MetricKind::Gauge))
     }
 }
 
-fn register(turn: &mut Turn<'_>, name: &'static str, help: &'static str, kind: MetricKind) -> Arc<AtomicU64> {
-    match turn.host().monitor.cell(name, help, kind) {
+fn register(
+    turn: &mut Turn<'_>,
+    name: &'static str,
+    label: Label,
+    help: &'static str,
+    kind: MetricKind,
+) -> Arc<AtomicU64> {
+    match turn.host().monitor.cell(name, label, help, kind) {
         Ok(cell) => cell,
         Err(cause) => {
             let message = format!("the metric `{name}` is not exported, because {cause}; rename it");

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::inbox::{Call, Inbox};
 use crate::host::Bus;
+use crate::replay::inputs::{admit_call, is_onlooker};
 use crate::service::{Author, as_service};
 use crate::{Cx, Denied, Hook, Kernel, Outcome, Service, Topic};
 
@@ -55,7 +56,9 @@ struct Publish<T>(T);
 impl<T: Topic + Send> Call for Publish<T> {
     #[inline]
     fn run(self, bus: &mut Bus) {
-        bus.publish(&self.0);
+        if admit_call(bus.host(), format_args!("a `{}` that was published", T::NAME)) {
+            bus.publish(&self.0);
+        }
     }
 }
 
@@ -63,7 +66,9 @@ struct PublishRemote<T>(T);
 
 impl<T: Topic + Send> Call for PublishRemote<T> {
     fn run(self, bus: &mut Bus) {
-        bus.turn(|turn| turn.publish_remote(&self.0));
+        if admit_call(bus.host(), format_args!("a `{}` that was published", T::NAME)) {
+            bus.turn(|turn| turn.publish_remote(&self.0));
+        }
     }
 }
 
@@ -126,7 +131,10 @@ impl Handle {
         let location = Location::caller();
         self.run(move |bus| {
             let author = Author { service: bus.host().instance::<S>().map(|instance| instance.index), location };
-            author.run(bus, "handle", |turn| as_service(turn, |cx| work(cx).into_result()));
+            let host = bus.host();
+            if is_onlooker(host, author.service) || admit_call(host, format_args!("the work that {location} sent")) {
+                author.run(bus, "handle", |turn| as_service(turn, |cx| work(cx).into_result()));
+            }
         })
     }
 
@@ -143,6 +151,9 @@ impl Handle {
     fn send_ask<K: Hook + Send>(&self, request: K) -> Result<oneshot::Receiver<Result<K, Denied>>, HandleError> {
         let (reply, answer) = oneshot::channel();
         self.run(move |bus| {
+            if !admit_call(bus.host(), format_args!("a `{}` that was asked", K::NAME)) {
+                return;
+            }
             let verdict = bus.turn(|turn| crate::host::ask(turn, request));
             // The asker may have stopped waiting.
             _ = reply.send(verdict);

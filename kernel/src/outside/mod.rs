@@ -24,7 +24,7 @@ pub(crate) struct Outside {
     pub(crate) inbox: Arc<inbox::Inbox>,
     /// Swapped with the inbox's, so that neither side allocates once both are warm.
     spare: Option<Box<inbox::Calls>>,
-    receivers: Vec<Rc<dyn receivers::Receiver>>,
+    pub(crate) receivers: Vec<Rc<dyn receivers::Receiver>>,
     /// Whether an inlet has items that wait for a tick.
     pub(crate) wants_tick: bool,
     #[cfg(feature = "runtime")]
@@ -81,7 +81,8 @@ fn serve_inbox(bus: &mut Bus) {
     let outside = &mut bus.host_mut().outside;
     let mut calls = outside.spare.take().unwrap_or_default();
     outside.inbox.swap_calls(&mut calls);
-    if outside.inbox.drain_requested() {
+    if outside.inbox.drain_requested() && !bus.host().drain.has_begun() {
+        bus.host().tape.drain_began();
         // It fails only if the server is stopping anyway.
         _ = bus.turn(crate::drain::begin);
     }

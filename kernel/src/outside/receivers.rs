@@ -1,5 +1,6 @@
 //! The kernel's end of each inlet.
 
+use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -8,6 +9,7 @@ use serde::Serialize;
 
 use super::Inlet;
 use crate::host::{Bus, Turn};
+use crate::replay::inputs::{is_onlooker, record_item};
 use crate::service::{Author, Instance};
 use crate::{Cx, Outcome, Sight};
 
@@ -21,11 +23,15 @@ pub(crate) enum Delivery {
 }
 
 /// An inlet with its handler, and with their types erased.
-pub(super) trait Receiver {
+pub(crate) trait Receiver {
     fn delivery(&self) -> Delivery;
     fn has_items(&self) -> bool;
     fn serve(&self, bus: &mut Bus);
     fn close(&self);
+    /// What a recording calls the inlet, and the type of its items. It is `None` if they are not to be recorded.
+    fn taped(&self) -> Option<(&str, TypeId)>;
+    /// Runs an item that has been read from a recording.
+    fn serve_recorded(&self, bus: &mut Bus, item: Box<dyn Any + Send>);
 }
 
 struct TypedReceiver<S, T, F> {
@@ -36,6 +42,8 @@ struct TypedReceiver<S, T, F> {
     handler: F,
     instance: Rc<Instance<S>>,
     author: Author,
+    /// What a recording calls it.
+    label: Option<String>,
 }
 
 impl<T: Serialize + Send + 'static> Inlet<T> {
@@ -57,13 +65,48 @@ impl<T: Serialize + Send + 'static> Inlet<T> {
             handler,
             instance: cx.instance.clone(),
             author: cx.author(),
+            label: label_on_tape(cx, name),
         };
         cx.turn.host().outside.receivers.push(Rc::new(receiver));
         inlet
     }
 }
 
-impl<S: 'static, T: Serialize, R: Outcome, F: Fn(&mut Cx<'_, S>, T) -> R> Receiver for TypedReceiver<S, T, F> {
+fn label_on_tape<S: 'static>(cx: &Cx<'_, S>, name: &str) -> Option<String> {
+    let host = cx.turn.host_ref();
+    if !host.tape.is_on() || is_onlooker(host, Some(cx.instance.index)) {
+        return None;
+    }
+    let label = format!("the inlet `{name}` of {}", cx.instance.name);
+    let labels = host.outside.receivers.iter().filter_map(|receiver| receiver.taped());
+    match labels.filter(|(other, _)| other.starts_with(&label)).count() {
+        0 => Some(label),
+        earlier => Some(format!("{label} (number {})", earlier + 1)),
+    }
+}
+
+impl<S: 'static, T: Serialize + 'static, R: Outcome, F: Fn(&mut Cx<'_, S>, T) -> R> TypedReceiver<S, T, F> {
+    #[inline]
+    fn run(&self, bus: &mut Bus, items: impl Iterator<Item = T>) {
+        let name = self.inlet.name();
+        let caller = self.author.caller(bus.host());
+        bus.host_mut().schedule.load.begin_inlet(self.author.service);
+        for item in items {
+            if let Some(label) = &self.label {
+                record_item(bus.host(), label, &item);
+            }
+            bus.hub().show(|| Sight::Arrived { inlet: name, item: InletItem::new(&item) });
+            bus.turn(|turn| {
+                turn.isolate(&caller, name, |turn| (self.handler)(&mut Cx::new(turn.reborrow(), &self.instance), item));
+            });
+        }
+        bus.host_mut().schedule.load.end_inlet();
+    }
+}
+
+impl<S: 'static, T: Serialize + 'static, R: Outcome, F: Fn(&mut Cx<'_, S>, T) -> R> Receiver
+    for TypedReceiver<S, T, F>
+{
     fn delivery(&self) -> Delivery {
         self.delivery
     }
@@ -75,21 +118,23 @@ impl<S: 'static, T: Serialize, R: Outcome, F: Fn(&mut Cx<'_, S>, T) -> R> Receiv
     fn serve(&self, bus: &mut Bus) {
         let mut items = self.spare.take();
         self.inlet.swap(&mut items);
+        if self.label.is_some() && bus.host().tape.is_replaying() {
+            // The recording has whatever the live server's copy of this inlet took.
+            items.clear();
+        }
         if !items.is_empty() {
-            let name = self.inlet.name();
-            let caller = self.author.caller(bus.host());
-            bus.host_mut().schedule.load.begin_inlet(self.author.service);
-            for item in items.drain(..) {
-                bus.hub().show(|| Sight::Arrived { inlet: name, item: InletItem::new(&item) });
-                bus.turn(|turn| {
-                    turn.isolate(&caller, name, |turn| {
-                        (self.handler)(&mut Cx::new(turn.reborrow(), &self.instance), item)
-                    });
-                });
-            }
-            bus.host_mut().schedule.load.end_inlet();
+            self.run(bus, items.drain(..));
         }
         self.spare.set(items);
+    }
+
+    fn taped(&self) -> Option<(&str, TypeId)> {
+        Some((self.label.as_ref()?, TypeId::of::<T>()))
+    }
+
+    fn serve_recorded(&self, bus: &mut Bus, item: Box<dyn Any + Send>) {
+        let item = item.downcast().expect("an item is read as its inlet's type");
+        self.run(bus, std::iter::once(*item));
     }
 
     fn close(&self) {

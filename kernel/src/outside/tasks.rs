@@ -1,6 +1,6 @@
 //! Async and blocking work on tokio, with the result brought back to the kernel's thread.
 
-use std::any::Any;
+use std::any::{Any, TypeId, type_name};
 use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;
 use std::pin::pin;
@@ -12,13 +12,15 @@ use tokio::runtime::{self, Runtime};
 use tokio::task::AbortHandle;
 
 use crate::host::{Bus, Host, Turn};
+use crate::replay::inputs::is_onlooker;
+use crate::replay::{TaskKey, outputs};
 use crate::service::Author;
 use crate::{Connection, Cx, FaultKind, Outcome, Role, ServiceError, ServiceResult};
 
 const LABEL: &str = "task";
 
 /// A task's output, or the message of its panic.
-type Output = Result<Box<dyn Any + Send>, String>;
+pub(crate) type Output = Result<Box<dyn Any + Send>, String>;
 pub(super) type Finished = (u64, Output);
 type Then = Box<dyn FnOnce(Turn<'_>, Box<dyn Any + Send>) -> ServiceResult>;
 
@@ -45,13 +47,17 @@ impl Waited {
     }
 }
 
-pub(super) struct Task {
+pub(crate) struct Task {
     then: Then,
     pub(super) author: Author,
     pub(super) connection: Connection,
-    abort: AbortHandle,
+    /// It is `None` in a replay, where the task never runs.
+    abort: Option<AbortHandle>,
     pub(super) waited: Waited,
-    pub(super) output: Option<Output>,
+    pub(crate) output: Option<Output>,
+    pub(crate) output_type: TypeId,
+    /// What a recording calls it.
+    pub(super) key: Option<Box<TaskKey>>,
 }
 
 /// The tasks under way, oldest first. It lives in the hub, where disconnecting can reach it.
@@ -96,7 +102,7 @@ impl Drop for Tasks {
     }
 }
 
-pub(super) fn under_way(hub: &mut Hub<Host>) -> &mut BTreeMap<u64, Task> {
+pub(crate) fn under_way(hub: &mut Hub<Host>) -> &mut BTreeMap<u64, Task> {
     &mut hub.extension_or_default::<UnderWay>().0
 }
 
@@ -143,7 +149,13 @@ impl<S: 'static> Cx<'_, S> {
         &mut self,
         future: impl Future<Output = Result<(), E>> + Send + 'static,
     ) -> Connection {
-        self.start_task(Waited::Never, future, |_, result| result.map_err(Into::into))
+        self.start_task(Waited::Never, future, |cx, result| {
+            let host = cx.turn.host_ref();
+            if result.is_err() && !is_onlooker(host, Some(cx.instance.index)) {
+                host.tape.gap(format!("the failure of an endless task of {}", cx.instance.name));
+            }
+            result.map_err(Into::into)
+        })
     }
 
     #[track_caller]
@@ -158,7 +170,18 @@ impl<S: 'static> Cx<'_, S> {
         let author = self.author();
         let instance = self.instance.clone();
         let Some((id, runtime)) = admit(&mut self.turn) else { return Connection::default() };
-        let inbox = self.turn.host().outside.inbox.clone();
+        let host = self.turn.host();
+        let inbox = host.outside.inbox.clone();
+        let is_taped = host.tape.is_on() && !is_onlooker(host, author.service);
+        let is_withheld = is_taped && host.tape.is_replaying();
+        let mut key = None;
+        if is_taped && waited != Waited::Never {
+            let taped = host.tape.next_task_key(instance.name, type_name::<T>());
+            if is_withheld {
+                host.tape.task_ids.insert(taped.clone(), id);
+            }
+            key = Some(Box::new(taped));
+        }
         let then: Then = Box::new(move |turn, output| {
             then(&mut Cx::new(turn, &instance), *output.downcast().expect("a task gets its own output")).into_result()
         });
@@ -183,12 +206,16 @@ impl<S: 'static> Cx<'_, S> {
             Rc::new(()),
             |hub, wire| {
                 let connection = wire.connection();
-                let abort = runtime.spawn(work).abort_handle();
-                under_way(hub).insert(id, Task { then, author, connection, abort, waited, output: None });
+                let abort = if is_withheld { None } else { Some(runtime.spawn(work).abort_handle()) };
+                let output_type = TypeId::of::<T>();
+                let task = Task { then, author, connection, abort, waited, output: None, output_type, key };
+                under_way(hub).insert(id, task);
             },
             move |hub, wire| {
                 if let Some(task) = under_way(hub).remove(&id) {
-                    task.abort.abort();
+                    if let Some(abort) = &task.abort {
+                        abort.abort();
+                    }
                     hub.discard(task, Some(wire.caller()), LABEL);
                 }
             },
@@ -244,9 +271,19 @@ pub(super) fn collect(turn: &mut Turn<'_>) {
 }
 
 /// Gives a finished task's output to its service. `failed` is told of an error, or of a panic's message.
-pub(super) fn deliver(turn: &mut Turn<'_>, id: u64, failed: impl FnOnce(&mut Turn<'_>, &str, Failure)) {
+///
+/// `is_awaited` says that the boot or the shutdown has waited for it.
+pub(super) fn deliver(
+    turn: &mut Turn<'_>,
+    id: u64,
+    is_awaited: bool,
+    failed: impl FnOnce(&mut Turn<'_>, &str, Failure),
+) {
     let Some(task) = under_way(turn.hub()).remove(&id) else { return };
-    let Task { then, author, connection, output: Some(output), waited, .. } = task else { return };
+    let Task { then, author, connection, output: Some(output), waited, key, .. } = task else { return };
+    if let Some(key) = key {
+        outputs::record(turn.host(), &key, is_awaited, &output);
+    }
     turn.hub().disconnect(connection);
     turn.host().schedule.load.charge(author.service);
     let caller = author.caller(turn.host());
@@ -258,9 +295,9 @@ pub(super) fn deliver(turn: &mut Turn<'_>, id: u64, failed: impl FnOnce(&mut Tur
     });
 }
 
-pub(super) fn deliver_as_turn(bus: &mut Bus, id: u64) {
+pub(crate) fn deliver_as_turn(bus: &mut Bus, id: u64) {
     bus.turn(|turn| {
-        deliver(turn, id, |turn, what, failure| match failure {
+        deliver(turn, id, false, |turn, what, failure| match failure {
             Failure::Error(error) => turn.reborrow().handle(|_| Err(error)),
             Failure::Panic(panic) => turn.outbox().fault(FaultKind::Panic, what, panic),
         });

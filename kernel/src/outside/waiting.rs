@@ -7,10 +7,16 @@ use web_time::Instant;
 use super::tasks::{Failure, Task, Waited, collect, deliver, deliver_as_turn, under_way};
 use crate::ServiceResult;
 use crate::host::{Bus, Turn};
+use crate::replay::outputs;
 use crate::service::Deadline;
 
 /// Waits until one task has its output, or is gone. Returns false at the deadline.
 fn wait_for(turn: &mut Turn<'_>, id: u64, deadline: Deadline) -> bool {
+    if turn.host().tape.is_replaying()
+        && let Some(key) = under_way(turn.hub()).get(&id).and_then(|task| task.key.clone())
+    {
+        return outputs::fill_awaited(turn, id, &key);
+    }
     loop {
         collect(turn);
         if under_way(turn.hub()).get(&id).is_none_or(|task| task.output.is_some()) {
@@ -43,7 +49,7 @@ pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: Deadlin
             continue;
         }
         // A passed-on refusal fails the step too, as it would if `start` itself returned it.
-        deliver(turn, id, |_, what, failure| match failure {
+        deliver(turn, id, true, |_, what, failure| match failure {
             Failure::Error(error) => problems.push(format!("{what}: {error}")),
             Failure::Panic(panic) => problems.push(format!("{what}: {panic}")),
         });

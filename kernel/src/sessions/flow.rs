@@ -51,8 +51,9 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId, data: Data) -> Result
     io.sessions.by_player.insert(player.clone(), session);
     io.sessions.milestones.open(session);
     io.scopes.admit(session);
-    if let Some(start) = io.sessions.milestones.record(SessionStart { session, player }) {
-        io.out.outbox.defer(|turn| playkernel_milestones::announce(turn, start, Audience::Local));
+    turn.host().tape.joined(session, &player);
+    if let Some(start) = turn.host().sessions.milestones.record(SessionStart { session, player }) {
+        turn.outbox().defer(|turn| playkernel_milestones::announce(turn, start, Audience::Local));
     }
     Ok(session)
 }

@@ -99,12 +99,16 @@ impl Settings {
     pub fn from_text(path: impl AsRef<Path>, text: impl Into<String>) -> Self {
         Self { path: path.as_ref().to_owned(), text: text.into() }
     }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
 }
 
 /// Where sections come from. Each later source wins: the default, the code, the file, the environment.
 #[derive(Default)]
 pub(crate) struct Sources {
-    file: Option<Settings>,
+    pub(crate) file: Option<Settings>,
     in_code: Vec<GivenSection>,
     pub(crate) environment: Option<Environment>,
 }

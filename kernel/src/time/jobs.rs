@@ -6,7 +6,7 @@ use anymap3::AnyMap;
 
 use super::Nanos;
 use crate::cx::Bindings;
-use crate::host::{Bus, Turn};
+use crate::host::{Bus, Host, Turn};
 use crate::service::{Author, as_service};
 use crate::{Cx, FaultKind, Outcome, ServiceResult};
 
@@ -153,8 +153,8 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Whether the running job may go on in this tick. Outside a job it is always true.
     pub fn has_time(&self) -> bool {
-        let schedule = &self.turn.host_ref().schedule;
-        schedule.jobs.slice_end.is_none_or(|end| schedule.load.read() < end)
+        let Host { schedule, tape, .. } = self.turn.host_ref();
+        schedule.jobs.slice_end.is_none_or(|end| tape.decide(schedule.load.read() < end))
     }
 }
 
@@ -188,9 +188,9 @@ pub(crate) fn run_critical_jobs(bus: &mut Bus) {
 fn run_queue(bus: &mut Bus, urgency: Urgency, waiting: usize, deadline: Nanos, at_least: usize) -> usize {
     let mut ran = 0;
     while ran < waiting {
-        let schedule = &mut bus.host_mut().schedule;
+        let Host { schedule, tape, .. } = bus.host_mut();
         let now = schedule.load.lap();
-        if ran >= at_least && now >= deadline {
+        if ran >= at_least && !tape.decide(now < deadline) {
             break;
         }
         let Some(job) = schedule.jobs.queues[urgency as usize].pop_front() else { break };

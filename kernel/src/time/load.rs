@@ -11,6 +11,7 @@ use super::{Nanos, nanos};
 use crate::Topic;
 use crate::config::Config;
 use crate::host::{Bus, Host};
+use crate::replay::LoadChange;
 
 const WINDOW: Nanos = 1_000_000_000;
 /// How many windows running it takes to become overloaded, and to recover.
@@ -193,15 +194,13 @@ fn close_window(bus: &mut Bus) {
         Some(_) => !over_on_average && window.missed * 20 < window.ticks,
     };
     load.streak = if changing { load.streak + 1 } else { 0 };
+    let mut measured = None;
     if load.streak == WINDOWS_TO_CHANGE {
         load.streak = 0;
-        if let Some(since) = load.overloaded_since.take() {
-            log::info("the kernel keeps its budget again");
-            bus.publish(&Recovered { after: Duration::from_nanos(now - since) });
-        } else {
-            load.overloaded_since = Some(now);
-            publish_overload(bus, &window);
-        }
+        measured = Some(measure_change(bus.host(), &window));
+    }
+    if let Some(change) = bus.host().tape.load_change(measured) {
+        publish_change(bus, change);
     }
     let load = &mut bus.host_mut().schedule.load;
     load.used.fill(0);
@@ -214,18 +213,40 @@ fn close_window(bus: &mut Bus) {
     }
 }
 
-fn publish_overload(bus: &mut Bus, window: &Window) {
-    let host = bus.host();
+fn measure_change(host: &Host, window: &Window) -> LoadChange {
     let load = &host.schedule.load;
-    let names = host.services.iter().map(|slot| slot.identity.name).chain([OUTSIDE]);
-    let users = names.zip(&load.used).filter(|(_, used)| **used > 0);
-    let mut services: Vec<_> = users.map(|(name, &used)| (name, Duration::from_nanos(used))).collect();
+    if let Some(since) = load.overloaded_since {
+        return LoadChange::Recovered { after: Duration::from_nanos(host.schedule.now - since) };
+    }
+    let users = account_names(host).zip(&load.used).filter(|(_, used)| **used > 0);
+    let mut services: Vec<_> = users.map(|(name, &used)| (name.to_owned(), Duration::from_nanos(used))).collect();
     services.sort_by_key(|&(_, used)| Reverse(used));
-    let budget = Duration::from_nanos(load.budget);
-    let longest_tick = Duration::from_nanos(window.longest);
-    log::warn(format_args!(
-        "the kernel is overloaded: a tick took {longest_tick:?} of a budget of {budget:?}; \
-         the last second's time went to {services:?}"
-    ));
-    bus.publish(&Overload { budget, longest_tick, services });
+    LoadChange::Overloaded { longest_tick: Duration::from_nanos(window.longest), services }
+}
+
+fn account_names(host: &Host) -> impl Iterator<Item = &'static str> {
+    host.services.iter().map(|slot| slot.identity.name).chain([OUTSIDE])
+}
+
+fn publish_change(bus: &mut Bus, change: LoadChange) {
+    let schedule = &mut bus.host_mut().schedule;
+    let budget = Duration::from_nanos(schedule.load.budget);
+    match change {
+        LoadChange::Recovered { after } => {
+            schedule.load.overloaded_since = None;
+            log::info("the kernel keeps its budget again");
+            bus.publish(&Recovered { after });
+        }
+        LoadChange::Overloaded { longest_tick, services } => {
+            schedule.load.overloaded_since = Some(schedule.now);
+            log::warn(format_args!(
+                "the kernel is overloaded: a tick took {longest_tick:?} of a budget of {budget:?}; \
+                 the last second's time went to {services:?}"
+            ));
+            // A replay may lack an onlooker that used some of the time.
+            let find = |name: &str| account_names(bus.host()).find(|&own| own == name).unwrap_or(OUTSIDE);
+            let services = services.iter().map(|(name, used)| (find(name), *used)).collect();
+            bus.publish(&Overload { budget, longest_tick, services });
+        }
+    }
 }

@@ -22,10 +22,11 @@ pub(crate) use jobs::run_critical_jobs;
 pub use jobs::{Progress, Urgency};
 pub use load::{Overload, Recovered};
 pub use pace::TimeDropped;
+pub(crate) use pace::{drop_time, serve_input};
 pub use pools::Timer;
 pub use stopwatch::VirtualClock;
 pub use tick::Tick;
-pub(crate) use tick::run_tick_in_place;
+pub(crate) use tick::{run_tick, run_tick_in_place};
 pub use timers::Beat;
 pub(crate) use timers::cancel_bound_timers;
 pub use utc::{TimeOfDay, UtcDate, UtcTime, Weekday};
@@ -87,8 +88,8 @@ impl Schedule {
         Duration::from_nanos(self.real_time)
     }
 
-    pub(crate) fn stopwatch(&self) -> Duration {
-        Duration::from_nanos(self.load.read())
+    pub(crate) fn stopwatch(&self) -> Nanos {
+        self.load.read()
     }
 
     /// Begins a tick or a batch of input.

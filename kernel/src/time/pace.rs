@@ -8,6 +8,7 @@ use super::tick::{Tickers, run_tick};
 use super::{Nanos, edges, nanos};
 use crate::config::Config;
 use crate::host::{Bus, Phase};
+use crate::replay::{StepKind, steps};
 use crate::{Kernel, Topic};
 
 const SECOND: u128 = 1_000_000_000;
@@ -90,8 +91,7 @@ impl Kernel {
         let kept = first.max(end.saturating_sub(schedule.grid.max_catch_up));
         if kept > first {
             let time = Duration::from_nanos(schedule.grid.time_of(kept) - schedule.grid.time_of(first));
-            bus.publish(&TimeDropped { ticks: kept - first, time });
-            bus.host_mut().scopes.rooms.dropped_time += time;
+            drop_time(bus, kept - first, time);
         }
         for index in kept..end {
             run_tick(bus, bus.host().schedule.grid.time_of(index), Duration::from_nanos(step));
@@ -99,14 +99,28 @@ impl Kernel {
                 break;
             }
         }
-        let schedule = &mut bus.host_mut().schedule;
-        schedule.grid.pass(now);
+        bus.host_mut().schedule.grid.pass(now);
         if kept == end {
-            schedule.now = schedule.now.max(now);
-            schedule.read_real_time();
-            crate::outside::serve_between_ticks(bus);
-            bus.host_mut().schedule.load.pause();
+            serve_input(bus, now);
         }
         next_needed(bus).map(|index| Duration::from_nanos(bus.host().schedule.grid.time_of(index)))
     }
+}
+
+pub(crate) fn drop_time(bus: &mut Bus, ticks: u64, time: Duration) {
+    steps::begin(bus, StepKind::Dropped { ticks, time });
+    bus.publish(&TimeDropped { ticks, time });
+    bus.host_mut().scopes.rooms.dropped_time += time;
+    steps::end(bus);
+}
+
+/// Runs the work from other threads that does not wait for a tick.
+pub(crate) fn serve_input(bus: &mut Bus, now: Nanos) {
+    let schedule = &mut bus.host_mut().schedule;
+    schedule.now = schedule.now.max(now);
+    schedule.read_real_time();
+    steps::begin(bus, StepKind::Input);
+    crate::outside::serve_between_ticks(bus);
+    bus.host_mut().schedule.load.pause();
+    steps::end(bus);
 }

@@ -7,6 +7,7 @@ use playkernel_bus::{Activity, Hub, Plan, Roster, Subject};
 
 use super::{Edge, Nanos, calendar, jobs, load, nanos, timers};
 use crate::host::{Bus, Host, Phase, Turn};
+use crate::replay::{StepKind, steps};
 use crate::{Connection, Cx, Io, Kernel, Outcome, Role, Sight};
 
 const LABEL: &str = "tick";
@@ -77,7 +78,7 @@ pub(crate) fn run_tick_in_place(bus: &mut Bus) {
     run_tick(bus, bus.host().schedule.now, Duration::ZERO);
 }
 
-pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
+pub(crate) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     if bus.host().phase != Phase::Running {
         return;
     }
@@ -87,6 +88,7 @@ pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     schedule.last_tick = tick;
     let start = schedule.read_real_time();
 
+    steps::begin(bus, StepKind::Tick { delta });
     crate::outside::serve_all(bus);
     if bus.host().schedule.has_edges {
         Edge::Input.run(bus, &tick);
@@ -112,6 +114,7 @@ pub(super) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     bus.hub().show(|| Sight::Ticked(Duration::from_nanos(length)));
     load::record_tick(bus, length, behind);
     crate::drain::end_if_due(bus.host());
+    steps::end(bus);
 }
 
 /// Adds `handler` to the roster that `tickers` finds.

@@ -54,6 +54,32 @@ impl Schedule {
         }
     }
 
+    /// What a recording keeps of each step: game time, real time, and the date at which the steady clock read zero.
+    pub(crate) fn times(&self) -> (Nanos, Nanos, i64) {
+        (self.now, self.real_time, self.wall_clock.offset as i64)
+    }
+
+    /// Takes the times of a recorded step.
+    pub(crate) fn set_times(&mut self, now: Nanos, real_time: Nanos, epoch: i64) {
+        self.now = now;
+        self.real_time = real_time;
+        let unstepped = self.utc();
+        self.wall_clock.offset = epoch.into();
+        if self.utc() < unstepped {
+            self.timers.calendar.went_back_to(self.utc());
+        }
+    }
+
+    pub(crate) fn date_follows_game_time(&self) -> bool {
+        self.wall_clock.is_virtual
+    }
+
+    /// From now on the date comes only from [`set_times`](Self::set_times).
+    pub(crate) fn leave_the_systems_clock(&mut self, follows_game_time: bool) {
+        self.wall_clock.is_virtual = follows_game_time;
+        self.wall_clock.next_check = Nanos::MAX;
+    }
+
     #[cold]
     pub(super) fn check_wall_clock(&mut self) {
         if self.wall_clock.is_virtual {

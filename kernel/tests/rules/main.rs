@@ -15,6 +15,7 @@ mod mistakes;
 mod model;
 mod monitor;
 mod remote;
+mod replay;
 mod rollback;
 mod room_model;
 mod rooms;
