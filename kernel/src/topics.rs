@@ -1,6 +1,6 @@
 //! What the kernel itself publishes and asks. Only the kernel can make these.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Data, Hook, Milestone, PlayerId, SessionId, Topic};
 
@@ -76,7 +76,7 @@ pub struct SessionEnd {
 }
 
 /// Why a session ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum EndReason {
     /// The player chose to leave.

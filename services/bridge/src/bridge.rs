@@ -5,17 +5,18 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use playkernel::ext::Infrastructure;
+use playkernel::ext::{Infrastructure, Inlet};
 use playkernel::prelude::*;
 use playkernel::{Closing, ServiceRegistered};
 
 use crate::command::{Command, Query};
-use crate::endpoint::{Limits, Listing, Rules, Whitelist};
+use crate::endpoint::{Arrival, Limits, Listing, Rules, Whitelist};
 use crate::entrance::Entrance;
 use crate::feed::Feed;
 use crate::game::{Keep, Marks, Privacy, Route, Router, check_handlers_against};
 use crate::http::RouteTable;
 use crate::memory::MemoryTransport;
+use crate::recording;
 use crate::settings::{BridgeSettings, is_origin};
 use crate::types::{Describe, Role, Untyped};
 use crate::websocket::{Setup, WebSocketTransport};
@@ -231,6 +232,10 @@ impl Bridge {
     }
 }
 
+fn open_inlet(cx: &mut Cx<Bridge>, router: Rc<Router<Bridge>>) -> Inlet<Arrival> {
+    cx.tick_inlet("bridge_arrivals", MAX_ARRIVALS, move |cx, arrival| router.receive(cx, arrival))
+}
+
 /// Makes an in-memory transport, whose arrivals need not wait for a tick.
 pub(crate) fn open_memory<S: 'static>(cx: &mut Cx<S>, router: &Rc<Router<S>>, rules: Rules) -> SharedMemory {
     let router = router.clone();
@@ -304,10 +309,17 @@ impl Service for Bridge {
     }
 
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
-        let settings = BridgeSettings::clone(&*cx.settings()?);
+        let mut settings = BridgeSettings::clone(&*cx.settings()?);
+        // The only settings that the kernel's thread goes by.
+        settings.max_connections = cx.recorded("max_connections", || settings.max_connections)?;
+        settings.max_backlog_bytes = cx.recorded("max_backlog_bytes", || settings.max_backlog_bytes)?;
         let mut config = std::mem::take(&mut cx.config);
         let mut entrance = std::mem::take(&mut cx.entrance);
-        config.check_against(&settings, &mut entrance)?;
+        // A replay needs no way to join, nor the folders and keys that the live server had.
+        if !cx.is_replaying() {
+            config.check_against(&settings, &mut entrance)?;
+        }
+        recording::declare(cx, &config.whitelist)?;
         let http_routes = Arc::new(RouteTable::new(cx, &settings, entrance.files.page_paths()));
         let rules = Rules {
             settings,
@@ -321,9 +333,10 @@ impl Service for Bridge {
         // Here and not in `start`, so that what any service's `start` retains is kept.
         let router = Router::attach(cx, &rules, config.routes, config.marks);
         let mut sockets = None;
-        if !config.is_in_memory {
-            let router = router.clone();
-            let inlet = cx.tick_inlet("bridge_arrivals", MAX_ARRIVALS, move |cx, arrival| router.receive(cx, arrival));
+        if cx.is_replaying() {
+            open_inlet(cx, router.clone());
+        } else if !config.is_in_memory {
+            let inlet = open_inlet(cx, router.clone());
             let Entrance { files, checker, .. } = entrance;
             let setup = Setup { rules: rules.clone(), files, routes: http_routes.clone(), checker, inlet };
             sockets = Some(WebSocketTransport::start(cx, setup)?);

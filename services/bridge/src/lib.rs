@@ -46,6 +46,8 @@ mod notice;
 #[cfg(any(feature = "server", feature = "client"))]
 mod protocol;
 #[cfg(feature = "server")]
+mod recording;
+#[cfg(feature = "server")]
 mod settings;
 #[cfg(feature = "server")]
 pub mod testing;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::{MayJoin, PlayerId, SessionId, Sessions};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// Who a token says that its bearer is. A game's own [`identify`](crate::Bridge::identify) gives one.
@@ -69,7 +69,7 @@ impl TokenChecker {
 }
 
 /// How a player came to the bridge.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Credentials {
     /// Whether they came with a guest's secret, and not with a token.
     pub is_guest: bool,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_nats::Client;
 use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 use playkernel::{Config, name};
@@ -152,12 +153,13 @@ impl Service for Cluster {
     // Sending and receiving are wired here and not in `start`, so that they serve any other service's `start`.
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         ensure!(cx.mistakes.is_empty(), "{}", cx.mistakes.join("; "));
-        let settings = cx.settings::<ClusterSettings>()?;
+        let settings = recorded_settings(cx)?;
         let config = cx.settings::<Config>()?;
         if let Some(limit) = settings.own_drain_limit(&config)? {
             cx.set_drain_limit(limit);
         }
 
+        cx.recordable::<Delivery>();
         let inlet = cx.inlet("cluster", INLET_CAPACITY, |cx, delivery: Delivery| take_input(cx, delivery.input));
         let broker = Arc::new(Broker::new(&settings, inlet, &Metrics::new(cx))?);
         let too_large = cx.limit("broker_max_payload", "send less at once, or raise `max_payload` on the broker");
@@ -196,10 +198,25 @@ impl Service for Cluster {
     }
 }
 
+/// The settings, with those that the game can notice as the live server had them.
+fn recorded_settings(cx: &mut Cx<Cluster>) -> ServiceResult<ClusterSettings> {
+    let mut settings = ClusterSettings::clone(&*cx.settings()?);
+    settings.name = cx.recorded("name", || settings.name.clone())?;
+    settings.namespace = cx.recorded("namespace", || settings.namespace.clone())?;
+    settings.drain_limit = cx.recorded("drain_limit", || settings.drain_limit)?;
+    Ok(settings)
+}
+
 /// The boot waits for this, so that what a service shares in its `start` is sent.
 fn connect(cx: &mut Cx<Cluster>, broker: Arc<Broker>) {
-    cx.must_finish("reaching the broker", broker.clone().connect(), move |cx, client| {
-        cx.spawn_endless(broker.run(client?));
+    // A boot that failed here is never replayed, and a replay has no client.
+    cx.recordable_with(|_: &ServiceResult<Option<Client>>, _| Ok(()), |_| Ok(Ok(None)));
+    cx.recordable::<Option<usize>>();
+    let connecting = broker.clone().connect();
+    cx.must_finish("reaching the broker", async { connecting.await.map(Some) }, move |cx, client| {
+        if let Some(client) = client? {
+            cx.spawn_endless(broker.run(client));
+        }
         let flush = cx.sender().flush();
         // No inlet is served until the boot is over, so this cannot wait for `Input::Up`.
         cx.must_finish("subscribing", flush, |cx, max_body| {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use playkernel::Topic;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The broker is reached, and has this server's subscriptions.
 #[derive(Debug, Serialize, Topic)]
@@ -21,7 +21,7 @@ pub struct Down {
 }
 
 /// Facts that are known not to have arrived. As a fact, it comes at most once a second, with the new ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Topic)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Topic)]
 #[topic("Cluster.Dropped")]
 #[non_exhaustive]
 pub struct Dropped {

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::ser::SerializeStruct;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::facts::Dropped;
 use crate::packet::{Kind, Packet, pop_fact};
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Input {
     Fact(Fact),
     Question(Box<IncomingQuestion>),
@@ -36,7 +36,7 @@ pub(crate) enum Input {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) enum QuestionOutcome {
     Answered(#[serde(with = "serde_bytes")] Vec<u8>),
     Refused(String),
@@ -47,7 +47,7 @@ pub(crate) enum QuestionOutcome {
     TimedOut,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct IncomingQuestion {
     pub(crate) server: Arc<str>,
     /// The asker's boot and its id for the question, which address the answer.
@@ -160,6 +160,22 @@ impl Serialize for Fact {
         fact.serialize_field("topic", self.topic())?;
         fact.serialize_field("payload", serde_bytes::Bytes::new(self.payload()))?;
         fact.end()
+    }
+}
+
+/// In a batch of its own.
+impl<'de> Deserialize<'de> for Fact {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Parts {
+            server: Arc<str>,
+            topic: String,
+            payload: serde_bytes::ByteBuf,
+        }
+        let Parts { server, topic, payload } = Parts::deserialize(deserializer)?;
+        let batch = Arc::new(Batch { server, body: [topic.as_bytes(), &payload].concat() });
+        let (topic, payload) = batch.body.split_at(topic.len());
+        Ok(Self { topic: batch.place_of(topic), payload: batch.place_of(payload), batch, continues_run: false })
     }
 }
 

@@ -69,7 +69,7 @@ impl<S: 'static> Servers<S> for Cx<'_, S> {
         let replied = match sent.map_err(AskError::Need).flatten() {
             Ok(replied) => replied,
             // As a task, so that `then` still runs later and can be cancelled, even with no cluster.
-            Err(error) => return self.spawn(async move { Err(error) }, |cx, reply| then(cx, decode::<Q>(&reply))),
+            Err(error) => return self.spawn(async {}, |cx, ()| then(cx, Err(error))),
         };
         let then = Cell::new(Some(then));
         self.once().connect(&replied, move |cx, reply| {

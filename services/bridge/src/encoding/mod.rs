@@ -15,7 +15,7 @@ pub(crate) use self::reader::message_pack;
 use self::writer::Exact;
 
 /// How messages are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
     /// In text frames.
     #[default]

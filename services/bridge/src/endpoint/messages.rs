@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::{EndReason, Payload, PlayerId, SessionId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::encoding::Format;
 use crate::login::Credentials;
@@ -43,7 +43,7 @@ pub(crate) struct JoinRequest {
 }
 
 /// Which of a player's clients asks for a session, as its hello says. It is kept in the session's data.
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Applicant {
     pub(crate) client: Option<u32>,
     /// Whether it asks by itself, and not because the player has just opened it.
@@ -51,7 +51,7 @@ pub(crate) struct Applicant {
 }
 
 /// What has happened to a client's feed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FeedEvent {
     /// The client has joined or resumed, and must be sent everything, as if it had nothing.
     Opened,

@@ -1,6 +1,8 @@
 //! The commands that clients may send, with their limits and decoders.
 
+use playkernel::ServiceResult;
 use playkernel::ext::catch;
+use playkernel::replay::Reader;
 
 use super::messages::Body;
 use crate::command::Command;
@@ -14,11 +16,18 @@ pub(crate) struct Listing {
     pub(crate) max_bytes: usize,
     pub(crate) per_second: u32,
     decode: fn(Format, &[u8]) -> Result<Body, String>,
+    pub(crate) read_recorded: fn(&mut Reader<'_>) -> ServiceResult<Body>,
 }
 
 impl Listing {
     pub(crate) fn of<T: Command>() -> Self {
-        Self { name: T::NAME, max_bytes: T::MAX_BYTES, per_second: T::PER_SECOND, decode: decode::<T> }
+        Self {
+            name: T::NAME,
+            max_bytes: T::MAX_BYTES,
+            per_second: T::PER_SECOND,
+            decode: decode::<T>,
+            read_recorded: |reader| Ok(Box::new(reader.take::<T>()?)),
+        }
     }
 
     /// Decodes and validates a body. That runs the game's code, which may panic.

@@ -3,6 +3,7 @@
 use playkernel::ext::{Infrastructure, catch};
 use playkernel::{Cx, Io, NeedError, Refusal, ServiceError, ServiceResult};
 use playkernel_http::http::StatusCode;
+use tokio::sync::oneshot;
 
 use super::callers::Callers;
 use super::request::{Request, RequestError};
@@ -100,12 +101,21 @@ impl<S: 'static> Routes<S> for Cx<'_, S> {
             Ok(None) | Err(NeedError::NotRunning { .. }) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
+        self.recordable_with(
+            |arrival: &Arrival, writer| arrival.request.record(writer),
+            // Nobody waits for the response.
+            |reader| Ok(Arrival { request: reader.take()?, sender: oneshot::channel().0 }),
+        );
         // The service's own inlet, so that the handler's time and faults are charged to it.
         let inlet = self.inlet(route, table.max_requests, move |cx, arrival: Arrival| {
             let responder = Responder::new(route, arrival.sender);
             let outcome = catch(|| handler(cx, &arrival.request, responder.spare()));
             conclude(responder, outcome.unwrap_or_else(|panic| Err(panic.into())))
         });
+        if self.is_replaying() {
+            // It has no callers, and so needs no secret.
+            return Ok(());
+        }
         table.add(pattern, callers, inlet)
     }
 }

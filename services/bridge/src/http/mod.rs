@@ -5,6 +5,7 @@
 
 mod callers;
 mod handlers;
+mod masking;
 mod request;
 mod responder;
 mod response;

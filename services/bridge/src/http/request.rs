@@ -4,9 +4,13 @@ use std::fmt::{self, Debug, Display};
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use playkernel::ServiceResult;
+use playkernel::replay::Writer;
 use playkernel_http::http::request::Parts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use super::masking::Masked;
 
 const SECRET_HEADERS: [&str; 3] = ["authorization", "cookie", "proxy-authorization"];
 
@@ -66,6 +70,23 @@ impl Request {
             body: Vec::new(),
             address,
         }
+    }
+
+    /// Writes it without its secret headers, and with each parameter, header or field that is named like a secret masked.
+    pub(super) fn record(&self, writer: &mut Writer<'_>) -> ServiceResult {
+        let mut copy = self.clone();
+        let mut masked = Masked::default();
+        masked.mask_pairs(&mut copy.parameters);
+        if !masked.0.is_empty() {
+            copy.path = "/***".to_owned();
+        }
+        masked.mask_pairs(&mut copy.query);
+        masked.mask_pairs(&mut copy.headers);
+        masked.mask_body(&mut copy.body);
+        for name in masked.0.iter().chain(self.secret_headers.iter().map(|(name, _)| name)) {
+            writer.note_masked(name);
+        }
+        writer.put(&copy)
     }
 
     /// The method, such as `POST`. A `GET` route also gets `HEAD`.

@@ -9,6 +9,7 @@ mod joining;
 mod limits;
 mod mistakes;
 mod presence;
+mod replay;
 mod resuming;
 mod rooms;
 mod routes;

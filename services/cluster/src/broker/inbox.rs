@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use playkernel::ServiceResult;
 use playkernel::ext::Inlet;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use super::lock::lock;
@@ -20,7 +20,7 @@ const WINDOW: usize = 1 << 20;
 pub(crate) const INLET_CAPACITY: usize = WINDOW;
 
 /// An item of the inlet.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Delivery {
     pub(crate) input: Input,

@@ -6,6 +6,7 @@ mod draining;
 mod inputs;
 mod operating;
 mod outages;
+mod replay;
 mod sharing;
 mod support;
 mod taps;
