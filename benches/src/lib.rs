@@ -9,6 +9,7 @@ mod data;
 mod inspector;
 mod measure;
 mod report;
+mod shared;
 mod sizes;
 mod state;
 mod time;
@@ -96,6 +97,7 @@ pub fn groups() -> Vec<Group> {
         bridge::group(),
         state::group(),
         cluster::group(),
+        shared::group(),
         inspector::group(),
         sizes::group(),
     ]

@@ -18,6 +18,7 @@ pages! {
     database: "../database.md",
     network: "../network.md",
     rooms: "../rooms.md",
+    matchmaking: "../matchmaking.md",
     state: "../state.md",
     state_clients: "../state-clients.md",
     connections: "../connections.md",

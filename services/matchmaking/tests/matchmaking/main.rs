@@ -1,0 +1,10 @@
+//! Matchmaking on one server, on a simulated network that misbehaves, and on a real broker.
+
+#[cfg(all(feature = "test-nats", unix))]
+mod broker;
+mod moving;
+mod network;
+mod parties;
+mod queues;
+mod simulation;
+mod support;
