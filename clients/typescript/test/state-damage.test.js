@@ -43,7 +43,9 @@ function damage(bytes, roll) {
   }
 }
 
-test("a damaged frame is applied or refused for a reason, and what is left can be drawn", () => {
+test("a damaged frame is applied or refused for a reason, and what is left can be drawn", (t) => {
+  // Damage to the list of types is logged.
+  t.mock.method(console, "error", () => {});
   const roll = dice(4);
   const runs = vectors.good.map((run) => run.frames.map(({ hex }) => [...Buffer.from(hex, "hex")]));
   let refusals = 0;
@@ -105,7 +107,7 @@ test("state that has gone no longer counts, however it went", (t) => {
     send({}, ...adding);
     send({}, ...adding);
     send({}, emptying);
-    send({}, round % 2 === 0 ? changes({ removed: [1] }) : [...close(), ...open(schema)]);
+    send({}, round % 2 === 0 ? changes({ removed: [1] }) : close() + open(schema));
     pass(1000);
     if (round >= 1000) {
       client.state("Light").smooth();

@@ -29,6 +29,22 @@ test("a type's map is the same before and after its frames, and takes an id of e
   assert.deepEqual(new Map(walkers).get(7), [...walkers.values()][0]);
 });
 
+test("a type that the server does not have is reported once, whether it is named before or after the first frame", (t) => {
+  const { client, send } = joined(t);
+  const errors = t.mock.method(console, "error", () => {});
+  client.state("Wlaker");
+  client.state("Ghost");
+  assert.equal(errors.mock.callCount(), 0);
+  send(FIRST);
+  client.predict("walker", "Go", () => {});
+  client.state("Walker");
+  send(FIRST);
+  const messages = errors.mock.calls.map((call) => call.arguments[0]);
+  assert.equal(messages.length, 2);
+  assert.match(messages[0], /no replicated type "Wlaker"; use one of .*"Walker"/);
+  assert.match(messages[1], /no replicated type "walker"/);
+});
+
 test("a listener to `add` first hears of those that are there, and of each just once", (t) => {
   const { client, send } = joined(t);
   send(FIRST, open(WALKER), changes({ whole: [at(1, 0)] }));

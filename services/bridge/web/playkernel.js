@@ -929,7 +929,6 @@ function isLongerThan(frame, bytes) {
 
 // src/state/bits.ts
 var MAX_FRAME_BYTES = 128 * 1024 * 1024;
-var MAX_VARINT_BYTES = 8;
 var MAX_ID = 2n ** 64n - 1n;
 var MAX_PEEKED_ZEROS = 12;
 var utf82 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -947,9 +946,9 @@ var BitReader = class {
   get bitsLeft() {
     return this.#end - this.#position;
   }
-  /** Goes on to the next whole byte. */
-  align() {
-    this.#position = this.#position + 7 & ~7;
+  /** Whether all that is left is the zeros that fill the last byte. */
+  get isAtEnd() {
+    return this.bitsLeft < 8 && this.#peek() === 0;
   }
   flag() {
     const position = this.#position;
@@ -961,25 +960,6 @@ var BitReader = class {
     const word = this.#peek();
     this.#skip(count);
     return word >>> 32 - count;
-  }
-  /** A varint, as its two low bits and the rest, since together they may not fit a `number`. */
-  taggedVarint() {
-    const first = this.bits(8);
-    const high = first < 128 ? 0 : this.varint(MAX_VARINT_BYTES - 1);
-    return { tag: first & 3, rest: high * 32 + ((first & 127) >>> 2) };
-  }
-  varint(maxBytes = MAX_VARINT_BYTES) {
-    let value = 0;
-    let scale = 1;
-    for (let index = 0; index < maxBytes; index++) {
-      const byte = this.bits(8);
-      value += (byte & 127) * scale;
-      if (byte < 128) {
-        return value;
-      }
-      scale *= 128;
-    }
-    throw new Error("a varint is longer than eight bytes");
   }
   /** A uint of up to 32 bits. */
   uint() {
@@ -996,9 +976,23 @@ var BitReader = class {
     }
     return Number(value);
   }
+  /** A uint below 2⁵³. */
+  wideUint() {
+    const value = this.#anyUint();
+    if (value >= MAX_EXACT) {
+      throw new Error("a number is past 53 bits");
+    }
+    return Number(value);
+  }
   int() {
-    const value = this.uint();
-    return value >>> 1 ^ -(value & 1);
+    return fromZigzag(this.uint());
+  }
+  sizedInt() {
+    const size = this.uint();
+    if (size > 32) {
+      throw new Error("a number is past 32 bits");
+    }
+    return fromZigzag(size === 0 ? 0 : this.#append(1, size - 1));
   }
   count() {
     const count = this.uint();
@@ -1009,7 +1003,7 @@ var BitReader = class {
   }
   /** The next id of an id list. Before the first, `last` is -1. */
   idAfter(last) {
-    const gap = Math.clz32(this.#peek()) <= MAX_PEEKED_ZEROS ? this.uint() : this.#longUint();
+    const gap = this.#anyUint();
     if (typeof last === "number" && typeof gap === "number" && last + gap < MAX_EXACT) {
       return last + gap + 1;
     }
@@ -1019,7 +1013,8 @@ var BitReader = class {
     }
     return narrow(id);
   }
-  text(length) {
+  text() {
+    const length = this.uint();
     if (length * 8 > this.bitsLeft) {
       throw new Error("a text is cut short");
     }
@@ -1028,6 +1023,9 @@ var BitReader = class {
       bytes[index] = this.bits(8);
     }
     return utf82.decode(bytes);
+  }
+  #anyUint() {
+    return Math.clz32(this.#peek()) <= MAX_PEEKED_ZEROS ? this.uint() : this.#longUint();
   }
   #longUint() {
     let zeros = 0;
@@ -1073,6 +1071,9 @@ var BitReader = class {
     }
   }
 };
+function fromZigzag(code) {
+  return code >>> 1 ^ -(code & 1);
+}
 
 // src/state/budget.ts
 var COST = { field: 48, record: 128, part: 128, entity: 512, table: 4096, character: 2, schemaByte: 64 };
@@ -1123,10 +1124,14 @@ var Layout = class {
   numbers = [];
   parts = [];
   root;
+  /** Whether it has an integer or a part. A code has one flag for them all. */
+  hasDiscrete;
   /** The memory that a record and its value take, without their parts. */
   cost = COST.record;
   constructor(shape, depth) {
     this.root = this.#add(shape, depth);
+    const isFloat = (field) => field.kind === 5 /* Step */ || field.kind === 6 /* Angle */;
+    this.hasDiscrete = this.parts.length > 0 || !this.numbers.every(isFloat);
   }
   #add(shape, depth) {
     check(depth <= MAX_DEPTH, "it nests too deeply");
@@ -1334,7 +1339,7 @@ var RecordReader = class {
   budget;
   row(layout) {
     this.budget.spend(layout.cost);
-    const numbers = layout.numbers.map(() => this.bits.int());
+    const numbers = layout.numbers.map(() => this.bits.sizedInt());
     return makeRow(layout, numbers, this.parts(layout));
   }
   patchedRow(layout, old) {
@@ -1357,7 +1362,7 @@ var RecordReader = class {
   }
   #part(layout) {
     if (layout.kind === "text") {
-      const text = this.bits.text(this.bits.uint());
+      const text = this.bits.text();
       const cost = COST.part + text.length * COST.character;
       this.budget.spend(cost);
       return { variant: 0, rows: NO_ROWS, value: text, cost };
@@ -1484,36 +1489,48 @@ var Entity = class {
     this.placings += 1;
     this.#refresh();
   }
-  /** Reads the code of an active entity, which stays active if that changes it. */
+  /** Reads the code of an active entity. Returns whether that changed it. */
   readCode(reader) {
     const bits = reader.bits;
-    const fields = this.schema.shared.numbers;
+    const layout = this.schema.shared;
+    const fields = layout.numbers;
     const numbers = this.numbers;
     const deltas = this.#deltas;
-    const isAsPredicted = bits.flag();
+    const hasMisses = !bits.flag();
+    const hasDiscrete = hasMisses && layout.hasDiscrete && bits.flag();
     let changedBits = 0;
+    let movedBits = 0;
     for (let index = 0; index < fields.length; index++) {
-      const predicted = fields[index].kind === 5 /* Step */ ? deltas[index] : 0;
-      const delta = isAsPredicted ? predicted : predicted + bits.int() | 0;
+      const kind = fields[index].kind;
+      let delta = 0;
+      if (kind === 5 /* Step */) {
+        delta = hasMisses ? deltas[index] + bits.int() | 0 : deltas[index];
+        movedBits |= delta;
+      } else if (kind === 6 /* Angle */ ? hasMisses : hasDiscrete) {
+        delta = bits.int();
+      }
       deltas[index] = delta;
       numbers[index] += delta;
       changedBits |= delta;
     }
-    const parts = isAsPredicted ? this.parts : reader.patchedParts(this.schema.shared, this.parts);
-    this.isActive = changedBits !== 0 || parts !== this.parts;
-    if (this.isActive) {
-      this.parts = parts;
-      this.#refresh();
+    this.isActive = movedBits !== 0;
+    const parts = hasDiscrete ? reader.patchedParts(layout, this.parts) : this.parts;
+    if (changedBits === 0 && parts === this.parts) {
+      return false;
     }
+    this.parts = parts;
+    this.#refresh();
+    return true;
   }
-  /** Reads the patch that makes it active. */
+  /** Reads the patch of an entity that is not active. */
   readPatch(reader) {
-    for (let index = 0; index < this.numbers.length; index++) {
-      this.#deltas[index] = reader.bits.int();
-      this.numbers[index] += this.#deltas[index];
+    for (const [index, field] of this.schema.shared.numbers.entries()) {
+      const delta = reader.bits.int();
+      this.#deltas[index] = delta;
+      this.numbers[index] += delta;
+      this.isActive ||= delta !== 0 && field.kind === 5 /* Step */;
     }
     this.parts = reader.patchedParts(this.schema.shared, this.parts);
-    this.isActive = true;
     this.#refresh();
   }
   own(row) {
@@ -1537,7 +1554,7 @@ var Entity = class {
   }
   #readRecord(reader) {
     for (let index = 0; index < this.numbers.length; index++) {
-      this.numbers[index] = reader.bits.int();
+      this.numbers[index] = reader.bits.sizedInt();
     }
     return reader.parts(this.schema.shared);
   }
@@ -2030,30 +2047,38 @@ var Table = class {
   /** The latest frame with a section of each kind. */
   changedIn = 0;
   ownedIn = 0;
-  /** In the order of their ids. While a section is read, some may no longer be active. */
+  /** In the order of their ids, as of the end of the last section. */
+  #ordered = [];
+  /** In the order of their ids. Some may have stopped being active since the last codes. */
   #active = [];
-  readChanges(reader) {
-    const hasMissed = reader.bits.flag();
-    const isWhole = reader.bits.flag();
-    if (hasMissed) {
-      for (const entity of this.#active) {
-        entity.isActive = false;
-      }
+  forgetMotion() {
+    for (const entity of this.#active) {
+      entity.isActive = false;
     }
-    this.#readRemovals(reader.bits);
-    this.#readWholes(reader);
-    if (isWhole) {
+    this.#active = [];
+  }
+  readChanges(kind, reader) {
+    if (kind === 0 /* Codes */) {
       this.#readCodes(reader);
+      return;
     }
-    this.#dropInactive();
-    this.#readPatches(reader);
+    const hasRemovals = this.#readRemovals(reader.bits);
+    const added = this.#readWholes(reader);
+    if (kind === 1 /* Changes */) {
+      this.#readCodes(reader);
+      this.#readPatches(reader);
+    }
+    if (hasRemovals) {
+      this.#ordered = this.#ordered.filter((entity) => !entity.isRemoved);
+    }
+    this.#ordered = merge(this.#ordered, added);
   }
   readOwned(reader) {
     const bits = reader.bits;
-    let id = -1;
+    let position = -1;
     for (let left = bits.count(); left > 0; left--) {
-      id = bits.idAfter(id);
-      const entity = this.#find(id);
+      position += bits.uint() + 1;
+      const entity = this.#at(position);
       const entry = bits.uint();
       if (entry === 0 /* Patch */ && entity.owned !== void 0) {
         entity.own(reader.patchedRow(this.schema.owned, entity.owned));
@@ -2068,65 +2093,42 @@ var Table = class {
       this.group.noteOwner(entity);
     }
   }
+  /** Returns whether there were any. */
   #readRemovals(bits) {
-    let id = -1;
+    let position = -1;
     for (let left = bits.count(); left > 0; left--) {
-      id = bits.idAfter(id);
-      const entity = this.#find(id);
+      position += bits.uint() + 1;
+      const entity = this.#at(position);
       entity.isActive = false;
-      this.entities.delete(id);
+      this.entities.delete(entity.id);
       this.group.noteRemoval(entity);
     }
+    return position >= 0;
   }
+  /** Gives those that the table did not have. */
   #readWholes(reader) {
+    const added = [];
     let id = -1;
     for (let left = reader.bits.count(); left > 0; left--) {
       id = reader.bits.idAfter(id);
-      const known = this.entities.get(id) ?? this.group.reclaim(id, this.schema);
+      const present = this.entities.get(id);
+      const known = present ?? this.group.reclaim(id, this.schema);
       known?.readWhole(reader);
       const entity = known ?? new Entity(id, this.schema, reader);
-      this.entities.set(id, entity);
+      if (present === void 0) {
+        this.entities.set(id, entity);
+        added.push(entity);
+      }
       this.group.note(entity, 3 /* Placed */);
     }
+    return added;
   }
   #readCodes(reader) {
-    for (const entity of this.#active) {
-      if (!entity.isActive) {
-        continue;
-      }
-      entity.readCode(reader);
-      if (entity.isActive) {
-        this.group.note(entity, 2 /* Moved */);
-      }
-    }
-  }
-  #readPatches(reader) {
-    const count = reader.bits.count();
-    if (count === 0) {
-      return;
-    }
-    const old = this.#active;
-    const merged = [];
-    let taken = 0;
-    let id = -1;
-    for (let left = count; left > 0; left--) {
-      id = reader.bits.idAfter(id);
-      const entity = this.#find(id);
-      if (entity.isActive) {
-        throw new Error("an active entity has a patch");
-      }
-      entity.readPatch(reader);
-      this.group.note(entity, 2 /* Moved */);
-      for (; taken < old.length && old[taken].id < id; taken++) {
-        merged.push(old[taken]);
-      }
-      merged.push(entity);
-    }
-    this.#active = merged.concat(old.slice(taken));
-  }
-  #dropInactive() {
     let kept = 0;
     for (const entity of this.#active) {
+      if (entity.isActive && entity.readCode(reader)) {
+        this.group.note(entity, 2 /* Moved */);
+      }
       if (entity.isActive) {
         this.#active[kept] = entity;
         kept += 1;
@@ -2134,18 +2136,79 @@ var Table = class {
     }
     this.#active.length = kept;
   }
-  #find(id) {
-    const entity = this.entities.get(id);
-    if (entity === void 0) {
+  #readPatches(reader) {
+    const woken = [];
+    let position = -1;
+    for (let left = reader.bits.count(); left > 0; left--) {
+      position += reader.bits.uint() + 1;
+      const entity = this.#at(position);
+      if (entity.isActive) {
+        throw new Error("an active entity has a patch");
+      }
+      entity.readPatch(reader);
+      this.group.note(entity, 2 /* Moved */);
+      if (entity.isActive) {
+        woken.push(entity);
+      }
+    }
+    this.#active = merge(this.#active, woken);
+  }
+  #at(position) {
+    const entity = this.#ordered.at(position);
+    if (entity === void 0 || entity.isRemoved) {
       throw new Error("it names an entity that the client does not have");
     }
     return entity;
   }
 };
+function merge(old, more) {
+  if (more.length === 0) {
+    return old;
+  }
+  const merged = [];
+  let taken = 0;
+  for (const entity of more) {
+    for (; taken < old.length && old[taken].id < entity.id; taken++) {
+      merged.push(old[taken]);
+    }
+    merged.push(entity);
+  }
+  return merged.concat(old.slice(taken));
+}
+
+// src/state/type-names.ts
+var MAX_TYPES = 65536;
+var TypeNames = class {
+  /** The server's types, once it has listed them. */
+  #known;
+  /** Each name that the game has asked for, and whether it has been reported. */
+  #asked = /* @__PURE__ */ new Map();
+  ask(name) {
+    if (!this.#asked.has(name)) {
+      this.#asked.set(name, false);
+      this.#check();
+    }
+  }
+  read(bits) {
+    const count = bits.count();
+    if (count > MAX_TYPES) {
+      throw new Error("it lists over 65,536 types");
+    }
+    this.#known = Array.from({ length: count }, () => bits.text());
+    this.#check();
+  }
+  #check() {
+    for (const [name, isReported] of this.#asked) {
+      if (isReported || this.#known === void 0 || this.#known.includes(name)) {
+        continue;
+      }
+      this.#asked.set(name, true);
+      console.error(`the server has no replicated type "${name}"; use one of ${JSON.stringify(this.#known)}`);
+    }
+  }
+};
 
 // src/state/mirror.ts
-var IS_RESET = 1;
-var HAS_INPUT = 2;
 var Mirror = class {
   clock = new ServerClock();
   /** The length of the server's tick, or 0 before a session's first frame. */
@@ -2162,8 +2225,17 @@ var Mirror = class {
   /** The groups that the present frame has had a section for. */
   #touched = /* @__PURE__ */ new Set();
   #micros = 0;
-  #intervalMs = 0;
+  #stepMicros = 0;
+  #intervalMicros = 0;
+  /** How far the last frame raised `lastInput`. */
+  #inputRise = 0;
+  #typeNames = new TypeNames();
+  /** The entities of a type that the game has named. */
   group(name) {
+    this.#typeNames.ask(name);
+    return this.#group(name);
+  }
+  #group(name) {
     let group = this.#groups.get(name);
     if (group === void 0) {
       group = new Group(this.#budget);
@@ -2176,9 +2248,8 @@ var Mirror = class {
     const reader = new RecordReader(new BitReader(frame), this.#budget);
     this.frames += 1;
     this.#readHeader(reader.bits);
-    while (reader.bits.bitsLeft > 0) {
+    while (!reader.bits.isAtEnd) {
       this.#readSection(reader);
-      reader.bits.align();
     }
     const moment = this.#moment();
     this.clock.record(moment, now);
@@ -2202,7 +2273,7 @@ var Mirror = class {
     }
   }
   #moment() {
-    return { time: this.#micros / 1e3, interval: this.#intervalMs };
+    return { time: this.#micros / 1e3, interval: this.#intervalMicros / 1e3 };
   }
   #settle(moment) {
     const touched = [...this.#touched];
@@ -2211,25 +2282,43 @@ var Mirror = class {
   }
   #readHeader(bits) {
     bits.bits(8);
-    const { tag, rest: elapsed } = bits.taggedVarint();
-    if (tag & IS_RESET) {
-      this.#forgetTables();
-      this.#micros = 0;
-      this.lastInput = 0;
-      this.stepMs = bits.varint() / 1e3;
-      this.#intervalMs = bits.varint() / 1e3;
+    if (bits.flag()) {
+      this.#pass(this.#intervalMicros);
+    } else {
+      if (bits.flag()) {
+        this.#readReset(bits);
+      }
+      const ticks = bits.wideUint() + 1;
+      this.#pass(ticks * this.#stepMicros + bits.int());
+      if (!bits.flag()) {
+        this.#inputRise = bits.wideUint();
+      }
     }
-    this.#micros += elapsed;
-    if (this.stepMs === 0 || this.#micros >= MAX_EXACT) {
+    this.lastInput += this.#inputRise;
+  }
+  #pass(micros) {
+    this.#micros += micros;
+    if (this.stepMs === 0 || micros < 0 || this.#micros >= MAX_EXACT) {
       throw new Error("its times make no sense");
     }
-    if (tag & HAS_INPUT) {
-      this.lastInput += bits.varint();
-    }
+  }
+  #readReset(bits) {
+    this.#forgetTables();
+    this.#micros = 0;
+    this.lastInput = 0;
+    this.#inputRise = 0;
+    this.#stepMicros = bits.wideUint();
+    this.stepMs = this.#stepMicros / 1e3;
+    this.#intervalMicros = bits.wideUint();
+    this.#typeNames.read(bits);
   }
   #readSection(reader) {
-    const { tag: kind, rest: handle } = reader.bits.taggedVarint();
-    if (kind === 2 /* Open */) {
+    const handle = reader.bits.uint();
+    const kind = reader.bits.uint();
+    if (kind > 6 /* Close */) {
+      throw new Error("a section is of no known kind");
+    }
+    if (kind === 5 /* Open */) {
       this.#open(handle, reader.bits);
       return;
     }
@@ -2238,12 +2327,14 @@ var Mirror = class {
       throw new Error("a section is for no table");
     }
     this.#touched.add(table.group);
-    if (kind === 3 /* Close */) {
+    if (kind === 6 /* Close */) {
       this.#close(handle, table);
-    } else if (kind === 0 /* Changes */ && table.changedIn !== this.frames) {
+    } else if (kind === 4 /* Missed */) {
+      table.forgetMotion();
+    } else if (kind !== 2 /* Owned */ && table.changedIn !== this.frames) {
       table.changedIn = this.frames;
-      table.readChanges(reader);
-    } else if (kind === 1 /* Owned */ && table.ownedIn !== this.frames) {
+      table.readChanges(kind, reader);
+    } else if (kind === 2 /* Owned */ && table.ownedIn !== this.frames) {
       table.ownedIn = this.frames;
       table.readOwned(reader);
     } else {
@@ -2254,13 +2345,13 @@ var Mirror = class {
     if (this.#tables.has(handle)) {
       throw new Error("a table is opened twice");
     }
-    const text = bits.text(bits.varint());
+    const text = bits.text();
     this.#budget.spend(tableCost(text));
     const schema = parseSchema(text);
     if (!this.#groups.has(schema.name)) {
       this.#budget.spend(tableCost(schema.name));
     }
-    this.#tables.set(handle, new Table(schema, this.group(schema.name)));
+    this.#tables.set(handle, new Table(schema, this.#group(schema.name)));
   }
   #close(handle, table) {
     for (const entity of table.entities.values()) {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::slice;
 
-use crate::wire::layout::{Part, Record, RecordMut};
+use crate::wire::layout::{Layout, Part, Record, RecordMut};
 
 /// How many numbers, parts and bytes of text one entity's fields may hold, and its owner's fields as many again.
 const MAX_WEIGHT: usize = 1 << 18;
@@ -61,6 +61,14 @@ impl<'a> Slots<'a> {
     #[inline(always)]
     pub(crate) fn new(record: RecordMut<'a>) -> Self {
         Self { numbers: record.numbers.iter_mut(), parts: record.parts.iter_mut(), outcome: Outcome::default() }
+    }
+
+    /// Begins at one item of a list. It checks no bounds yet, so a type pays nothing for slots that it lacks.
+    #[inline(always)]
+    pub(crate) fn at(list: &'a mut Part, layout: &Layout, index: usize) -> Self {
+        let numbers = list.numbers.get_mut(index * layout.slots.len()..).unwrap_or_default();
+        let parts = list.parts.get_mut(index * layout.parts.len()..).unwrap_or_default();
+        Self::new(RecordMut { numbers, parts })
     }
 
     /// Replaces the next number with what `update` makes of it.

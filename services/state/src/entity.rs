@@ -1,5 +1,7 @@
 //! A type whose values are entities: each has an id, and is seen or not as a whole.
 
+use std::sync::LazyLock;
+
 use playkernel::{PlayerId, ScopeId, SessionId};
 
 use crate::cursor::{Slots, Values};
@@ -146,3 +148,13 @@ impl<T: EntityId> EntityId for &T {
 pub struct Registration(pub fn() -> Schema);
 
 inventory::collect!(Registration);
+
+/// The name of each replicated type in the program, in order.
+pub(crate) fn type_names() -> &'static [String] {
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let mut names: Vec<_> = inventory::iter::<Registration>().map(|registration| registration.0().name).collect();
+        names.sort();
+        names
+    });
+    &NAMES
+}

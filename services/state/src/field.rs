@@ -110,7 +110,10 @@ integers! {
 /// The nearest whole number, if that is an `i32`. It is quicker than `round`, which is a call on most processors.
 #[inline(always)]
 fn nearest(value: f64) -> Option<i32> {
-    if value.abs() < f64::from(i32::MAX) { Some((value + 0.5_f64.copysign(value)) as i32) } else { None }
+    // Floats of this size are whole numbers, so the sum is rounded, and its low bits are the answer.
+    const WHOLE: f64 = (3_u64 << 51) as f64;
+
+    if value.abs() < f64::from(i32::MAX) { Some((value + WHOLE).to_bits() as i32) } else { None }
 }
 
 /// The count of steps that points where `target` does, and is the shortest turn from `old`.

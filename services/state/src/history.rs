@@ -36,6 +36,11 @@ impl History {
         }
     }
 
+    /// The memory that its samples take.
+    pub(crate) fn weight(&self) -> usize {
+        self.times.len() * size_of::<Duration>() + self.numbers.len() * size_of::<i32>()
+    }
+
     /// Whether the entity had been seen by `time`.
     pub(crate) fn reaches(&self, time: Duration) -> bool {
         self.times.front().is_some_and(|&first| first <= time)

@@ -7,7 +7,6 @@ export type Id = number | bigint;
 
 /** Keeps a position in bits within 31 bits. */
 const MAX_FRAME_BYTES = 128 * 1024 * 1024;
-const MAX_VARINT_BYTES = 8;
 const MAX_ID = 2n ** 64n - 1n;
 /** One peek gives at least 25 bits, which hold a uint with this many leading zeros. */
 const MAX_PEEKED_ZEROS = 12;
@@ -32,9 +31,9 @@ export class BitReader {
     return this.#end - this.#position;
   }
 
-  /** Goes on to the next whole byte. */
-  align(): void {
-    this.#position = (this.#position + 7) & ~7;
+  /** Whether all that is left is the zeros that fill the last byte. */
+  get isAtEnd(): boolean {
+    return this.bitsLeft < 8 && this.#peek() === 0;
   }
 
   flag(): boolean {
@@ -48,27 +47,6 @@ export class BitReader {
     const word = this.#peek();
     this.#skip(count);
     return word >>> (32 - count);
-  }
-
-  /** A varint, as its two low bits and the rest, since together they may not fit a `number`. */
-  taggedVarint(): { tag: number; rest: number } {
-    const first = this.bits(8);
-    const high = first < 0x80 ? 0 : this.varint(MAX_VARINT_BYTES - 1);
-    return { tag: first & 3, rest: high * 32 + ((first & 0x7f) >>> 2) };
-  }
-
-  varint(maxBytes = MAX_VARINT_BYTES): number {
-    let value = 0;
-    let scale = 1;
-    for (let index = 0; index < maxBytes; index++) {
-      const byte = this.bits(8);
-      value += (byte & 0x7f) * scale;
-      if (byte < 0x80) {
-        return value;
-      }
-      scale *= 128;
-    }
-    throw new Error("a varint is longer than eight bytes");
   }
 
   /** A uint of up to 32 bits. */
@@ -87,9 +65,25 @@ export class BitReader {
     return Number(value);
   }
 
+  /** A uint below 2⁵³. */
+  wideUint(): number {
+    const value = this.#anyUint();
+    if (value >= MAX_EXACT) {
+      throw new Error("a number is past 53 bits");
+    }
+    return Number(value);
+  }
+
   int(): number {
-    const value = this.uint();
-    return (value >>> 1) ^ -(value & 1);
+    return fromZigzag(this.uint());
+  }
+
+  sizedInt(): number {
+    const size = this.uint();
+    if (size > 32) {
+      throw new Error("a number is past 32 bits");
+    }
+    return fromZigzag(size === 0 ? 0 : this.#append(1, size - 1));
   }
 
   count(): number {
@@ -102,7 +96,7 @@ export class BitReader {
 
   /** The next id of an id list. Before the first, `last` is -1. */
   idAfter(last: Id): Id {
-    const gap = Math.clz32(this.#peek()) <= MAX_PEEKED_ZEROS ? this.uint() : this.#longUint();
+    const gap = this.#anyUint();
     if (typeof last === "number" && typeof gap === "number" && last + gap < MAX_EXACT) {
       return last + gap + 1;
     }
@@ -113,7 +107,8 @@ export class BitReader {
     return narrow(id);
   }
 
-  text(length: number): string {
+  text(): string {
+    const length = this.uint();
     if (length * 8 > this.bitsLeft) {
       throw new Error("a text is cut short");
     }
@@ -122,6 +117,10 @@ export class BitReader {
       bytes[index] = this.bits(8);
     }
     return utf8.decode(bytes);
+  }
+
+  #anyUint(): number | bigint {
+    return Math.clz32(this.#peek()) <= MAX_PEEKED_ZEROS ? this.uint() : this.#longUint();
   }
 
   #longUint(): number | bigint {
@@ -171,4 +170,8 @@ export class BitReader {
       throw new Error("it is cut short");
     }
   }
+}
+
+function fromZigzag(code: number): number {
+  return (code >>> 1) ^ -(code & 1);
 }

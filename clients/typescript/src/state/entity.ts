@@ -55,37 +55,49 @@ export class Entity {
     this.#refresh();
   }
 
-  /** Reads the code of an active entity, which stays active if that changes it. */
-  readCode(reader: RecordReader): void {
+  /** Reads the code of an active entity. Returns whether that changed it. */
+  readCode(reader: RecordReader): boolean {
     const bits = reader.bits;
-    const fields = this.schema.shared.numbers;
+    const layout = this.schema.shared;
+    const fields = layout.numbers;
     const numbers = this.numbers;
     const deltas = this.#deltas;
-    const isAsPredicted = bits.flag();
+    const hasMisses = !bits.flag();
+    const hasDiscrete = hasMisses && layout.hasDiscrete && bits.flag();
     let changedBits = 0;
+    let movedBits = 0;
     for (let index = 0; index < fields.length; index++) {
-      const predicted = fields[index].kind === Kind.Step ? deltas[index] : 0;
-      const delta = isAsPredicted ? predicted : (predicted + bits.int()) | 0;
+      const kind = fields[index].kind;
+      let delta = 0;
+      if (kind === Kind.Step) {
+        delta = hasMisses ? (deltas[index] + bits.int()) | 0 : deltas[index];
+        movedBits |= delta;
+      } else if (kind === Kind.Angle ? hasMisses : hasDiscrete) {
+        delta = bits.int();
+      }
       deltas[index] = delta;
       numbers[index] += delta;
       changedBits |= delta;
     }
-    const parts = isAsPredicted ? this.parts : reader.patchedParts(this.schema.shared, this.parts);
-    this.isActive = changedBits !== 0 || parts !== this.parts;
-    if (this.isActive) {
-      this.parts = parts;
-      this.#refresh();
+    this.isActive = movedBits !== 0;
+    const parts = hasDiscrete ? reader.patchedParts(layout, this.parts) : this.parts;
+    if (changedBits === 0 && parts === this.parts) {
+      return false;
     }
+    this.parts = parts;
+    this.#refresh();
+    return true;
   }
 
-  /** Reads the patch that makes it active. */
+  /** Reads the patch of an entity that is not active. */
   readPatch(reader: RecordReader): void {
-    for (let index = 0; index < this.numbers.length; index++) {
-      this.#deltas[index] = reader.bits.int();
-      this.numbers[index] += this.#deltas[index];
+    for (const [index, field] of this.schema.shared.numbers.entries()) {
+      const delta = reader.bits.int();
+      this.#deltas[index] = delta;
+      this.numbers[index] += delta;
+      this.isActive ||= delta !== 0 && field.kind === Kind.Step;
     }
     this.parts = reader.patchedParts(this.schema.shared, this.parts);
-    this.isActive = true;
     this.#refresh();
   }
 
@@ -113,7 +125,7 @@ export class Entity {
 
   #readRecord(reader: RecordReader): Part[] {
     for (let index = 0; index < this.numbers.length; index++) {
-      this.numbers[index] = reader.bits.int();
+      this.numbers[index] = reader.bits.sizedInt();
     }
     return reader.parts(this.schema.shared);
   }

@@ -59,11 +59,15 @@ export class Layout {
   readonly numbers: Field[] = [];
   readonly parts: PartLayout[] = [];
   readonly root: Field;
+  /** Whether it has an integer or a part. A code has one flag for them all. */
+  readonly hasDiscrete: boolean;
   /** The memory that a record and its value take, without their parts. */
   cost = COST.record;
 
   constructor(shape: unknown, depth: number) {
     this.root = this.#add(shape, depth);
+    const isFloat = (field: Field) => field.kind === Kind.Step || field.kind === Kind.Angle;
+    this.hasDiscrete = this.parts.length > 0 || !this.numbers.every(isFloat);
   }
 
   #add(shape: unknown, depth: number): Field {

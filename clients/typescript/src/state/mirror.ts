@@ -7,17 +7,8 @@ import { Group, type Moment } from "./group.js";
 import { parseSchema } from "./layout.js";
 import { RecordReader } from "./records.js";
 import { ServerClock } from "./server-clock.js";
-import { Table } from "./table.js";
-
-const IS_RESET = 1;
-const HAS_INPUT = 2;
-
-const enum Section {
-  Changes,
-  Owned,
-  Open,
-  Close,
-}
+import { Section, Table } from "./table.js";
+import { TypeNames } from "./type-names.js";
 
 export class Mirror {
   clock = new ServerClock();
@@ -35,9 +26,19 @@ export class Mirror {
   /** The groups that the present frame has had a section for. */
   #touched = new Set<Group>();
   #micros = 0;
-  #intervalMs = 0;
+  #stepMicros = 0;
+  #intervalMicros = 0;
+  /** How far the last frame raised `lastInput`. */
+  #inputRise = 0;
+  readonly #typeNames = new TypeNames();
 
+  /** The entities of a type that the game has named. */
   group(name: string): Group {
+    this.#typeNames.ask(name);
+    return this.#group(name);
+  }
+
+  #group(name: string): Group {
     let group = this.#groups.get(name);
     if (group === undefined) {
       group = new Group(this.#budget);
@@ -51,9 +52,8 @@ export class Mirror {
     const reader = new RecordReader(new BitReader(frame), this.#budget);
     this.frames += 1;
     this.#readHeader(reader.bits);
-    while (reader.bits.bitsLeft > 0) {
+    while (!reader.bits.isAtEnd) {
       this.#readSection(reader);
-      reader.bits.align();
     }
     const moment = this.#moment();
     this.clock.record(moment, now);
@@ -79,7 +79,7 @@ export class Mirror {
   }
 
   #moment(): Moment {
-    return { time: this.#micros / 1000, interval: this.#intervalMs };
+    return { time: this.#micros / 1000, interval: this.#intervalMicros / 1000 };
   }
 
   #settle(moment: Moment): (() => void)[] {
@@ -91,25 +91,45 @@ export class Mirror {
   #readHeader(bits: BitReader): void {
     // The mark, which the connection has checked.
     bits.bits(8);
-    const { tag, rest: elapsed } = bits.taggedVarint();
-    if (tag & IS_RESET) {
-      this.#forgetTables();
-      this.#micros = 0;
-      this.lastInput = 0;
-      this.stepMs = bits.varint() / 1000;
-      this.#intervalMs = bits.varint() / 1000;
+    if (bits.flag()) {
+      this.#pass(this.#intervalMicros);
+    } else {
+      if (bits.flag()) {
+        this.#readReset(bits);
+      }
+      const ticks = bits.wideUint() + 1;
+      this.#pass(ticks * this.#stepMicros + bits.int());
+      if (!bits.flag()) {
+        this.#inputRise = bits.wideUint();
+      }
     }
-    this.#micros += elapsed;
-    if (this.stepMs === 0 || this.#micros >= MAX_EXACT) {
+    this.lastInput += this.#inputRise;
+  }
+
+  #pass(micros: number): void {
+    this.#micros += micros;
+    if (this.stepMs === 0 || micros < 0 || this.#micros >= MAX_EXACT) {
       throw new Error("its times make no sense");
-    }
-    if (tag & HAS_INPUT) {
-      this.lastInput += bits.varint();
     }
   }
 
+  #readReset(bits: BitReader): void {
+    this.#forgetTables();
+    this.#micros = 0;
+    this.lastInput = 0;
+    this.#inputRise = 0;
+    this.#stepMicros = bits.wideUint();
+    this.stepMs = this.#stepMicros / 1000;
+    this.#intervalMicros = bits.wideUint();
+    this.#typeNames.read(bits);
+  }
+
   #readSection(reader: RecordReader): void {
-    const { tag: kind, rest: handle } = reader.bits.taggedVarint();
+    const handle = reader.bits.uint();
+    const kind = reader.bits.uint();
+    if (kind > Section.Close) {
+      throw new Error("a section is of no known kind");
+    }
     if (kind === Section.Open) {
       this.#open(handle, reader.bits);
       return;
@@ -122,9 +142,11 @@ export class Mirror {
     // A short section can take as long as its table is large, so a frame may not repeat one.
     if (kind === Section.Close) {
       this.#close(handle, table);
-    } else if (kind === Section.Changes && table.changedIn !== this.frames) {
+    } else if (kind === Section.Missed) {
+      table.forgetMotion();
+    } else if (kind !== Section.Owned && table.changedIn !== this.frames) {
       table.changedIn = this.frames;
-      table.readChanges(reader);
+      table.readChanges(kind, reader);
     } else if (kind === Section.Owned && table.ownedIn !== this.frames) {
       table.ownedIn = this.frames;
       table.readOwned(reader);
@@ -137,14 +159,14 @@ export class Mirror {
     if (this.#tables.has(handle)) {
       throw new Error("a table is opened twice");
     }
-    const text = bits.text(bits.varint());
+    const text = bits.text();
     this.#budget.spend(tableCost(text));
     const schema = parseSchema(text);
     if (!this.#groups.has(schema.name)) {
       // A group is kept for good.
       this.#budget.spend(tableCost(schema.name));
     }
-    this.#tables.set(handle, new Table(schema, this.group(schema.name)));
+    this.#tables.set(handle, new Table(schema, this.#group(schema.name)));
   }
 
   #close(handle: number, table: Table): void {

@@ -31,7 +31,7 @@ export class RecordReader {
 
   row(layout: Layout): Row {
     this.budget.spend(layout.cost);
-    const numbers = layout.numbers.map(() => this.bits.int());
+    const numbers = layout.numbers.map(() => this.bits.sizedInt());
     return makeRow(layout, numbers, this.parts(layout));
   }
 
@@ -58,7 +58,7 @@ export class RecordReader {
 
   #part(layout: PartLayout): Part {
     if (layout.kind === "text") {
-      const text = this.bits.text(this.bits.uint());
+      const text = this.bits.text();
       const cost = COST.part + text.length * COST.character;
       this.budget.spend(cost);
       return { variant: 0, rows: NO_ROWS, value: text, cost };

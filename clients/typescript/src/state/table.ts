@@ -6,6 +6,16 @@ import type { Group } from "./group.js";
 import type { Schema } from "./layout.js";
 import type { RecordReader } from "./records.js";
 
+export const enum Section {
+  Codes,
+  Changes,
+  Owned,
+  Interim,
+  Missed,
+  Open,
+  Close,
+}
+
 const enum OwnedEntry {
   Patch,
   Whole,
@@ -17,7 +27,9 @@ export class Table {
   /** The latest frame with a section of each kind. */
   changedIn = 0;
   ownedIn = 0;
-  /** In the order of their ids. While a section is read, some may no longer be active. */
+  /** In the order of their ids, as of the end of the last section. */
+  #ordered: Entity[] = [];
+  /** In the order of their ids. Some may have stopped being active since the last codes. */
   #active: Entity[] = [];
 
   constructor(
@@ -25,29 +37,36 @@ export class Table {
     readonly group: Group,
   ) {}
 
-  readChanges(reader: RecordReader): void {
-    const hasMissed = reader.bits.flag();
-    const isWhole = reader.bits.flag();
-    if (hasMissed) {
-      for (const entity of this.#active) {
-        entity.isActive = false;
-      }
+  forgetMotion(): void {
+    for (const entity of this.#active) {
+      entity.isActive = false;
     }
-    this.#readRemovals(reader.bits);
-    this.#readWholes(reader);
-    if (isWhole) {
+    this.#active = [];
+  }
+
+  readChanges(kind: Section, reader: RecordReader): void {
+    if (kind === Section.Codes) {
       this.#readCodes(reader);
+      return;
     }
-    this.#dropInactive();
-    this.#readPatches(reader);
+    const hasRemovals = this.#readRemovals(reader.bits);
+    const added = this.#readWholes(reader);
+    if (kind === Section.Changes) {
+      this.#readCodes(reader);
+      this.#readPatches(reader);
+    }
+    if (hasRemovals) {
+      this.#ordered = this.#ordered.filter((entity) => !entity.isRemoved);
+    }
+    this.#ordered = merge(this.#ordered, added);
   }
 
   readOwned(reader: RecordReader): void {
     const bits = reader.bits;
-    let id: Id = -1;
+    let position = -1;
     for (let left = bits.count(); left > 0; left--) {
-      id = bits.idAfter(id);
-      const entity = this.#find(id);
+      position += bits.uint() + 1;
+      const entity = this.#at(position);
       const entry = bits.uint();
       if (entry === OwnedEntry.Patch && entity.owned !== undefined) {
         entity.own(reader.patchedRow(this.schema.owned, entity.owned));
@@ -63,69 +82,44 @@ export class Table {
     }
   }
 
-  #readRemovals(bits: BitReader): void {
-    let id: Id = -1;
+  /** Returns whether there were any. */
+  #readRemovals(bits: BitReader): boolean {
+    let position = -1;
     for (let left = bits.count(); left > 0; left--) {
-      id = bits.idAfter(id);
-      const entity = this.#find(id);
+      position += bits.uint() + 1;
+      const entity = this.#at(position);
       entity.isActive = false;
-      this.entities.delete(id);
+      this.entities.delete(entity.id);
       this.group.noteRemoval(entity);
     }
+    return position >= 0;
   }
 
-  #readWholes(reader: RecordReader): void {
+  /** Gives those that the table did not have. */
+  #readWholes(reader: RecordReader): Entity[] {
+    const added: Entity[] = [];
     let id: Id = -1;
     for (let left = reader.bits.count(); left > 0; left--) {
       id = reader.bits.idAfter(id);
-      const known = this.entities.get(id) ?? this.group.reclaim(id, this.schema);
+      const present = this.entities.get(id);
+      const known = present ?? this.group.reclaim(id, this.schema);
       known?.readWhole(reader);
       const entity = known ?? new Entity(id, this.schema, reader);
-      this.entities.set(id, entity);
+      if (present === undefined) {
+        this.entities.set(id, entity);
+        added.push(entity);
+      }
       this.group.note(entity, News.Placed);
     }
+    return added;
   }
 
   #readCodes(reader: RecordReader): void {
-    for (const entity of this.#active) {
-      if (!entity.isActive) {
-        continue;
-      }
-      entity.readCode(reader);
-      if (entity.isActive) {
-        this.group.note(entity, News.Moved);
-      }
-    }
-  }
-
-  #readPatches(reader: RecordReader): void {
-    const count = reader.bits.count();
-    if (count === 0) {
-      return;
-    }
-    const old = this.#active;
-    const merged: Entity[] = [];
-    let taken = 0;
-    let id: Id = -1;
-    for (let left = count; left > 0; left--) {
-      id = reader.bits.idAfter(id);
-      const entity = this.#find(id);
-      if (entity.isActive) {
-        throw new Error("an active entity has a patch");
-      }
-      entity.readPatch(reader);
-      this.group.note(entity, News.Moved);
-      for (; taken < old.length && old[taken].id < id; taken++) {
-        merged.push(old[taken]);
-      }
-      merged.push(entity);
-    }
-    this.#active = merged.concat(old.slice(taken));
-  }
-
-  #dropInactive(): void {
     let kept = 0;
     for (const entity of this.#active) {
+      if (entity.isActive && entity.readCode(reader)) {
+        this.group.note(entity, News.Moved);
+      }
       if (entity.isActive) {
         this.#active[kept] = entity;
         kept += 1;
@@ -134,11 +128,45 @@ export class Table {
     this.#active.length = kept;
   }
 
-  #find(id: Id): Entity {
-    const entity = this.entities.get(id);
-    if (entity === undefined) {
+  #readPatches(reader: RecordReader): void {
+    const woken: Entity[] = [];
+    let position = -1;
+    for (let left = reader.bits.count(); left > 0; left--) {
+      position += reader.bits.uint() + 1;
+      const entity = this.#at(position);
+      if (entity.isActive) {
+        throw new Error("an active entity has a patch");
+      }
+      entity.readPatch(reader);
+      this.group.note(entity, News.Moved);
+      if (entity.isActive) {
+        woken.push(entity);
+      }
+    }
+    this.#active = merge(this.#active, woken);
+  }
+
+  #at(position: number): Entity {
+    const entity = this.#ordered.at(position);
+    if (entity === undefined || entity.isRemoved) {
       throw new Error("it names an entity that the client does not have");
     }
     return entity;
   }
+}
+
+/** Joins two lists that are each in the order of their ids. */
+function merge(old: Entity[], more: Entity[]): Entity[] {
+  if (more.length === 0) {
+    return old;
+  }
+  const merged: Entity[] = [];
+  let taken = 0;
+  for (const entity of more) {
+    for (; taken < old.length && old[taken].id < entity.id; taken++) {
+      merged.push(old[taken]);
+    }
+    merged.push(entity);
+  }
+  return merged.concat(old.slice(taken));
 }

@@ -1,6 +1,7 @@
 //! The client's side: a copy of the state that the server lets it see.
 
 mod clock;
+mod header;
 mod predictor;
 mod table;
 
@@ -15,12 +16,16 @@ use table::{Entity, Table};
 use crate::entity::Replicate;
 use crate::history::SPAN;
 use crate::wire::bits::BitReader;
-use crate::wire::{CHANGES, CLOSE, DecodeError, HAS_INPUT, IS_RESET, OPEN, OWNED};
+use crate::wire::budget::Budget;
+use crate::wire::{CHANGES, CLOSE, CODES, DecodeError, INTERIM, MISSED, OPEN, OWNED};
 
 /// Why a mirror could not be read as a type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the server's `{0}` has other fields than this client's; build both from the same types")]
-pub struct MismatchError(&'static str);
+#[error("the server {cause} `{name}`; build both from the same types")]
+pub struct MismatchError {
+    name: &'static str,
+    cause: &'static str,
+}
 
 /// What happened to an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +51,8 @@ pub struct Event {
 
 /// A client's copy of the state. Give it each notice, and read it as your own types.
 ///
+/// Make one with `Mirror::new`. A default one is for frames that come from no client, through [`apply`](Self::apply).
+///
 /// It has no clock: `now` is the time since any moment that you choose, such as the start of the program.
 #[derive(Default)]
 pub struct Mirror {
@@ -61,6 +68,13 @@ pub struct Mirror {
     step: Duration,
     interval: Duration,
     last_input: u64,
+    /// How far the latest frame raised `last_input`.
+    input_rise: u64,
+    /// The names of the server's types, once it has listed them.
+    type_names: Option<BTreeSet<String>>,
+    budget: Budget,
+    /// Whether it has had a login ask for state.
+    has_asked: bool,
     /// Counts the frames, so that a predictor can tell when one has come.
     frames: u64,
     /// Counts the sessions.
@@ -68,11 +82,18 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// Takes in a notice from a client whose login asked for `state`, and gives what that changed.
+    /// Makes a mirror, and has `login` ask for state. Connect with that login.
+    #[cfg(feature = "client")]
+    pub fn new(login: &mut playkernel_bridge::client::Login) -> Self {
+        login.state = true;
+        Self { has_asked: true, ..Self::default() }
+    }
+
+    /// Takes in a notice from the client, and gives what that changed.
     ///
     /// # Errors
     ///
-    /// The notice is a frame of state, and is malformed.
+    /// The mirror is not from [`new`](Self::new), a frame is malformed, or the state takes over about 512 MiB.
     #[cfg(feature = "client")]
     pub fn take(
         &mut self,
@@ -81,6 +102,9 @@ impl Mirror {
     ) -> Result<Vec<Event>, DecodeError> {
         use playkernel_bridge::client::Notice;
 
+        if !self.has_asked {
+            return Err(crate::wire::NOT_ASKED);
+        }
         match notice {
             Notice::State(frame) => self.apply(frame, now),
             Notice::Reset => Ok(self.clear()),
@@ -106,7 +130,7 @@ impl Mirror {
         for table in self.tables.values() {
             table.report_removal(&mut events);
         }
-        *self = Self { resets: self.resets + 1, ..Self::default() };
+        *self = Self { resets: self.resets + 1, has_asked: self.has_asked, ..Self::default() };
         events
     }
 
@@ -114,32 +138,23 @@ impl Mirror {
     ///
     /// # Errors
     ///
-    /// The frame is malformed.
+    /// The frame is malformed, or the state takes over about 512 MiB.
     pub fn apply(&mut self, frame: &[u8], now: Duration) -> Result<Vec<Event>, DecodeError> {
-        let mut bits = BitReader::new(frame.strip_prefix(&[FEED_MARK]).ok_or(DecodeError("it lacks its mark"))?);
-        let replaced = self.read_header(&mut bits)?;
-        while self.closed.pop_front_if(|(closed_at, _)| *closed_at + SPAN < self.time).is_some() {}
-        let mut events = Vec::new();
-        let mut sections = BTreeSet::new();
-        while bits.remaining() > 0 {
-            let section = bits.varint()?;
-            // A short section can take as long as its table is large.
-            if section & 3 <= OWNED && !sections.insert(section) {
-                return Err(DecodeError("a table has two sections of one kind"));
-            }
-            self.read_section(section, &mut bits, &mut events)?;
-            bits.align();
+        let frame = frame.strip_prefix(&[FEED_MARK]).ok_or(DecodeError("it lacks its mark"))?;
+        let mut budget = std::mem::take(&mut self.budget);
+        if budget.needs_weighing() {
+            budget.record_weight(self.weight());
         }
-        self.clock.record(self.time, self.interval, now);
-        self.frames += 1;
-        Ok(reconcile(&replaced, events))
+        let outcome = self.read_frame(&mut BitReader::new(frame, &mut budget), now);
+        self.budget = budget;
+        outcome
     }
 
     /// Every `T`, by its id, with its latest value.
     ///
     /// # Errors
     ///
-    /// The server's type of that name is not this one.
+    /// The server has no type of that name, or its type is not this one.
     pub fn all<T: Replicate>(&self) -> Result<BTreeMap<u64, T>, MismatchError> {
         Ok(self.entities::<T>()?.map(|(id, entity)| (id, entity.load())).collect())
     }
@@ -148,7 +163,7 @@ impl Mirror {
     ///
     /// # Errors
     ///
-    /// The server's type of that name is not this one.
+    /// The server has no type of that name, or its type is not this one.
     pub fn get<T: Replicate>(&self, id: u64) -> Result<Option<T>, MismatchError> {
         Ok(self.tables_of::<T>()?.find_map(|table| table.entities.get(&id)).map(Entity::load))
     }
@@ -157,7 +172,7 @@ impl Mirror {
     ///
     /// # Errors
     ///
-    /// The server's type of that name is not this one.
+    /// The server has no type of that name, or its type is not this one.
     pub fn mine<T: Replicate>(&self) -> Result<Option<u64>, MismatchError> {
         Ok(self.entities::<T>()?.find(|(_, entity)| entity.owned.is_some()).map(|(id, _)| id))
     }
@@ -166,7 +181,7 @@ impl Mirror {
     ///
     /// # Errors
     ///
-    /// The server's type of that name is not this one.
+    /// The server has no type of that name, or its type is not this one.
     pub fn smooth<T: Replicate>(&mut self, now: Duration) -> Result<BTreeMap<u64, T>, MismatchError> {
         let time = self.clock.advance(now);
         let mut drawn = BTreeMap::new();
@@ -189,9 +204,12 @@ impl Mirror {
     }
 
     fn tables_of<T: Replicate>(&self) -> Result<impl Iterator<Item = &Table>, MismatchError> {
+        if self.type_names.as_ref().is_some_and(|names| !names.contains(T::NAME)) {
+            return Err(MismatchError { name: T::NAME, cause: "has no replicated type" });
+        }
         let tables = self.tables.values().filter(|table| &*table.name == T::NAME);
         if !tables.clone().all(Table::holds::<T>) {
-            return Err(MismatchError(T::NAME));
+            return Err(MismatchError { name: T::NAME, cause: "has other fields in its" });
         }
         Ok(tables)
     }
@@ -200,29 +218,29 @@ impl Mirror {
         Ok(self.tables_of::<T>()?.flat_map(|table| &table.entities).map(|(&id, entity)| (id, entity)))
     }
 
-    /// Gives the removal of all that it had, if the frame begins from nothing.
-    fn read_header(&mut self, bits: &mut BitReader<'_>) -> Result<Vec<Event>, DecodeError> {
-        let first = bits.varint()?;
-        let mut replaced = Vec::new();
-        let mut old_tables = BTreeMap::new();
-        if first & IS_RESET != 0 {
-            old_tables = std::mem::take(&mut self.tables);
-            self.time = Duration::ZERO;
-            self.last_input = 0;
-            self.step = Duration::from_micros(bits.varint()?);
-            self.interval = Duration::from_micros(bits.varint()?);
+    /// Roughly how many bytes of memory it takes.
+    fn weight(&self) -> usize {
+        let closed = self.closed.iter().map(|(_, table)| table);
+        self.tables.values().chain(closed).map(Table::weight).sum()
+    }
+
+    fn read_frame(&mut self, bits: &mut BitReader<'_>, now: Duration) -> Result<Vec<Event>, DecodeError> {
+        let replaced = self.read_header(bits)?;
+        while self.closed.pop_front_if(|(closed_at, _)| *closed_at + SPAN < self.time).is_some() {}
+        let mut events = Vec::new();
+        let mut sections = BTreeSet::new();
+        while !bits.is_at_end() {
+            let handle = bits.unsigned()?;
+            let kind = bits.unsigned()?;
+            // A short section can take as long as its table is large.
+            if kind <= INTERIM && !sections.insert((handle, kind == OWNED)) {
+                return Err(DecodeError("a table has two sections of one kind"));
+            }
+            self.read_section(handle, kind, bits, &mut events)?;
         }
-        self.time = self.time.saturating_add(Duration::from_micros(first >> 2));
-        if self.step.is_zero() || self.time.as_micros() >= 1 << 53 {
-            return Err(DecodeError("its times make no sense"));
-        }
-        if first & HAS_INPUT != 0 {
-            self.last_input = self.last_input.saturating_add(bits.varint()?);
-        }
-        for table in old_tables.into_values() {
-            self.close(table, &mut replaced);
-        }
-        Ok(replaced)
+        self.clock.record(self.time, self.interval, now);
+        self.frames += 1;
+        Ok(reconcile(&replaced, events))
     }
 
     fn close(&mut self, table: Table, events: &mut Vec<Event>) {
@@ -232,27 +250,27 @@ impl Mirror {
 
     fn read_section(
         &mut self,
-        first: u64,
+        handle: u64,
+        kind: u64,
         bits: &mut BitReader<'_>,
         events: &mut Vec<Event>,
     ) -> Result<(), DecodeError> {
-        let handle = first >> 2;
-        let kind = first & 3;
         if kind == OPEN {
-            let length = bits.varint()?;
-            return match self.tables.insert(handle, Table::open(&bits.bytes(length)?)?) {
+            return match self.tables.insert(handle, Table::open(bits)?) {
                 Some(_) => Err(DecodeError("a table is opened twice")),
                 None => Ok(()),
             };
         }
         let table = self.tables.get_mut(&handle).ok_or(DecodeError("a section is for no table"))?;
         match kind {
-            CHANGES => table.read_changes(bits, self.time, self.interval, events)?,
+            MISSED => table.forget_motion(),
+            CODES | CHANGES | INTERIM => table.read_changes(kind, bits, self.time, self.interval, events)?,
             CLOSE => {
                 let table = self.tables.remove(&handle).expect("it was just found");
                 self.close(table, events);
             }
-            _ => table.read_owned(bits, events)?,
+            OWNED => table.read_owned(bits, events)?,
+            _ => return Err(DecodeError("a section is of no known kind")),
         }
         Ok(())
     }
@@ -270,4 +288,61 @@ fn reconcile(replaced: &[Event], mut events: Vec<Event>) -> Vec<Event> {
         }
     }
     gone.into_values().cloned().chain(events).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::bits::BitWriter;
+
+    const LIMIT: usize = 1 << 20;
+
+    /// Each frame comes a second after the last. It adds a text of 1,000 bytes, and may remove the one before.
+    fn frame(id: u64, removes_last: bool) -> Vec<u8> {
+        let mut bits = BitWriter::default();
+        bits.flag(false);
+        bits.flag(id == 0);
+        if id == 0 {
+            for number in [1_000_000, 1_000_000, 0] {
+                bits.unsigned(number);
+            }
+        }
+        bits.bits(0b111, 3);
+        if id == 0 {
+            bits.unsigned(0);
+            bits.unsigned(OPEN);
+            bits.text(r#"{"name":"Page","fields":[["text","text"]],"owned":[]}"#);
+        }
+        bits.unsigned(0);
+        bits.unsigned(CHANGES);
+        if removes_last && id > 0 {
+            bits.unsigned(1);
+        }
+        bits.unsigned(0);
+        bits.unsigned(1);
+        bits.unsigned(id);
+        bits.text(&"x".repeat(1000));
+        bits.unsigned(0);
+        let mut frame = vec![FEED_MARK];
+        bits.write_to(&mut frame);
+        frame
+    }
+
+    #[test]
+    fn state_that_grows_is_refused_near_the_limit() {
+        let mut mirror = Mirror { budget: Budget::new(LIMIT), ..Mirror::default() };
+        let error = (0..3000).find_map(|id| mirror.apply(&frame(id, false), Duration::ZERO).err()).unwrap();
+        assert!(error.to_string().contains("show this player less"), "{error}");
+        assert!((LIMIT..LIMIT * 9 / 8).contains(&mirror.weight()), "{}", mirror.weight());
+    }
+
+    #[test]
+    fn state_that_has_gone_no_longer_counts() -> Result<(), DecodeError> {
+        let mut mirror = Mirror { budget: Budget::new(LIMIT), ..Mirror::default() };
+        for id in 0..3000 {
+            mirror.apply(&frame(id, true), Duration::ZERO)?;
+        }
+        assert_eq!(mirror.tables[&0].entities.len(), 1);
+        Ok(())
+    }
 }

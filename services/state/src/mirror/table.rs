@@ -11,11 +11,16 @@ use crate::entity::Replicate;
 use crate::history::{History, SPAN};
 use crate::schema::Schema;
 use crate::wire::bits::BitReader;
+use crate::wire::budget::Budget;
 use crate::wire::decode::{apply_part_patches, apply_patch, read_whole};
 use crate::wire::layout::{Layout, Part, Record, Slot};
-use crate::wire::{DecodeError, OWNED_NOTHING, OWNED_PATCH, OWNED_WHOLE};
+use crate::wire::{CHANGES, CODES, DecodeError, INTERIM, OWNED_NOTHING, OWNED_PATCH, OWNED_WHOLE};
 
 const NO_SUCH_ENTITY: DecodeError = DecodeError("it names an entity that the client does not have");
+
+/// Roughly what a table takes, and what each byte of its schema adds.
+const TABLE_BYTES: usize = 4096;
+const SCHEMA_BYTES: usize = 64;
 
 pub(super) struct Entity {
     pub(super) fields: Part,
@@ -39,33 +44,62 @@ impl Entity {
         self.load_with(&numbers)
     }
 
+    fn weight(&self) -> usize {
+        let owned = self.owned.as_ref().map_or(0, Part::weight);
+        // A tree's nodes are about half empty.
+        2 * size_of::<Self>() + self.fields.weight() + owned + size_of_val(&*self.deltas) + self.history.weight()
+    }
+
+    /// Adds its present numbers to its history.
+    fn record(&mut self, time: Duration, interval: Duration, budget: &mut Budget) -> Result<(), DecodeError> {
+        let before = self.history.weight();
+        self.history.record(time, interval, &self.fields.numbers);
+        budget.spend(self.history.weight().saturating_sub(before))
+    }
+
     fn load_with<T: Replicate>(&self, numbers: &[i32]) -> T {
         let mut owned = self.owned.as_ref().map(|owned| Values::new(owned.contents()));
         T::load(&mut Values::new(Record { numbers, parts: &self.fields.parts }), owned.as_mut())
     }
 
-    /// Applies one change. `is_active` says that its floats are expected to go on as they did. Returns whether it changed.
-    fn read_change(&mut self, bits: &mut BitReader<'_>, layout: &Layout, is_active: bool) -> Result<bool, DecodeError> {
-        let is_as_predicted = is_active && bits.flag()?;
+    /// Applies the code of an active entity. Returns whether it changed.
+    fn read_code(&mut self, bits: &mut BitReader<'_>, layout: &Layout) -> Result<bool, DecodeError> {
+        let has_misses = !bits.flag()?;
+        let has_discrete = has_misses && layout.has_discrete && bits.flag()?;
         let mut has_changed = false;
         for ((number, delta), slot) in self.fields.numbers.iter_mut().zip(&mut self.deltas).zip(&layout.slots) {
-            if !is_active || !matches!(slot, Slot::Stepped(_)) {
+            if !matches!(slot, Slot::Stepped(_)) {
                 *delta = 0;
             }
-            if !is_as_predicted {
+            let is_sent = if *slot == Slot::Plain { has_discrete } else { has_misses };
+            if is_sent {
                 *delta = delta.wrapping_add(bits.signed()?);
             }
             *number = number.wrapping_add(*delta);
             has_changed |= *delta != 0;
         }
-        if !is_as_predicted {
+        if has_discrete {
             has_changed |= apply_part_patches(bits, layout, &mut self.fields.parts)?;
         }
         Ok(has_changed)
     }
+
+    fn read_patch(&mut self, bits: &mut BitReader<'_>, layout: &Layout) -> Result<(), DecodeError> {
+        for (number, delta) in self.fields.numbers.iter_mut().zip(&mut self.deltas) {
+            *delta = bits.signed()?;
+            *number = number.wrapping_add(*delta);
+        }
+        apply_part_patches(bits, layout, &mut self.fields.parts)?;
+        Ok(())
+    }
+
+    /// Whether its latest change makes it active.
+    fn has_moved(&self, layout: &Layout) -> bool {
+        self.deltas.iter().zip(&layout.slots).any(|(&delta, slot)| delta != 0 && matches!(slot, Slot::Stepped(_)))
+    }
 }
 
-/// Reads the ids of a list, which rise.
+/// Reads the ids or the positions of a list, which rise.
 struct Ids {
     left: usize,
     next: Option<u64>,
@@ -86,26 +120,40 @@ impl Ids {
         self.next = id.checked_add(1);
         Ok(Some(id))
     }
+
+    /// Reads a position, and gives the id that is there.
+    fn read_among(&mut self, bits: &mut BitReader<'_>, ids: &[u64]) -> Result<Option<u64>, DecodeError> {
+        let Some(position) = self.read(bits)? else { return Ok(None) };
+        let id = usize::try_from(position).ok().and_then(|position| ids.get(position));
+        Ok(Some(*id.ok_or(NO_SUCH_ENTITY)?))
+    }
 }
 
 pub(super) struct Table {
     pub(super) name: Arc<str>,
     schema: Schema,
+    /// What it takes with no entities.
+    empty_weight: usize,
     /// The first type that was found to have this schema.
     rust_type: OnceLock<TypeId>,
     pub(super) fields: Layout,
     owned: Layout,
     pub(super) entities: BTreeMap<u64, Entity>,
+    /// Their ids in order, as of the end of the last section.
+    ids: Vec<u64>,
     active: BTreeSet<u64>,
     /// Those lately removed, with the time, oldest first. They are drawn until the drawing catches up with that.
     departed: VecDeque<(Duration, u64, Entity)>,
 }
 
 impl Table {
-    pub(super) fn open(schema: &[u8]) -> Result<Self, DecodeError> {
+    pub(super) fn open(bits: &mut BitReader<'_>) -> Result<Self, DecodeError> {
         const UNKNOWN: DecodeError = DecodeError("a schema is not one that this client knows");
 
-        let schema: Schema = serde_json::from_slice(schema).map_err(|_| UNKNOWN)?;
+        let text = bits.text()?;
+        let empty_weight = text.len().saturating_mul(SCHEMA_BYTES).saturating_add(TABLE_BYTES);
+        bits.budget.spend(empty_weight)?;
+        let schema: Schema = serde_json::from_str(&text).map_err(|_| UNKNOWN)?;
         let fields = Layout::of_fields(&schema.fields);
         let owned = Layout::of_fields(&schema.owned);
         if !fields.is_sound() || !owned.is_sound() {
@@ -114,13 +162,20 @@ impl Table {
         Ok(Self {
             name: schema.name.as_str().into(),
             schema,
+            empty_weight,
             rust_type: OnceLock::new(),
             fields,
             owned,
             entities: BTreeMap::new(),
+            ids: Vec::new(),
             active: BTreeSet::new(),
             departed: VecDeque::new(),
         })
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        let departed = self.departed.iter().map(|(_, _, entity)| entity);
+        self.empty_weight + self.entities.values().chain(departed).map(Entity::weight).sum::<usize>()
     }
 
     pub(super) fn holds<T: Replicate>(&self) -> bool {
@@ -145,40 +200,53 @@ impl Table {
         events.extend(self.entities.keys().map(|&id| self.event(id, Change::Removed)));
     }
 
+    pub(super) fn forget_motion(&mut self) {
+        self.active.clear();
+    }
+
     pub(super) fn read_changes(
         &mut self,
+        kind: u64,
         bits: &mut BitReader<'_>,
         time: Duration,
         interval: Duration,
         events: &mut Vec<Event>,
     ) -> Result<(), DecodeError> {
-        let has_missed = bits.flag()?;
-        let is_whole = bits.flag()?;
-        if has_missed {
-            self.active.clear();
+        let events_before = events.len();
+        if kind != CODES {
+            self.read_removals(bits, time, events)?;
+            self.read_wholes(bits, time, events)?;
         }
-        self.read_removals(bits, time, events)?;
-        self.read_wholes(bits, time, events)?;
+        let may_have_other_ids = events.len() > events_before;
         let mut changed = Vec::new();
-        if is_whole {
+        if kind != INTERIM {
             for id in std::mem::take(&mut self.active) {
-                let entity = self.entities.get_mut(&id).ok_or(NO_SUCH_ENTITY)?;
-                if entity.read_change(bits, &self.fields, true)? {
+                if self.entities.get_mut(&id).ok_or(NO_SUCH_ENTITY)?.read_code(bits, &self.fields)? {
                     changed.push(id);
                 }
             }
         }
-        let mut woken = Ids::begin(bits)?;
-        while let Some(id) = woken.read(bits)? {
-            self.entities.get_mut(&id).ok_or(NO_SUCH_ENTITY)?.read_change(bits, &self.fields, false)?;
-            changed.push(id);
+        if kind == CHANGES {
+            let mut patched = Ids::begin(bits)?;
+            while let Some(id) = patched.read_among(bits, &self.ids)? {
+                self.entities.get_mut(&id).ok_or(NO_SUCH_ENTITY)?.read_patch(bits, &self.fields)?;
+                changed.push(id);
+            }
         }
-        for &id in &changed {
+        let mut moved = Vec::new();
+        for id in changed {
             let entity = self.entities.get_mut(&id).ok_or(NO_SUCH_ENTITY)?;
-            entity.history.record(time, interval, &entity.fields.numbers);
+            entity.record(time, interval, bits.budget)?;
+            if entity.has_moved(&self.fields) {
+                moved.push(id);
+            }
             events.push(self.event(id, Change::Changed));
         }
-        self.active.append(&mut changed.into_iter().collect());
+        self.active.append(&mut moved.into_iter().collect());
+        if may_have_other_ids {
+            self.ids.clear();
+            self.ids.extend(self.entities.keys());
+        }
         Ok(())
     }
 
@@ -187,7 +255,7 @@ impl Table {
         let ours = events.iter().rev().take_while(|event| Arc::ptr_eq(&event.name, &self.name));
         let reported: BTreeSet<_> = ours.map(|event| event.id).collect();
         let mut ids = Ids::begin(bits)?;
-        while let Some(id) = ids.read(bits)? {
+        while let Some(id) = ids.read_among(bits, &self.ids)? {
             let entity = self.entities.get_mut(&id).ok_or(NO_SUCH_ENTITY)?;
             match (bits.unsigned()?, &mut entity.owned) {
                 (OWNED_PATCH, Some(owned)) => apply_patch(bits, &self.owned, owned.contents_mut())?,
@@ -210,7 +278,7 @@ impl Table {
     ) -> Result<(), DecodeError> {
         while self.departed.pop_front_if(|(removed_at, ..)| *removed_at + SPAN < time).is_some() {}
         let mut ids = Ids::begin(bits)?;
-        while let Some(id) = ids.read(bits)? {
+        while let Some(id) = ids.read_among(bits, &self.ids)? {
             let entity = self.entities.remove(&id).ok_or(NO_SUCH_ENTITY)?;
             self.active.remove(&id);
             self.departed.push_back((time, id, entity));
@@ -229,6 +297,7 @@ impl Table {
         while let Some(id) = ids.read(bits)? {
             let fields = read_whole(bits, &self.fields)?;
             let deltas = vec![0; fields.numbers.len()];
+            bits.budget.spend(2 * size_of::<Entity>() + size_of_val(&*deltas))?;
             let mut entity = Entity { fields, owned: None, deltas, history: History::default(), placed_at: time };
             let mut change = Change::Added;
             if let Some(old) = self.entities.remove(&id) {
@@ -237,7 +306,7 @@ impl Table {
                 entity.history = old.history;
                 self.active.remove(&id);
             }
-            entity.history.record(time, Duration::ZERO, &entity.fields.numbers);
+            entity.record(time, Duration::ZERO, bits.budget)?;
             self.entities.insert(id, entity);
             events.push(self.event(id, change));
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::table::{Columns, Row, Table};
+use super::table::{Columns, Table};
 use crate::wire::encode::{write_part_patches, write_patch};
 
 /// When a commit happens, and what it takes.
@@ -15,38 +15,62 @@ pub(super) struct Moment {
 }
 
 impl Table {
+    #[inline(never)]
     pub(super) fn commit(&mut self, moment: Moment) {
         self.commits += 1;
         self.codes.clear();
-        let mut pending = std::mem::take(&mut self.pending);
-        pending.retain(|&row| self.commit_row(row as usize, moment));
-        self.pending = pending;
-        self.codes.seal();
+        // With a constant for the width, the compiler unrolls the loops over a row's numbers.
+        match self.fields.layout.slots.len() {
+            2 => self.commit_rows(moment, 2),
+            3 => self.commit_rows(moment, 3),
+            4 => self.commit_rows(moment, 4),
+            5 => self.commit_rows(moment, 5),
+            6 => self.commit_rows(moment, 6),
+            width => self.commit_rows(moment, width),
+        }
         self.has_new_rows = false;
+        self.has_lost_rows = false;
         self.has_new_viewers = false;
         if moment.is_whole {
             self.needs_review = false;
         }
     }
 
-    /// Returns whether the next commit must look at it too.
+    /// `width` is how many numbers a row has.
     #[inline(always)]
-    fn commit_row(&mut self, index: usize, moment: Moment) -> bool {
-        let Row { serial, placed_in, is_placed_anew, .. } = self.rows[index];
-        if !moment.is_whole && placed_in != 0 {
-            return true;
+    fn commit_rows(&mut self, moment: Moment, width: usize) {
+        let mut pending = std::mem::take(&mut self.pending);
+        let mut kept = 0;
+        for position in 0..pending.len() {
+            let row = pending[position];
+            if self.commit_row(row as usize, moment, width) {
+                pending[kept] = row;
+                kept += 1;
+            }
         }
-        if serial != 0 && is_placed_anew {
-            self.commit_whole(index, moment);
-        } else if serial != 0 {
-            self.commit_change(index, moment);
-        }
-        let row = &mut self.rows[index];
-        row.is_withheld = false;
-        row.is_pending = row.is_active;
-        row.is_pending
+        pending.truncate(kept);
+        self.pending = pending;
     }
 
+    /// Returns whether the next commit must look at it too.
+    #[inline(always)]
+    fn commit_row(&mut self, index: usize, moment: Moment, width: usize) -> bool {
+        let row = &mut self.rows[index];
+        if !moment.is_whole && row.placed_in != 0 {
+            return true;
+        }
+        row.is_withheld = false;
+        if row.serial != 0 && !row.is_placed_anew {
+            return self.commit_change(index, moment, width);
+        }
+        row.is_pending = false;
+        if row.is_placed_anew {
+            self.commit_whole(index, moment);
+        }
+        false
+    }
+
+    #[inline(never)]
     fn commit_whole(&mut self, index: usize, moment: Moment) {
         let row = &mut self.rows[index];
         let extras = &mut self.extras[index];
@@ -66,58 +90,50 @@ impl Table {
         }
     }
 
+    /// Returns whether the row is now active.
     #[inline(always)]
-    fn commit_change(&mut self, index: usize, moment: Moment) {
-        let Columns { layout, set, sent } = &mut self.fields;
-        let new = set.item(layout, index);
-        let mut old = sent.item_mut(layout, index);
+    fn commit_change(&mut self, index: usize, moment: Moment, width: usize) -> bool {
+        let start = index * width;
+        let new = &self.fields.set.numbers[start..start + width];
+        let old = &mut self.fields.sent.numbers[start..start + width];
+        let motion = self.coder.advance(new, old, &mut self.deltas[start..start + width]);
         let row = &mut self.rows[index];
-        let deltas = &mut self.deltas[index * new.numbers.len()..][..new.numbers.len()];
-        if !row.is_active {
-            deltas.fill(0);
-        }
-        // Each delta first becomes its miss, and is put right once that is written.
-        let mut misses = 0;
-        let mut changes = 0;
-        for (((delta, new), old), predicted) in
-            deltas.iter_mut().zip(new.numbers).zip(&*old.numbers).zip(&self.predicted)
-        {
-            let change = new.wrapping_sub(*old);
-            *delta = change.wrapping_sub(*delta & predicted);
-            misses |= *delta;
-            changes |= change;
-        }
-        let have_parts_changed = *old.parts != *new.parts;
-        let is_as_predicted = misses == 0 && !have_parts_changed;
-        let start = self.codes.len();
-        self.codes.flag(is_as_predicted);
-        for ((delta, new), old) in deltas.iter_mut().zip(new.numbers).zip(&mut *old.numbers) {
-            if !is_as_predicted {
-                self.codes.signed(*delta);
-            }
-            *delta = new.wrapping_sub(*old);
-            *old = *new;
-        }
-        if !new.parts.is_empty() {
-            self.extras[index].parts_start = self.codes.len();
-            if !is_as_predicted {
-                write_part_patches(&mut self.codes, layout, old.parts, new.parts);
-                old.copy_from(new);
-            }
-        }
-        row.code = start..self.codes.len();
-        row.is_active = changes != 0 || have_parts_changed;
-        if row.is_active {
+        row.code = motion.code;
+        row.is_active = motion.has_moved;
+        row.is_pending = motion.has_moved;
+        if motion.has_changed {
             row.changed_in = self.commits;
         }
-        if self.rewinds && changes != 0 {
-            self.extras[index].history.record(moment.now, moment.interval, new.numbers);
+        if motion.code.is_none() || self.fields.have_parts_changed(index) {
+            self.commit_long_code(index);
+        }
+        if self.rewinds && motion.has_changed {
+            self.extras[index].history.record(moment.now, moment.interval, self.fields.sent(index).numbers);
         }
         if !self.owned.layout.is_empty() {
             self.commit_owned(index);
         }
+        motion.has_moved
     }
 
+    #[inline(never)]
+    fn commit_long_code(&mut self, index: usize) {
+        let row = &mut self.rows[index];
+        row.code = None;
+        if self.fields.have_parts_changed(index) {
+            row.changed_in = self.commits;
+        }
+        let Columns { layout, set, sent } = &self.fields;
+        let extras = &mut self.extras[index];
+        extras.long_code.start = self.codes.len();
+        self.coder.write_long_code(&mut self.codes);
+        extras.parts_start = self.codes.len();
+        write_part_patches(&mut self.codes, layout, sent.item(layout, index).parts, set.item(layout, index).parts);
+        extras.long_code.end = self.codes.len();
+        self.fields.commit(index);
+    }
+
+    #[inline(never)]
     fn commit_owned(&mut self, index: usize) {
         let Columns { layout, set, sent } = &self.owned;
         let new = set.item(layout, index);

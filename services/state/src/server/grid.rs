@@ -43,8 +43,10 @@ impl Axis {
 
 #[derive(Default)]
 pub(super) struct Grid {
-    /// By row.
+    /// By row. A free row's is NaN, which no sight reaches.
     pub(super) points: Vec<Point>,
+    /// If not, a search looks at every point.
+    is_sorted: bool,
     axes: [Axis; 2],
     /// Where in `entries` each cell begins, and then where the last ends.
     starts: Vec<u32>,
@@ -53,8 +55,19 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub(super) fn rebuild(&mut self, table: &Table) {
+    pub(super) fn rebuild(&mut self, table: &Table, searches: usize) {
+        // Sorting costs about as much as looking at every point this often, and gains nothing for this few.
+        const FEW_SEARCHES: usize = 8;
+        const FEW_POINTS: usize = 32;
+
         self.read_points(table);
+        self.is_sorted = searches > FEW_SEARCHES && self.points.len() > FEW_POINTS;
+        if self.is_sorted {
+            self.sort(table);
+        }
+    }
+
+    fn sort(&mut self, table: &Table) {
         self.choose_axes(table);
         let [columns, lines] = &self.axes;
         let cells = columns.cells * lines.cells;
@@ -84,6 +97,14 @@ impl Grid {
     /// Calls `visit` with each row that `sight` reaches.
     #[inline]
     pub(super) fn search(&self, sight: &Sight, mut visit: impl FnMut(u32)) {
+        if !self.is_sorted {
+            for (row, &point) in self.points.iter().enumerate() {
+                if sight.reaches(point) {
+                    visit(row as u32);
+                }
+            }
+            return;
+        }
         let [columns, lines] = &self.axes;
         let span = |axis: &Axis| {
             let center = sight.center[axis.dimension];
@@ -105,7 +126,10 @@ impl Grid {
 
     fn read_points(&mut self, table: &Table) {
         self.points.clear();
-        self.points.extend((0..table.rows.len()).map(|index| {
+        self.points.extend(table.rows.iter().enumerate().map(|(index, row)| {
+            if row.serial == 0 {
+                return [f64::NAN; 3];
+            }
             let numbers = table.fields.sent(index).numbers;
             let mut point = Point::default();
             for (coordinate, &(slot, step)) in point.iter_mut().zip(&table.position) {

@@ -1,69 +1,27 @@
 //! Players' inputs, queued so that the game takes one for each step.
 
-use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::time::Duration;
 
 use playkernel::{Connection, Cx, Io, SessionId};
 use playkernel_bridge::{Command, Intent, Intents};
 
+use super::queue::Queue;
 use super::state::Hub;
 
-/// An input is dropped once this much time's worth has come after it, or a stall would leave its player behind for good.
+/// No more than this much time's worth may wait, or a stall would leave its player behind for good.
 const LONGEST_QUEUE: Duration = Duration::from_millis(250);
 const SHORTEST_LIMIT: usize = 4;
-/// Inputs that have been spare for this long are only lag, as after a stall. One is kept, against jitter.
-const REVIEW_TIME: Duration = Duration::from_secs(1);
-const KEPT_SPARE: usize = 1;
-
-/// Kept in a session's data.
-struct Queue<T> {
-    /// Each with the id of its intent.
-    inputs: VecDeque<(u64, T)>,
-    taken_at: Option<Duration>,
-    /// The fewest inputs that a tick has left waiting since `reviewed_at`.
-    least_spare: usize,
-    reviewed_at: Duration,
-}
-
-impl<T> Default for Queue<T> {
-    fn default() -> Self {
-        Self { inputs: VecDeque::new(), taken_at: None, least_spare: 0, reviewed_at: Duration::ZERO }
-    }
-}
-
-impl<T> Queue<T> {
-    fn take(&mut self, now: Duration) -> Option<(u64, T)> {
-        if self.taken_at == Some(now) {
-            return None;
-        }
-        self.least_spare = self.least_spare.min(self.inputs.len().saturating_sub(1));
-        if now >= self.reviewed_at + REVIEW_TIME {
-            self.inputs.drain(..self.least_spare.saturating_sub(KEPT_SPARE));
-            self.least_spare = usize::MAX;
-            self.reviewed_at = now;
-        }
-        let input = self.inputs.pop_front()?;
-        self.taken_at = Some(now);
-        Some(input)
-    }
-}
 
 /// Kept in the server's data, once inputs of this type are queued.
 struct IsQueued<T>(PhantomData<T>);
-
-/// Kept in the server's data: each session whose input has been used up in this tick, and that input's id.
-#[derive(Default)]
-pub(super) struct Applied(pub(super) Vec<(SessionId, u64)>);
-
-/// Kept in the server's data.
-pub(super) struct Step(pub(super) Duration);
 
 /// Queues the commands that a client predicts with.
 pub trait QueueInputs {
     /// Becomes the handler of `T`, and keeps each for [`next_input`](Inputs::next_input).
     ///
-    /// A quarter of a second's worth may wait. Past that, the oldest is dropped. So is a backlog that stands for a second.
+    /// A quarter of a second's worth may wait. Past that, one is dropped, and so is a backlog that stands for a second.
+    /// Those go first that differ from a neighbour only in their floats, so a click is kept.
     fn queue_inputs<T: Command + Clone>(&mut self) -> Connection;
 }
 
@@ -71,22 +29,20 @@ impl<S: 'static> QueueInputs for Cx<'_, S> {
     #[track_caller]
     fn queue_inputs<T: Command + Clone>(&mut self) -> Connection {
         self.scopes().server_data().insert(IsQueued::<T>(PhantomData));
-        if let Some(&Step(step)) = self.scopes().server_data().find() {
-            let tick_rate = step.as_secs_f64().recip().round();
+        if let Ok(hub) = Hub::of(self.scopes()) {
+            let tick_rate = hub.step.as_secs_f64().recip().round();
             if f64::from(T::PER_SECOND) < tick_rate {
                 let cause = format!("a client sends `{}` in each of {tick_rate} ticks a second", T::NAME);
                 self.report(T::NAME, format!("{cause}, but may send {}; raise its `per_second`", T::PER_SECOND));
             }
         }
         self.on_intent(|_, io, intent: &Intent<T>| {
-            let &Step(step) = io.scopes.server_data().find().ok_or(super::StateError::NoService)?;
-            let limit = SHORTEST_LIMIT.max(LONGEST_QUEUE.div_duration_f64(step) as usize);
-            let queue = &mut io.sessions.get::<Queue<T>>(intent.session)?.inputs;
-            queue.push_back((intent.id(), intent.body.clone()));
-            if queue.len() > limit
-                && let Some((dropped, _)) = queue.pop_front()
-            {
-                record_applied(io, intent.session, dropped);
+            let hub = Hub::of(io.scopes)?;
+            let limit = SHORTEST_LIMIT.max(LONGEST_QUEUE.div_duration_f64(hub.step) as usize);
+            let now = io.now();
+            let queue = io.sessions.get::<Queue<T>>(intent.session)?;
+            if let Some(dropped) = queue.push(intent.id(), intent.body.clone(), now, limit) {
+                hub.applied.borrow_mut().push((intent.session, dropped));
             }
             Ok(())
         })
@@ -112,7 +68,7 @@ impl Inputs for Io<'_> {
             return None;
         };
         let (id, input) = queue.take(now)?;
-        record_applied(self, session, id);
+        Hub::of(self.scopes).ok()?.applied.borrow_mut().push((session, id));
         Some(input)
     }
 }
@@ -128,8 +84,4 @@ fn report_missing_queue<T: Command>(io: &mut Io) {
     if let Ok(hub) = Hub::of(io.scopes) {
         hub.add_mistake(T::NAME, format!("nothing queues `{}`; call `cx.queue_inputs` for it in `start`", T::NAME));
     }
-}
-
-fn record_applied(io: &mut Io, session: SessionId, id: u64) {
-    io.scopes.server_data().get::<Applied>().0.push((session, id));
 }

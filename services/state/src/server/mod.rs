@@ -4,7 +4,9 @@
 mod commit;
 mod grid;
 mod inputs;
+mod motion;
 mod owned;
+mod queue;
 mod replica;
 mod service;
 mod state;

@@ -1,6 +1,6 @@
 //! The service: it follows who is in which room, and at the end of a tick gives each client its frame.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::time::Duration;
@@ -12,12 +12,12 @@ use playkernel_bridge::Bridge;
 use playkernel_bridge::feed::{Feed, FeedEvent};
 
 use super::commit::Moment;
-use super::inputs::{Applied, Step};
-use super::state::{Hub, State};
+use super::replica::Delivery;
+use super::state::{Hub, RoomState};
 use super::view::Scratch;
 use super::viewer::{Timing, Viewer};
 use super::world::SharedWorld;
-use crate::entity::Registration;
+use crate::entity::type_names;
 use crate::history::SPAN;
 
 /// Sends each client the state that it may see. Add it beside the [`Bridge`].
@@ -56,6 +56,7 @@ pub(super) struct Viewers {
     all: OwnerMap<Viewer>,
     /// Those that may have something to be told.
     listed: Vec<SessionId>,
+    timing: Timing,
 }
 
 impl Viewers {
@@ -67,7 +68,7 @@ impl Viewers {
     #[inline]
     pub(super) fn list(&mut self, session: SessionId) -> Option<&mut Viewer> {
         let viewer = self.all.get_mut(session.owner()).filter(|viewer| !viewer.is_paused)?;
-        if !std::mem::replace(&mut viewer.is_listed, true) {
+        if viewer.begin(self.timing) {
             self.listed.push(session);
         }
         Some(viewer)
@@ -81,7 +82,6 @@ struct Running {
     viewers: Viewers,
     scratch: Scratch,
     frame: Vec<u8>,
-    step: Duration,
     interval: Duration,
 }
 
@@ -89,35 +89,50 @@ impl Running {
     fn send(&mut self, io: &mut Io, is_whole: bool) {
         let now = io.now();
         self.hub.now.set(now);
-        for session in self.take_movers(io) {
-            self.follow(io, session);
-        }
+        self.viewers.timing.now = now.as_micros() as u64;
+        let movers = self.take_movers(io);
         // Only a whole commit shows what the inputs did.
         if is_whole {
-            for (session, id) in io.scopes.server_data().get::<Applied>().0.drain(..) {
-                if let Some(viewer) = self.viewers.all.get_mut(session.owner()) {
-                    viewer.last_input = viewer.last_input.max(id);
-                    self.viewers.list(session);
-                }
-            }
+            self.acknowledge_inputs();
+        }
+        for session in movers {
+            self.follow(io, session);
         }
         let moment = Moment { now, interval: self.interval, is_whole };
+        let mut delivery = Delivery {
+            moment,
+            hub: &self.hub,
+            sessions: io.sessions,
+            viewers: &mut self.viewers,
+            scratch: &mut self.scratch,
+        };
         self.hub.awake.borrow_mut().retain(|world| {
             let mut world = world.borrow_mut();
-            world.send(moment, io.sessions, &mut self.viewers, &mut self.scratch);
+            world.send(&mut delivery);
             world.is_awake = world.has_work();
             world.is_awake
         });
-        let timing = Timing { now, step: self.step, interval: self.interval };
         for session in self.viewers.listed.drain(..) {
             let Some(viewer) = self.viewers.all.get_mut(session.owner()) else { continue };
-            viewer.is_listed = false;
             if std::mem::take(&mut viewer.may_have_clash) {
                 report_clashes(&viewer.worlds, &self.hub);
             }
-            if viewer.finish(timing, &mut self.frame) {
+            if viewer.finish(&mut self.frame) {
                 self.feed.send(session, &self.frame);
             }
+        }
+    }
+
+    /// This comes before any frame is begun, since each header names the last input.
+    fn acknowledge_inputs(&mut self) {
+        let mut applied = self.hub.applied.borrow_mut();
+        for &(session, id) in applied.iter() {
+            if let Some(viewer) = self.viewers.all.get_mut(session.owner()) {
+                viewer.last_input = viewer.last_input.max(id);
+            }
+        }
+        for (session, _) in applied.drain(..) {
+            self.viewers.list(session);
         }
     }
 
@@ -164,8 +179,8 @@ impl Running {
         }
         let Some(viewer) = self.viewers.list(session) else { return };
         let scopes = io.scopes.of_session(session).into_iter().flatten();
-        let states = scopes.filter_map(|&scope| io.scopes.data(scope).ok()?.find::<State>());
-        let present: Vec<_> = states.map(|state| &state.world).chain([&self.hub.server]).cloned().collect();
+        let states = scopes.filter_map(|&scope| io.scopes.data(scope).ok()?.find::<RoomState>());
+        let present: Vec<_> = states.map(|room| &room.0.world).chain([&self.hub.server]).cloned().collect();
         let is_among =
             |world: &SharedWorld, worlds: &[SharedWorld]| worlds.iter().any(|other| Rc::ptr_eq(world, other));
         let before = std::mem::take(&mut viewer.worlds);
@@ -219,14 +234,14 @@ fn send(cx: &mut Cx<Replication>, is_whole: bool) {
     }
 }
 
+fn nearest_micros(time: Duration) -> u64 {
+    ((time.as_nanos() + 500) / 1000) as u64
+}
+
 fn check_names() -> ServiceResult {
-    let mut names = BTreeSet::new();
-    for registration in inventory::iter::<Registration>() {
-        let name = registration.0().name;
-        ensure!(
-            names.insert(name.clone()),
-            "two replicated types are called `{name}`; rename one in its `#[replicate]`"
-        );
+    for pair in type_names().windows(2) {
+        let name = &pair[0];
+        ensure!(*name != pair[1], "two replicated types are called `{name}`; rename one in its `#[replicate]`");
     }
     Ok(())
 }
@@ -241,18 +256,23 @@ impl Service for Replication {
         let max_rewind = cx.max_rewind;
         ensure!(max_rewind <= SPAN, "`max_rewind` is {max_rewind:?}, but only {SPAN:?} of history is kept; lower it");
         let step = cx.settings::<Config>()?.step();
-        let hub = Rc::new(Hub { max_rewind, ..Hub::default() });
+        let mut sent_bytes = BTreeMap::new();
+        for name in type_names() {
+            let help = "Bytes of replicated state sent to clients, without the headers of frames.";
+            sent_bytes.insert(name.as_str(), cx.labelled_counter("state_bytes_total", help, ("type", name)));
+        }
+        let hub = Rc::new(Hub { sent_bytes, step, max_rewind, ..Hub::default() });
         cx.scopes().server_data().insert(hub.clone());
-        cx.scopes().server_data().insert(Step(step));
+        let interval = step * cx.every.get();
+        let timing = Timing { now: 0, step: nearest_micros(step), interval: nearest_micros(interval) };
         cx.running = Some(Running {
             hub,
             feed: cx.with(Feed::open)??,
             journal: cx.journal(),
-            viewers: Viewers::default(),
+            viewers: Viewers { timing, ..Viewers::default() },
             scratch: Scratch::default(),
             frame: Vec::new(),
-            step,
-            interval: step * cx.every.get(),
+            interval,
         });
         Ok(())
     }

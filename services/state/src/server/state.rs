@@ -1,11 +1,13 @@
 //! What a game calls.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::panic::Location;
 use std::rc::Rc;
 use std::time::Duration;
 
-use playkernel::{Cx, Io, PlayerId, ScopeError, ScopeId, Scopes};
+use playkernel::Counter;
+use playkernel::{Cx, Io, PlayerId, ScopeError, ScopeId, Scopes, SessionId};
 
 use super::grid::{Point, Sight};
 use super::table::Table;
@@ -54,6 +56,11 @@ pub(super) struct Hub {
     pub(super) mistakes: RefCell<Vec<Mistake>>,
     /// The game time of the last tick's frames.
     pub(super) now: Cell<Duration>,
+    /// Each session whose input has been used up since the last whole commit, and that input's id.
+    pub(super) applied: RefCell<Vec<(SessionId, u64)>>,
+    /// By the name of each type.
+    pub(super) sent_bytes: BTreeMap<&'static str, Counter>,
+    pub(super) step: Duration,
     pub(super) max_rewind: Duration,
 }
 
@@ -124,18 +131,18 @@ pub trait States {
 
 impl States for Io<'_> {
     fn state(&mut self, room: ScopeId) -> Result<State, StateError> {
-        if let Some(state) = self.scopes.data(room)?.find::<State>() {
+        if let Some(RoomState(state)) = self.scopes.data(room)?.find() {
             return Ok(state.clone());
         }
-        let state = State { hub: Hub::of(self.scopes)?, world: SharedWorld::default() };
+        let state = State { hub: Hub::of(self.scopes)?, world: SharedWorld::default(), has_ended: Rc::default() };
         state.hub.new_scopes.borrow_mut().push(room);
-        self.scopes.data_mut(room)?.insert(state.clone());
+        self.scopes.data_mut(room)?.insert(RoomState(state.clone()));
         Ok(state)
     }
 
     fn server_state(&mut self) -> Result<State, StateError> {
         let hub = Hub::of(self.scopes)?;
-        Ok(State { world: hub.server.clone(), hub })
+        Ok(State { world: hub.server.clone(), hub, has_ended: Rc::default() })
     }
 }
 
@@ -149,6 +156,15 @@ impl<S: 'static> States for Cx<'_, S> {
     }
 }
 
+/// Kept in a room's data, and so dropped as the room ends.
+pub(super) struct RoomState(pub(super) State);
+
+impl Drop for RoomState {
+    fn drop(&mut self) {
+        self.0.has_ended.set(true);
+    }
+}
+
 /// A handle to one room's entities, or the server's. It borrows nothing, so it can be kept, or used in a loop over the room.
 ///
 /// Only what has changed is sent, so it is fine to set everything in each tick.
@@ -156,15 +172,20 @@ impl<S: 'static> States for Cx<'_, S> {
 pub struct State {
     hub: Rc<Hub>,
     pub(super) world: SharedWorld,
+    has_ended: Rc<Cell<bool>>,
 }
 
 impl State {
     /// Adds an entity, or gives it a new value.
     ///
     /// A field that is NaN or out of its range is a fault, and keeps its last good value. A new entity is not added.
+    /// Setting an entity of a room that has ended is a fault too.
     #[track_caller]
     #[inline]
     pub fn set<T: Replicate>(&self, id: impl EntityId, value: &T) {
+        if self.has_ended.get() {
+            return self.report_ended(T::NAME);
+        }
         if let Some(mistake) = self.change::<T, _>(|table| table.set(id.to_u64(), value)) {
             self.hub.report(T::NAME, &mistake, Location::caller());
         }
@@ -177,6 +198,9 @@ impl State {
     /// The iterator itself uses this state.
     #[track_caller]
     pub fn sync<E: AsEntity>(&self, entities: impl IntoIterator<Item = (impl EntityId, E)>) {
+        if self.has_ended.get() {
+            return self.report_ended(E::Entity::NAME);
+        }
         let location = Location::caller();
         self.change::<E::Entity, _>(|table| {
             table.begin_sync();
@@ -201,7 +225,8 @@ impl State {
 
     /// Lets a player see the entities whose `#[position]` is within `radius` of `center`, which has two or three numbers.
     ///
-    /// It holds until it is set again, or the player's session leaves the room. Without it, they see none but their own.
+    /// It holds until it is set again, or the player's session leaves the room. Without it, they see none but their own,
+    /// and five seconds of that is a fault. For a player who should see none, give a radius of 0.
     #[track_caller]
     pub fn sight<const N: usize>(&self, player: &PlayerId, center: [f32; N], radius: f32) {
         const { assert!(N == 2 || N == 3, "a position has two or three numbers") };
@@ -246,10 +271,22 @@ impl State {
         self.world.borrow_mut().find::<T>()?.rewind(id.to_u64(), time)
     }
 
+    #[cold]
+    #[track_caller]
+    fn report_ended(&self, name: &'static str) {
+        let mistake =
+            format!("nobody will see this `{name}`, since its room has ended; drop the `State` with the room");
+        self.hub.report(name, &mistake, Location::caller());
+    }
+
     #[inline(always)]
     fn change<T: Replicate, R>(&self, change: impl FnOnce(&mut Table) -> R) -> R {
         let world = &mut *self.world.borrow_mut();
-        let result = change(world.table::<T>());
+        let table = match world.find::<T>() {
+            Some(table) => table,
+            None => world.add_table::<T>(&self.hub),
+        };
+        let result = change(table);
         self.hub.wake(&self.world, world);
         result
     }

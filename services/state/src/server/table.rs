@@ -7,10 +7,11 @@ use std::time::Duration;
 use foldhash::HashMap;
 use playkernel::PlayerId;
 
+use super::motion::Coder;
 use crate::cursor::{Slots, Values};
 use crate::entity::{Audience, Replicate};
 use crate::history::History;
-use crate::wire::bits::BitWriter;
+use crate::wire::bits::{BitWriter, ShortCode};
 use crate::wire::layout::{Layout, Part, Record, RecordMut, Slot};
 
 /// Some fields of every row, twice over.
@@ -23,6 +24,11 @@ pub(super) struct Columns {
 impl Columns {
     fn new(layout: Layout) -> Self {
         Self { layout, set: Part::default(), sent: Part::default() }
+    }
+
+    #[inline(always)]
+    pub(super) fn have_parts_changed(&self, index: usize) -> bool {
+        !self.layout.parts.is_empty() && self.set.item(&self.layout, index).parts != self.sent(index).parts
     }
 
     #[inline]
@@ -61,9 +67,9 @@ pub(super) struct Row {
     pub(super) changed_in: u64,
     /// When it was made, or last teleported.
     pub(super) placed_in: u64,
-    /// Where in the table's `codes` the latest change is, for a client that had the one before.
-    pub(super) code: Range<usize>,
-    /// Whether it changed in the latest whole commit, and so is expected to change again.
+    /// The latest change, for a client that had the one before. If it is not short, the row's extras have it.
+    pub(super) code: Option<ShortCode>,
+    /// Whether a float of it changed in the latest whole commit, and so is expected to change again.
     pub(super) is_active: bool,
     pub(super) is_pending: bool,
     pub(super) is_placed_anew: bool,
@@ -79,7 +85,8 @@ pub(super) struct Extras {
     owner: Option<PlayerId>,
     /// The players who have a rule for it.
     ruled: BTreeSet<PlayerId>,
-    /// Where in `codes` the latest patches to its parts begin.
+    /// Where in `codes` its latest change is, unless that is short, and where the patches to its parts begin.
+    pub(super) long_code: Range<usize>,
     pub(super) parts_start: usize,
     pub(super) owned_changed_in: u64,
     pub(super) owned_code: Range<usize>,
@@ -105,10 +112,9 @@ pub(super) struct Table {
     pub(super) position: Vec<(usize, f64)>,
     pub(super) rows: Vec<Row>,
     pub(super) extras: Vec<Extras>,
-    /// Each number's latest change, for an active row.
+    /// Each number's latest change.
     pub(super) deltas: Vec<i32>,
-    /// All ones for each number that is predicted, and else 0.
-    pub(super) predicted: Vec<i32>,
+    pub(super) coder: Coder,
     by_id: HashMap<u64, u32>,
     free: Vec<u32>,
     /// The rows for the next commit to look at: those that were set, and the active ones.
@@ -125,6 +131,8 @@ pub(super) struct Table {
     is_syncing: bool,
     /// Whether a row has been added since the last commit.
     pub(super) has_new_rows: bool,
+    /// Whether one has been removed since then.
+    pub(super) has_lost_rows: bool,
     /// Whether someone may have come to see more since the last commit, other than by moving.
     pub(super) has_new_viewers: bool,
     /// Whether a row has been removed, or who sees what has changed, since the last whole commit.
@@ -145,7 +153,7 @@ impl Table {
             audience: T::AUDIENCE,
             rewinds: T::REWINDS,
             position: T::position().into_iter().map(step_of).collect(),
-            predicted: fields.layout.slots.iter().map(|slot| -i32::from(matches!(slot, Slot::Stepped(_)))).collect(),
+            coder: Coder::new(&fields.layout),
             fields,
             owned: Columns::new(Layout::of_fields(&schema.owned)),
             rows: Vec::new(),
@@ -163,11 +171,17 @@ impl Table {
             syncs: 0,
             is_syncing: false,
             has_new_rows: false,
+            has_lost_rows: false,
             has_new_viewers: false,
             needs_review: false,
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    #[inline]
     pub(super) fn has_work(&self) -> bool {
         self.needs_review || !self.pending.is_empty()
     }
@@ -188,25 +202,28 @@ impl Table {
     /// Gives what was wrong with the value, if anything was.
     #[inline(always)]
     pub(super) fn set<T: Replicate>(&mut self, id: u64, value: &T) -> Option<String> {
-        let newest_before = self.last_serial;
-        let index = self.find_or_add(id);
+        let found = self.find(id);
+        let is_new = found.is_none();
+        let index = found.unwrap_or_else(|| self.add(id));
+        self.next_row = index + 1;
         let has_new_owner = T::HAS_OWNER && self.extras[index].owner.as_ref() != value.owner();
         if has_new_owner {
             self.hand_over(index, value.owner());
         }
-        let mut fields = Slots::new(self.fields.set.item_mut(&self.fields.layout, index));
-        let mut owned = Slots::new(self.owned.set.item_mut(&self.owned.layout, index));
+        let mut fields = Slots::at(&mut self.fields.set, &self.fields.layout, index);
+        let mut owned = Slots::at(&mut self.owned.set, &self.owned.layout, index);
         value.store(&mut fields, &mut owned);
         let fields = fields.outcome;
         let owned = owned.outcome;
-        let is_repeated = std::mem::replace(&mut self.rows[index].synced_in, self.syncs) == self.syncs;
-        if fields.has_changed || owned.has_changed {
+        let row = &mut self.rows[index];
+        let last_sync = std::mem::replace(&mut row.synced_in, self.syncs);
+        if !row.is_pending && (fields.has_changed || owned.has_changed) {
             self.mark_pending(index);
         }
         if let Some(mistake) = fields.mistake.or(owned.mistake) {
-            return Some(self.refuse(id, self.last_serial != newest_before, &mistake));
+            return Some(self.refuse(id, is_new, &mistake));
         }
-        if is_repeated && self.is_syncing {
+        if self.is_syncing && last_sync == self.syncs {
             return Some(self.describe_repeat(id));
         }
         None
@@ -268,6 +285,7 @@ impl Table {
         self.owned.clear(index);
         self.rows[index] = Row { is_pending: self.rows[index].is_pending, ..Row::default() };
         self.free.push(row);
+        self.has_lost_rows = true;
         self.needs_review = true;
         true
     }
@@ -313,16 +331,11 @@ impl Table {
     }
 
     #[inline(always)]
-    fn find_or_add(&mut self, id: u64) -> usize {
-        let mut index = self.next_row;
-        if self.rows.get(index).is_none_or(|row| row.id != id || row.serial == 0) {
-            index = match self.by_id.get(&id) {
-                Some(&row) => row as usize,
-                None => self.add(id),
-            };
+    fn find(&self, id: u64) -> Option<usize> {
+        if self.rows.get(self.next_row).is_some_and(|row| row.id == id && row.serial != 0) {
+            return Some(self.next_row);
         }
-        self.next_row = index + 1;
-        index
+        Some(*self.by_id.get(&id)? as usize)
     }
 
     #[inline(never)]
@@ -331,7 +344,7 @@ impl Table {
         if index == self.rows.len() {
             self.rows.push(Row::default());
             self.extras.push(Extras::default());
-            self.deltas.resize(self.deltas.len() + self.predicted.len(), 0);
+            self.deltas.resize(self.deltas.len() + self.fields.layout.slots.len(), 0);
             self.fields.add_row();
             self.owned.add_row();
         }

@@ -2,18 +2,29 @@
 
 use super::commit::Moment;
 use super::grid::{Grid, Sight};
-use super::table::{Personal, Table};
+use super::owned::Held;
+use super::table::{Personal, Row, Table};
 use crate::entity::Audience;
 use crate::wire::bits::BitWriter;
 use crate::wire::encode::write_whole;
+use crate::wire::{CHANGES, CODES, INTERIM};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Knowledge {
+    /// The section that is being made removes it.
+    Lost,
     /// The client has an old value, and is sent no change until it has had the whole entity again.
     Stale,
     Still,
-    /// It changed in the client's last frame, so the next frame has a code for it.
+    /// It moved in the client's last frame, so the next frame has a code for it.
     Active,
+}
+
+impl Knowledge {
+    #[inline(always)]
+    fn after_change(row: &Row) -> Self {
+        if row.is_active { Self::Active } else { Self::Still }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -52,9 +63,18 @@ pub(super) struct Scene<'a> {
     pub(super) grid: &'a Grid,
     pub(super) moment: Moment,
     pub(super) has_new_rows: bool,
+    pub(super) has_lost_rows: bool,
 }
 
-/// A list whose ids rise, each written as the gap from the one before.
+/// What a view's client must be told.
+pub(super) struct Update {
+    /// Whether it must first stop expecting codes.
+    pub(super) has_missed: bool,
+    /// The kind of the section that is waiting in the scratch, if one is.
+    pub(super) kind: Option<u64>,
+}
+
+/// A list whose ids or positions rise, each written as the gap from the one before.
 #[derive(Default)]
 pub(super) struct IdList {
     pub(super) bits: BitWriter,
@@ -75,7 +95,11 @@ impl IdList {
     }
 
     /// Writes the list, and empties it.
+    #[inline]
     pub(super) fn move_to(&mut self, section: &mut BitWriter) {
+        if self.is_empty() {
+            return section.unsigned(0);
+        }
         section.unsigned(self.count);
         section.append(&self.bits);
         self.bits.clear();
@@ -99,8 +123,7 @@ pub(super) struct Scratch {
     woken: IdList,
     trial: BitWriter,
     pub(super) owned: IdList,
-    /// The section that was last written.
-    pub(super) section: BitWriter,
+    pub(super) held: Vec<Held>,
 }
 
 const SHOWN: u64 = 1;
@@ -122,6 +145,27 @@ impl Scratch {
         }
     }
 
+    /// Writes the body of the section that an update has left here.
+    #[inline]
+    pub(super) fn move_section_to(&mut self, kind: u64, section: &mut BitWriter) {
+        if kind != CODES {
+            self.removed.move_to(section);
+            self.whole.move_to(section);
+        }
+        section.append(&self.continuing);
+        self.continuing.clear();
+        if kind == CHANGES {
+            self.woken.move_to(section);
+        }
+    }
+
+    fn section_kind(&self, moment: Moment) -> Option<u64> {
+        if self.removed.is_empty() && self.whole.is_empty() && self.woken.is_empty() {
+            return if self.continuing.is_empty() { None } else { Some(CODES) };
+        }
+        Some(if moment.is_whole { CHANGES } else { INTERIM })
+    }
+
     #[inline(always)]
     fn mark(&self, row: u32) -> u64 {
         self.marks[row as usize].saturating_sub(self.stamp)
@@ -129,8 +173,10 @@ impl Scratch {
 }
 
 impl View {
-    pub(super) fn knows(&self, id: u64) -> bool {
-        self.known.binary_search_by_key(&id, |known| known.id).is_ok()
+    /// Where an entity is among the client's, if it has it.
+    pub(super) fn position(&self, id: u64) -> Option<u64> {
+        let position = self.known.binary_search_by_key(&id, |known| known.id).ok()?;
+        Some(position as u64)
     }
 
     /// Says that nothing up to `commit` has concerned it.
@@ -138,36 +184,35 @@ impl View {
         self.commit = commit;
     }
 
-    /// Brings it up to date, and leaves the section in `scratch`. Returns false if there is nothing to send.
-    pub(super) fn update(&mut self, scene: &Scene<'_>, onlooker: Onlooker<'_>, scratch: &mut Scratch) -> bool {
+    /// Brings it up to date, and may leave a section in `scratch`, which must then be moved.
+    pub(super) fn update(&mut self, scene: &Scene<'_>, onlooker: Onlooker<'_>, scratch: &mut Scratch) -> Update {
         let is_behind = self.commit + 1 != scene.table.commits;
-        let has_missed = is_behind && !self.known.is_empty();
+        let has_missed = is_behind && self.known.iter().any(|known| known.knowledge == Knowledge::Active);
         let may_lack = is_behind || scene.has_new_rows || !self.is_complete || self.had_rules;
         self.had_rules = onlooker.personal.is_some_and(|personal| !personal.rules.is_empty());
-        scratch.begin(scene.table, onlooker.personal);
-        if has_missed {
+        if is_behind {
             self.forget_motion(scene.table);
         }
-        self.review_known(scene, onlooker.sight, scratch);
-        find_unknown(scene, &onlooker, may_lack, scratch);
-        self.is_complete = choose_whole(scene, onlooker, scratch);
-        self.is_in_step = self.is_complete && scene.moment.is_whole;
-        self.send_whole(scene.table, scratch);
-        self.commit = scene.table.commits;
-
-        let Scratch { section, removed, whole, continuing, woken, .. } = scratch;
-        if !has_missed && removed.is_empty() && whole.is_empty() && continuing.len() == 0 && woken.is_empty() {
-            return false;
+        let sees_the_same =
+            scene.table.audience == Audience::Everyone && !may_lack && !self.had_rules && !scene.has_lost_rows;
+        if !sees_the_same {
+            scratch.begin(scene.table, onlooker.personal);
+            self.find_lost(scene, onlooker.sight, scratch);
+            find_unknown(scene, &onlooker, may_lack, scratch);
         }
-        section.clear();
-        section.flag(has_missed);
-        section.flag(scene.moment.is_whole);
-        removed.move_to(section);
-        whole.move_to(section);
-        section.append(continuing);
-        continuing.clear();
-        woken.move_to(section);
-        true
+        if scene.moment.is_whole {
+            self.write_changes(scene.table, scratch);
+        }
+        if !scratch.removed.is_empty() {
+            self.known.retain(|known| known.knowledge != Knowledge::Lost);
+        }
+        self.is_complete = scratch.wanted.is_empty() || choose_whole(scene, onlooker, scratch);
+        self.is_in_step = self.is_complete && scene.moment.is_whole;
+        if !scratch.urgent.is_empty() {
+            self.send_whole(scene.table, scratch);
+        }
+        self.commit = scene.table.commits;
+        Update { has_missed, kind: scratch.section_kind(scene.moment) }
     }
 
     /// After a frame that it was not sent, the client can predict nothing.
@@ -181,10 +226,10 @@ impl View {
         }
     }
 
-    #[inline]
-    fn review_known(&mut self, scene: &Scene<'_>, sight: Option<&Sight>, scratch: &mut Scratch) {
+    /// Lists as removed each entity that the client may no longer see, and as wanted each that is stale.
+    fn find_lost(&mut self, scene: &Scene<'_>, sight: Option<&Sight>, scratch: &mut Scratch) {
         let table = scene.table;
-        self.known.retain_mut(|known| {
+        for (position, known) in self.known.iter_mut().enumerate() {
             let row = &table.rows[known.row as usize];
             let is_seen = match (scratch.mark(known.row), table.audience) {
                 _ if row.serial != known.serial => false,
@@ -194,29 +239,36 @@ impl View {
                 (_, Audience::Near) => sight.is_some_and(|sight| sight.reaches(scene.grid.points[known.row as usize])),
             };
             if !is_seen {
-                scratch.removed.push(known.id);
-                return false;
+                scratch.removed.push(position as u64);
+                known.knowledge = Knowledge::Lost;
+                continue;
             }
             scratch.marks[known.row as usize] = scratch.stamp + KNOWN;
+            if known.knowledge == Knowledge::Stale {
+                scratch.wanted.push(known.row);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn write_changes(&mut self, table: &Table, scratch: &mut Scratch) {
+        for (position, known) in self.known.iter_mut().enumerate() {
+            let row = &table.rows[known.row as usize];
             match known.knowledge {
-                Knowledge::Stale => scratch.wanted.push(known.row),
-                _ if !scene.moment.is_whole => {}
+                Knowledge::Lost | Knowledge::Stale => {}
                 _ if row.placed_in == table.commits => scratch.urgent.push(known.row),
                 Knowledge::Active => {
-                    scratch.continuing.copy(&table.codes, row.code.clone());
-                    if !row.is_active {
-                        known.knowledge = Knowledge::Still;
-                    }
+                    write_code(&mut scratch.continuing, table, known.row as usize);
+                    known.knowledge = Knowledge::after_change(row);
                 }
-                Knowledge::Still if row.is_active => {
-                    scratch.woken.push(known.id);
+                Knowledge::Still if row.changed_in == table.commits => {
+                    scratch.woken.push(position as u64);
                     write_change(&mut scratch.woken.bits, table, known.row as usize);
-                    known.knowledge = Knowledge::Active;
+                    known.knowledge = Knowledge::after_change(row);
                 }
                 Knowledge::Still => {}
             }
-            true
-        });
+        }
     }
 
     fn send_whole(&mut self, table: &Table, scratch: &mut Scratch) {
@@ -240,22 +292,29 @@ impl View {
     }
 }
 
+/// Writes a row's latest change for a client that had the one before.
+#[inline(always)]
+fn write_code(bits: &mut BitWriter, table: &Table, index: usize) {
+    match table.rows[index].code {
+        Some(code) => bits.code(code),
+        None => bits.copy(&table.codes, table.extras[index].long_code.clone()),
+    }
+}
+
 /// Writes a row's latest change for a client that expects none.
 fn write_change(bits: &mut BitWriter, table: &Table, index: usize) {
     let layout = &table.fields.layout;
     for &delta in &table.deltas[index * layout.slots.len()..][..layout.slots.len()] {
         bits.signed(delta);
     }
-    if layout.parts.is_empty() {
-        return;
-    }
-    let patches = table.extras[index].parts_start..table.rows[index].code.end;
-    if patches.is_empty() {
+    if table.rows[index].code.is_some() {
         for _ in &layout.parts {
             bits.flag(false);
         }
+    } else {
+        let extras = &table.extras[index];
+        bits.copy(&table.codes, extras.parts_start..extras.long_code.end);
     }
-    bits.copy(&table.codes, patches);
 }
 
 /// Adds to `wanted` each entity that the client may see and does not have.

@@ -6,14 +6,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use playkernel::{PlayerId, SessionId, Sessions};
+use playkernel::{PlayerId, SessionId};
 
-use super::commit::Moment;
 use super::grid::Sight;
-use super::replica::Replica;
-use super::service::Viewers;
+use super::replica::{Delivery, Replica};
+use super::state::Hub;
 use super::table::Table;
-use super::view::Scratch;
 use crate::entity::{Audience, Replicate};
 
 pub(super) type SharedWorld = Rc<RefCell<World>>;
@@ -34,21 +32,14 @@ impl World {
         Some(&mut replica.table)
     }
 
-    #[inline]
-    pub(super) fn table<T: Replicate>(&mut self) -> &mut Table {
-        let position = self.replicas.iter().position(|(type_id, _)| *type_id == TypeId::of::<T>());
-        let position = position.unwrap_or_else(|| self.add_table(TypeId::of::<T>(), Table::new::<T>()));
-        &mut self.replicas[position].1.table
-    }
-
     #[cold]
-    fn add_table(&mut self, type_id: TypeId, table: Table) -> usize {
-        let mut replica = Replica::new(table);
+    pub(super) fn add_table<T: Replicate>(&mut self, hub: &Hub) -> &mut Table {
+        let sent_bytes = hub.sent_bytes.get(T::NAME).cloned().unwrap_or_default();
+        let mut replica = Replica::new(Table::new::<T>(), sent_bytes);
         for &session in &self.watchers {
             replica.add_watcher(session);
         }
-        self.replicas.push((type_id, replica));
-        self.replicas.len() - 1
+        &mut self.replicas.push_mut((TypeId::of::<T>(), replica)).1.table
     }
 
     /// The name and the id of an entity that both worlds have.
@@ -99,11 +90,11 @@ impl World {
         }
     }
 
-    pub(super) fn send(&mut self, moment: Moment, sessions: &Sessions, viewers: &mut Viewers, scratch: &mut Scratch) {
+    pub(super) fn send(&mut self, delivery: &mut Delivery<'_>) {
         for (_, replica) in &mut self.replicas {
             let table = &replica.table;
-            if table.has_new_rows || table.has_new_viewers || (moment.is_whole && table.has_work()) {
-                replica.send(moment, &self.sights, sessions, viewers, scratch);
+            if table.has_new_rows || table.has_new_viewers || (delivery.moment.is_whole && table.has_work()) {
+                replica.send(&self.sights, delivery);
             }
         }
     }

@@ -3,11 +3,66 @@
 use std::ops::Range;
 
 use super::DecodeError;
+use super::budget::Budget;
+
+/// The most bits that are written at once.
+const MAX_RUN: u32 = u64::BITS - 1;
+
+/// Gives 0, -1, 1, -2… as 0, 1, 2, 3…
+#[inline(always)]
+fn zigzag(value: i32) -> u64 {
+    ((value << 1) ^ (value >> 31)).cast_unsigned().into()
+}
+
+#[inline(always)]
+fn from_zigzag(code: u32) -> i32 {
+    (code >> 1).cast_signed() ^ -(code & 1).cast_signed()
+}
+
+/// `ilog2` for a number from 1 to 2⁵³, as a float's exponent. On x86, `ilog2` is an instruction that can be slow.
+#[inline(always)]
+fn log2(value: u64) -> u32 {
+    const BIAS: u32 = f64::MAX_EXP.cast_unsigned() - 1;
+
+    let float = value.cast_signed() as f64;
+    (float.to_bits() >> (f64::MANTISSA_DIGITS - 1)) as u32 - BIAS
+}
+
+/// A few bits, which are quicker to gather and to copy than a writer's.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ShortCode {
+    value: u64,
+    count: u32,
+}
+
+impl ShortCode {
+    /// One bit, which is set.
+    pub(crate) const ONE: Self = Self { value: 1, count: 1 };
+
+    #[inline(always)]
+    pub(crate) fn zeros(count: u32) -> Self {
+        Self { value: 0, count }
+    }
+
+    #[inline(always)]
+    pub(crate) fn signed(&mut self, value: i32) {
+        let code = zigzag(value) + 1;
+        let count = log2(code) * 2 + 1;
+        self.value = self.value.wrapping_shl(count) | code;
+        self.count += count;
+    }
+
+    /// If not, it has lost bits, and must not be written.
+    #[inline(always)]
+    pub(crate) fn fits(self) -> bool {
+        self.count <= MAX_RUN
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct BitWriter {
-    words: Vec<u32>,
-    /// The low `filled` bits are still to be moved into `words`. There are fewer than 32.
+    words: Vec<u64>,
+    /// The low `filled` bits are still to be moved into `words`. There are fewer than 64.
     pending: u64,
     filled: u32,
 }
@@ -15,23 +70,38 @@ pub(crate) struct BitWriter {
 impl BitWriter {
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.words.len() * 32 + self.filled as usize
+        self.words.len() * 64 + self.filled as usize
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
     pub(crate) fn clear(&mut self) {
         self.words.clear();
         self.filled = 0;
     }
 
-    /// Writes `value`, which fits in `count` bits. `count` is at most 32.
+    /// Gives back the memory that it has beyond `bytes`.
+    #[inline]
+    pub(crate) fn shrink_to(&mut self, bytes: usize) {
+        self.words.shrink_to(bytes / 8);
+    }
+
+    /// Writes `value`, which fits in `count` bits. `count` is less than 64.
     #[inline(always)]
-    pub(crate) fn bits(&mut self, value: u32, count: u32) {
-        self.pending = self.pending << count | u64::from(value);
-        self.filled += count;
-        if self.filled >= 32 {
-            self.filled -= 32;
-            self.words.push((self.pending >> self.filled) as u32);
+    pub(crate) fn bits(&mut self, value: u64, count: u32) {
+        let free = 64 - self.filled;
+        if count < free {
+            self.pending = self.pending << count | value;
+            self.filled += count;
+            return;
         }
+        self.filled = count - free;
+        self.words.push(self.pending << free | value >> self.filled);
+        self.pending = value;
     }
 
     #[inline(always)]
@@ -39,20 +109,42 @@ impl BitWriter {
         self.bits(is_set.into(), 1);
     }
 
+    #[inline(always)]
+    pub(crate) fn code(&mut self, code: ShortCode) {
+        self.bits(code.value, code.count);
+    }
+
     /// Writes `value + 1`, after one zero for each of its bits but the first.
     #[inline(always)]
     pub(crate) fn unsigned(&mut self, value: u64) {
-        if value >= 0xffff {
+        if value >= u32::MAX.into() {
             return self.large(value);
         }
-        let code = value as u32 + 1;
+        let code = value + 1;
         self.bits(code, code.ilog2() * 2 + 1);
     }
 
-    /// Writes 0, -1, 1, -2… as 0, 1, 2, 3…
     #[inline(always)]
     pub(crate) fn signed(&mut self, value: i32) {
-        self.unsigned(((value << 1) ^ (value >> 31)).cast_unsigned().into());
+        self.unsigned(zigzag(value));
+    }
+
+    /// Writes how many bits a number has, and then all of them but the first. That is shorter for large numbers.
+    #[inline]
+    pub(crate) fn sized(&mut self, value: i32) {
+        let code = zigzag(value);
+        let size = u64::BITS - code.leading_zeros();
+        self.unsigned(size.into());
+        if size > 1 {
+            self.bits(code ^ 1 << (size - 1), size - 1);
+        }
+    }
+
+    pub(crate) fn text(&mut self, text: &str) {
+        self.unsigned(text.len() as u64);
+        for byte in text.bytes() {
+            self.bits(byte.into(), 8);
+        }
     }
 
     #[inline(never)]
@@ -62,49 +154,46 @@ impl BitWriter {
         while left > 0 {
             let count = left.min(16);
             left -= count;
-            self.bits((code >> left) as u32 & ((1 << count) - 1), count);
+            self.bits(code.unbounded_shr(left) as u64 & ((1 << count) - 1), count);
         }
     }
 
-    /// Makes all that has been written readable by [`copy`](Self::copy). Nothing may be written after it.
-    pub(crate) fn seal(&mut self) {
-        self.bits(0, 32);
-        self.bits(0, 32);
-    }
-
-    /// Writes some of the bits of a sealed writer.
+    /// Writes some of another writer's bits.
     #[inline]
     pub(crate) fn copy(&mut self, source: &Self, Range { mut start, end }: Range<usize>) {
         while start < end {
-            let count = (end - start).min(32);
-            let pair = u64::from(source.words[start / 32]) << 32 | u64::from(source.words[start / 32 + 1]);
-            self.bits((pair << (start % 32) >> (64 - count)) as u32, count as u32);
+            let word = source.words.get(start / 64).copied().unwrap_or_else(|| source.last_word());
+            let count = (end - start).min(64 - start % 64).min(MAX_RUN as usize);
+            self.bits(word << (start % 64) >> (64 - count), count as u32);
             start += count;
         }
     }
 
+    #[inline]
     pub(crate) fn append(&mut self, other: &Self) {
-        for &word in &other.words {
-            self.bits(word, 32);
+        if let Some(&last) = other.words.last() {
+            let filled = self.filled;
+            let join = |before: u64, word: u64| before.unbounded_shl(64 - filled) | word >> filled;
+            self.words.push(join(self.pending, other.words[0]));
+            self.words.extend(other.words.iter().zip(&other.words[1..]).map(|(&before, &word)| join(before, word)));
+            self.pending = last;
         }
-        self.bits((other.pending & ((1 << other.filled) - 1)) as u32, other.filled);
+        self.bits(other.pending & ((1 << other.filled) - 1), other.filled);
     }
 
     /// Appends its bits to `bytes`, with zeros to fill the last byte.
     pub(crate) fn write_to(&self, bytes: &mut Vec<u8>) {
+        let end = bytes.len() + self.len().div_ceil(8);
         bytes.extend(self.words.iter().flat_map(|word| word.to_be_bytes()));
-        let last = ((self.pending << (32 - self.filled)) as u32).to_be_bytes();
-        bytes.extend_from_slice(&last[..self.filled.div_ceil(8) as usize]);
+        bytes.extend(self.last_word().to_be_bytes());
+        bytes.truncate(end);
     }
-}
 
-/// Appends a number in groups of seven bits, low group first. The high bit of each byte says that more follow.
-pub(crate) fn write_varint(bytes: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        bytes.push(value as u8 | 0x80);
-        value >>= 7;
+    /// The pending bits, at the high end.
+    #[inline]
+    fn last_word(&self) -> u64 {
+        self.pending.unbounded_shl(64 - self.filled)
     }
-    bytes.push(value as u8);
 }
 
 const TOO_SHORT: DecodeError = DecodeError("it ends too soon");
@@ -113,11 +202,13 @@ const TOO_LARGE: DecodeError = DecodeError("a number is too large");
 pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
+    /// Each decoder charges this for what it keeps.
+    pub(crate) budget: &'a mut Budget,
 }
 
 impl<'a> BitReader<'a> {
-    pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0 }
+    pub(crate) fn new(bytes: &'a [u8], budget: &'a mut Budget) -> Self {
+        Self { bytes, position: 0, budget }
     }
 
     #[inline]
@@ -125,9 +216,9 @@ impl<'a> BitReader<'a> {
         self.bytes.len() * 8 - self.position
     }
 
-    /// Skips to the start of the next byte, unless it is at one.
-    pub(crate) fn align(&mut self) {
-        self.position = self.position.next_multiple_of(8);
+    /// Whether all that is left is the zeros that fill the last byte.
+    pub(crate) fn is_at_end(&self) -> bool {
+        self.remaining() < 8 && self.peek() == 0
     }
 
     /// The next 57 bits or more, at the high end, with zeros past the end of the input.
@@ -169,7 +260,17 @@ impl<'a> BitReader<'a> {
     #[inline]
     pub(crate) fn signed(&mut self) -> Result<i32, DecodeError> {
         let code = u32::try_from(self.unsigned()?).map_err(|_| TOO_LARGE)?;
-        Ok((code >> 1).cast_signed() ^ -(code & 1).cast_signed())
+        Ok(from_zigzag(code))
+    }
+
+    #[inline]
+    pub(crate) fn sized(&mut self) -> Result<i32, DecodeError> {
+        let code = match self.unsigned()? {
+            size @ ..=1 => size,
+            size @ ..=32 => 1 << (size - 1) | self.bits(size as u32 - 1)?,
+            _ => return Err(TOO_LARGE),
+        };
+        Ok(from_zigzag(code as u32))
     }
 
     /// Reads the number of things that follow, each of which takes a bit or more.
@@ -193,24 +294,17 @@ impl<'a> BitReader<'a> {
         u64::try_from(code - 1).map_err(|_| TOO_LARGE)
     }
 
-    /// Reads a varint of up to eight bytes.
-    pub(crate) fn varint(&mut self) -> Result<u64, DecodeError> {
-        let mut value = 0;
-        for shift in (0..56).step_by(7) {
-            let byte = self.bits(8)?;
-            value |= (byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(TOO_LARGE)
-    }
-
-    pub(crate) fn bytes(&mut self, count: u64) -> Result<Vec<u8>, DecodeError> {
-        if count > self.remaining() as u64 / 8 {
+    pub(crate) fn text(&mut self) -> Result<String, DecodeError> {
+        let length = self.unsigned()?;
+        if length > self.remaining() as u64 / 8 {
             return Err(TOO_SHORT);
         }
-        (0..count).map(|_| Ok(self.bits(8)? as u8)).collect()
+        self.budget.spend(length as usize)?;
+        let mut bytes = Vec::with_capacity(length as usize);
+        for _ in 0..length {
+            bytes.push(self.bits(8)? as u8);
+        }
+        String::from_utf8(bytes).map_err(|_| DecodeError("a text is not UTF-8"))
     }
 }
 
@@ -221,30 +315,34 @@ mod tests {
     #[test]
     fn numbers_of_every_size_read_back_after_being_copied_from_any_position() {
         let values: Vec<u64> = (0..64).flat_map(|shift| [(1 << shift) - 1, 1 << shift]).chain([u64::MAX]).collect();
-        for offset in 0..33 {
+        for offset in 0..64 {
             let mut source = BitWriter::default();
             source.bits(0, offset);
             for &value in &values {
                 source.unsigned(value);
                 source.signed(value as i32);
+                source.sized(value as i32);
             }
             let written = offset as usize..source.len();
-            source.seal();
             let mut copy = BitWriter::default();
             copy.copy(&source, written);
             let mut joined = BitWriter::default();
+            joined.bits(0, offset);
             joined.flag(true);
             joined.append(&copy);
             let mut bytes = Vec::new();
             joined.write_to(&mut bytes);
 
-            let mut reader = BitReader::new(&bytes);
+            let mut budget = Budget::default();
+            let mut reader = BitReader::new(&bytes, &mut budget);
+            reader.position = offset as usize;
             assert_eq!(reader.flag(), Ok(true));
             for &value in &values {
                 assert_eq!(reader.unsigned(), Ok(value));
                 assert_eq!(reader.signed(), Ok(value as i32));
+                assert_eq!(reader.sized(), Ok(value as i32));
             }
-            assert!(reader.remaining() < 8);
+            assert!(reader.is_at_end());
         }
     }
 }

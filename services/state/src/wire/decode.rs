@@ -1,4 +1,4 @@
-//! Reading a value whole, or applying a patch to the one before. No input can make it panic, or outgrow its bits.
+//! Reading a value whole, or applying a patch to the one before. No input can make it panic, or pass its budget.
 
 use super::bits::BitReader;
 use super::layout::{Layout, Part, PartLayout, RecordMut};
@@ -6,14 +6,16 @@ use super::{DELETE, DecodeError, END, INSERT};
 
 /// Reads a value into a part of its own.
 pub(crate) fn read_whole(bits: &mut BitReader<'_>, layout: &Layout) -> Result<Part, DecodeError> {
+    bits.budget.spend(layout.record_bytes())?;
     let mut part = Part::default();
+    part.reserve(layout);
     append_whole(bits, layout, &mut part)?;
     Ok(part)
 }
 
 fn append_whole(bits: &mut BitReader<'_>, layout: &Layout, into: &mut Part) -> Result<(), DecodeError> {
     for _ in &layout.slots {
-        into.numbers.push(bits.signed()?);
+        into.numbers.push(bits.sized()?);
     }
     for layout in &layout.parts {
         into.parts.push(read_part(bits, layout)?);
@@ -23,11 +25,7 @@ fn append_whole(bits: &mut BitReader<'_>, layout: &Layout, into: &mut Part) -> R
 
 fn read_part(bits: &mut BitReader<'_>, layout: &PartLayout) -> Result<Part, DecodeError> {
     match layout {
-        PartLayout::Text => {
-            let length = bits.unsigned()?;
-            let text = String::from_utf8(bits.bytes(length)?).map_err(|_| DecodeError("a text is not UTF-8"))?;
-            Ok(Part { text, ..Part::default() })
-        }
+        PartLayout::Text => Ok(Part { text: bits.text()?, ..Part::default() }),
         PartLayout::Choice(variants) => {
             let count = read_variant(bits, variants)?;
             Ok(Part { count, ..read_whole(bits, &variants[count])? })
@@ -46,7 +44,9 @@ fn read_variant(bits: &mut BitReader<'_>, variants: &[Layout]) -> Result<usize, 
 }
 
 fn append_items(bits: &mut BitReader<'_>, item: &Layout, list: &mut Part) -> Result<(), DecodeError> {
-    for _ in 0..bits.count()? {
+    let count = bits.count()?;
+    bits.budget.spend(count.saturating_mul(item.record_bytes()))?;
+    for _ in 0..count {
         append_whole(bits, item, list)?;
         list.count += 1;
     }

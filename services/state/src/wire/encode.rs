@@ -10,13 +10,13 @@ pub(crate) fn write_whole(bits: &mut BitWriter, layout: &Layout, record: Record<
     for (slot, &number) in layout.slots.iter().zip(record.numbers) {
         match *slot {
             // How often it has turned is the past, which a new viewer must not learn.
-            Slot::Angle(steps) => bits.signed(number.rem_euclid(steps)),
-            Slot::Plain | Slot::Stepped(_) => bits.signed(number),
+            Slot::Angle(steps) => bits.sized(number.rem_euclid(steps)),
+            Slot::Plain | Slot::Stepped(_) => bits.sized(number),
         }
     }
     for (layout, part) in layout.parts.iter().zip(record.parts) {
         match layout {
-            PartLayout::Text => write_text(bits, &part.text),
+            PartLayout::Text => bits.text(&part.text),
             PartLayout::Choice(variants) => {
                 bits.unsigned(part.count as u64);
                 write_whole(bits, &variants[part.count], part.contents());
@@ -51,7 +51,7 @@ pub(crate) fn write_part_patches(bits: &mut BitWriter, layout: &Layout, old: &[P
 
 fn write_part_patch(bits: &mut BitWriter, layout: &PartLayout, old: &Part, new: &Part) {
     match layout {
-        PartLayout::Text => write_text(bits, &new.text),
+        PartLayout::Text => bits.text(&new.text),
         PartLayout::Choice(variants) => {
             bits.unsigned(new.count as u64);
             if new.count == old.count {
@@ -64,13 +64,6 @@ fn write_part_patch(bits: &mut BitWriter, layout: &PartLayout, old: &Part, new: 
         PartLayout::Map { entry, has_text_keys } => {
             Edit::new(bits, entry, old, new).write(|edit| edit.next_in_map(*has_text_keys));
         }
-    }
-}
-
-fn write_text(bits: &mut BitWriter, text: &str) {
-    bits.unsigned(text.len() as u64);
-    for byte in text.bytes() {
-        bits.bits(byte.into(), 8);
     }
 }
 
@@ -112,11 +105,11 @@ impl<'a> Edit<'a> {
         if !self.to.is_empty() {
             self.write_step(INSERT, self.to.len());
         }
-        self.bits.bits(END as u32, 2);
+        self.bits.bits(END, 2);
     }
 
     fn write_step(&mut self, step: u64, count: usize) {
-        self.bits.bits(step as u32, 2);
+        self.bits.bits(step, 2);
         self.bits.unsigned(std::mem::take(&mut self.kept));
         if step == PATCH {
             let old = self.old.item(self.item, self.from.start);

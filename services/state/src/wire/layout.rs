@@ -30,6 +30,8 @@ pub(crate) enum PartLayout {
 pub(crate) struct Layout {
     pub(crate) slots: Vec<Slot>,
     pub(crate) parts: Vec<PartLayout>,
+    /// Whether it has an integer or a part. Those change rarely, so a code has one flag for them all.
+    pub(crate) has_discrete: bool,
 }
 
 impl Layout {
@@ -42,6 +44,7 @@ impl Layout {
         for shape in shapes {
             layout.add(shape);
         }
+        layout.has_discrete = layout.slots.contains(&Slot::Plain) || !layout.parts.is_empty();
         layout
     }
 
@@ -77,6 +80,11 @@ impl Layout {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.slots.is_empty() && self.parts.is_empty()
+    }
+
+    /// The memory that one record takes, without what its parts hold.
+    pub(crate) fn record_bytes(&self) -> usize {
+        self.slots.len() * size_of::<i32>() + self.parts.len() * size_of::<Part>()
     }
 
     /// Whether a decoder can work with it: an item that takes no bits would let a few bytes stand for a vast list.
@@ -155,6 +163,18 @@ impl Part {
             numbers: &mut self.numbers[index * numbers..][..numbers],
             parts: &mut self.parts[index * parts..][..parts],
         }
+    }
+
+    /// The memory that its contents take.
+    pub(crate) fn weight(&self) -> usize {
+        let inner: usize = self.parts.iter().map(Self::weight).sum();
+        size_of_val(&*self.numbers) + size_of_val(&*self.parts) + self.text.len() + inner
+    }
+
+    /// Makes room for just one record.
+    pub(crate) fn reserve(&mut self, layout: &Layout) {
+        self.numbers.reserve_exact(layout.slots.len());
+        self.parts.reserve_exact(layout.parts.len());
     }
 
     /// Adds a blank item to a list.

@@ -327,3 +327,31 @@ fn an_owner_keeps_their_fields_until_the_frame_that_names_the_next() -> ServiceR
     }
     game.finish()
 }
+
+#[test]
+fn each_of_a_crowd_sees_just_what_is_in_their_sight() -> ServiceResult {
+    let (mut game, state) = game();
+    let mut dice = playkernel::Dice::new(6);
+    let mut crowd = Vec::new();
+    for number in 0..20 {
+        let name = format!("player{number}");
+        crowd.push((game.join(name.as_str())?, player(&name)));
+    }
+    for _ in 0..20 {
+        let mut trees = BTreeMap::new();
+        for _ in 0..200 {
+            let at = [dice.range(-50..50) as f32, dice.range(0..30) as f32];
+            trees.insert(dice.range(0..300_u64), Tree { at });
+        }
+        state.sync(&trees);
+        for (session, player) in &crowd {
+            let [x, y] = [dice.range(-60..60) as f32, dice.range(-10..40) as f32];
+            let radius = *dice.pick(&[0.0, 5.0, 25.0, f32::INFINITY]).unwrap();
+            state.sight(player, [x, y], radius);
+            let mut near = trees.clone();
+            near.retain(|_, tree| (tree.at[0] - x).powi(2) + (tree.at[1] - y).powi(2) <= radius * radius);
+            assert_eq!(game.mirror::<Tree>(*session)?, near);
+        }
+    }
+    game.finish()
+}

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use playkernel::Dice;
+use playkernel::ext::Infrastructure;
 use serde::Serialize;
 
 use crate::support::*;
@@ -171,18 +172,87 @@ fn a_steady_walk_takes_a_bit_and_standing_still_takes_nothing() -> ServiceResult
         state.sync((0..800).map(|id| (id, walker(round as f32 / 4.0))));
         sizes.push(tick(&mut game, red).len());
     }
-    assert_eq!(sizes[2..4], [100 + 6; 2]);
+    assert_eq!(sizes[2..4], [100 + 2; 2]);
     assert_eq!(sizes[5], 0);
     game.finish()
 }
 
 #[test]
-fn a_mirror_refuses_a_type_whose_fields_are_not_the_servers() -> ServiceResult {
-    let mut mirror = Mirror::default();
-    let schema = br#"{"name":"Tree","fields":[["at","bool"]],"owned":[]}"#;
-    mirror.apply(&[&[0xc1, 1, 1, 1, 2, schema.len() as u8], &schema[..]].concat(), Duration::ZERO)?;
-    assert!(mirror.all::<Tree>().unwrap_err().to_string().contains("the server's `Tree` has other fields"));
+fn a_change_to_no_float_takes_one_frame_however_large_the_id() -> ServiceResult {
+    let run = |id: u64| -> ServiceResult<[usize; 2]> {
+        let (mut game, state) = game();
+        let red = game.join("red")?;
+        state.set(id, &walker(1.0));
+        tick(&mut game, red);
+        state.set(id, &Walker { health: 1, ..walker(1.0) });
+        Ok([tick(&mut game, red).len(), tick(&mut game, red).len()])
+    };
+    assert_eq!(run(0)?, [4, 0]);
+    assert_eq!(run(u64::MAX)?, [4, 0]);
     Ok(())
+}
+
+#[test]
+fn a_metric_counts_the_bytes_of_each_type() -> ServiceResult {
+    let (mut game, state) = game();
+    let red = game.join("red")?;
+    let blue = game.join("blue")?;
+    let monitor = game.probe(|cx| cx.monitor());
+    let bytes_of = |name| {
+        let mut samples = monitor.samples().into_iter().filter(|sample| sample.name == "state_bytes_total");
+        samples.find(|sample| sample.label == Some(("type", name))).unwrap().value
+    };
+    state.set(1, &Note { player: player("red"), text: "x".repeat(1000) });
+    state.set(1, &walker(0.0));
+    for round in 1..3 {
+        tick(&mut game, red);
+        state.set(1, &walker(round as f32));
+    }
+    let before = bytes_of("Walker");
+    for round in 3..83 {
+        tick(&mut game, blue);
+        state.set(1, &walker(round as f32));
+    }
+    // A handle, a kind and a code take five bits for red, whose first table is the note's, and three for blue.
+    assert_eq!(bytes_of("Walker") - before, 80.0);
+    assert!((1000.0..1100.0).contains(&bytes_of("Note")));
+    assert_eq!(bytes_of("Tree"), 0.0);
+    game.finish()
+}
+
+#[test]
+fn changes_of_every_size_arrive() -> ServiceResult {
+    let (mut game, state) = game();
+    let red = game.join("red")?;
+    state.sight(&player("red"), [0.0, 0.0], f32::INFINITY);
+    let mut dice = Dice::new(5);
+    for _ in 0..2000 {
+        let mut coordinate = || dice.range(-1..=1) as f32 * (1 << dice.range(0..30)) as f32;
+        let tree = Tree { at: [coordinate(), coordinate()] };
+        state.set(1, &tree);
+        assert_eq!(game.mirror::<Tree>(red)?[&1], tree);
+    }
+    game.finish()
+}
+
+#[test]
+fn a_client_has_the_servers_time_to_the_microsecond() -> ServiceResult {
+    let (mut game, state) = game();
+    let red = game.join("red")?;
+    let mut frames = Vec::new();
+    for (round, micros) in [50_000, 50_001, 1, 24_999, 25_000, 74_999, 3_600_000_123].into_iter().enumerate() {
+        state.set(1, &walker(round as f32));
+        let now = game.now() + Duration::from_micros(micros);
+        game.tick(now);
+        frames.extend(take_frames(&mut game, red)?);
+        // They all come at once, so the last is the quickest, and tells the time.
+        let mut mirror = Mirror::default();
+        for frame in &frames {
+            mirror.apply(frame, Duration::ZERO)?;
+        }
+        assert!(mirror.server_time(Duration::ZERO).abs_diff(now) < Duration::from_nanos(500), "in round {round}");
+    }
+    game.finish()
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Replicated state, through the real bridge.
 
+mod backlog;
 mod cases;
 mod compile;
 mod encoding;
+mod mistakes;
 mod model;
 mod prediction;
 mod slow_clients;

@@ -90,6 +90,8 @@ struct Model {
     rooms: Vec<Room>,
     players: Vec<Player>,
     checks: u32,
+    /// All that the players have been sent.
+    frames: Vec<Vec<u8>>,
 }
 
 impl Kind {
@@ -154,7 +156,7 @@ impl Model {
             let state = game.probe(|cx| cx.state(scope))?;
             rooms.push(Room { scope, state, first_id, kinds: Default::default(), sights: BTreeMap::new() });
         }
-        let mut model = Self { game, dice: Dice::new(seed), rooms, players: Vec::new(), checks: 0 };
+        let mut model = Self { game, dice: Dice::new(seed), rooms, players: Vec::new(), checks: 0, frames: Vec::new() };
         for who in 0..PLAYERS.len() {
             let joined = model.join(who)?;
             model.players.push(joined);
@@ -231,6 +233,7 @@ impl Model {
                 };
                 ensure!(makes_sense, "{event:?} does not follow from the events before it");
             }
+            self.frames.push(frame);
         }
         Ok(())
     }
@@ -275,6 +278,22 @@ fn each_mirror_is_always_what_its_player_may_see() -> ServiceResult {
         model.run(every).map_err(|error| format!("seed {seed}, at {:?}: {error}", model.game.now()))?;
         assert!(model.checks > 500, "seed {seed} saw too little to prove anything");
         model.game.finish()?;
+    }
+    Ok(())
+}
+
+/// Each hash map has a seed of its own, so two runs would differ if the order of one mattered.
+#[test]
+fn the_same_calls_give_the_same_frames() -> ServiceResult {
+    let play = |seed| -> ServiceResult<Vec<Vec<u8>>> {
+        let mut model = Model::new(seed, 2)?;
+        model.run(2)?;
+        Ok(model.frames)
+    };
+    for seed in 0..3 {
+        let frames = play(seed)?;
+        assert!(frames.len() > 100);
+        assert!(frames == play(seed)?, "seed {seed}");
     }
     Ok(())
 }

@@ -95,10 +95,11 @@ fn serve(replication: fn() -> Replication) -> (u16, impl Drop) {
     (port, Stopper(handle))
 }
 
-async fn connect(port: u16) -> Client {
+async fn connect(port: u16) -> (Client, Mirror) {
     let mut login = Login::token("red");
-    login.state = true;
-    Client::connect(format!("ws://127.0.0.1:{port}/ws"), login).await.unwrap()
+    let mirror = Mirror::new(&mut login);
+    let client = Client::connect(format!("ws://127.0.0.1:{port}/ws"), login).await.unwrap();
+    (client, mirror)
 }
 
 fn spawned(notice: &Notice) -> Option<u64> {
@@ -110,8 +111,7 @@ fn spawned(notice: &Notice) -> Option<u64> {
 async fn a_client_has_a_new_entity_when_it_hears_the_fact_that_names_it() -> ServiceResult {
     // So few whole frames that no load on this machine makes the client fall behind.
     let (port, _server) = serve(|| Replication::default().every(30));
-    let mut client = connect(port).await;
-    let mut mirror = Mirror::default();
+    let (mut client, mut mirror) = connect(port).await;
     let mut heard = 0;
     while heard < 12 {
         let notice = client.next().await?;
@@ -129,8 +129,7 @@ async fn on_a_link_that_carries_a_quarter_of_the_state_a_client_skips_frames_and
     let (port, _server) = serve(Replication::default);
     let proxy = Proxy::to(port);
     proxy.throttle(Some(20_000));
-    let mut client = connect(proxy.port).await;
-    let mut mirror = Mirror::default();
+    let (mut client, mut mirror) = connect(proxy.port).await;
     let mut facts = Vec::new();
     let mut frames = 0;
     while facts.len() < 120 {

@@ -59,6 +59,7 @@ impl Recorder {
 
 fn one_walker() -> ServiceResult<Vec<Value>> {
     let mut run = Recorder::new(1)?;
+    run.state.set(9, &Walker { player: Some(player("red")), ..walker(0.0) });
     for x in [1.0, 1.25, 1.5, 1.76, 1.76] {
         run.state.set(5, &walker(x));
         run.tick()?;
@@ -125,42 +126,66 @@ fn bits(text: &str) -> String {
     hex::encode(bytes.map(|byte| u8::from_str_radix(&byte, 2).unwrap()).collect::<Vec<_>>())
 }
 
-/// A frame that opens table 1 with one field, and goes on with `rest`.
-fn with_field(shape: &str, rest: &str) -> String {
-    let schema = format!(r#"{{"name":"Odd","fields":[["odd",{shape}]],"owned":[]}}"#);
-    format!("c10006{:02x}{}{rest}", schema.len(), hex::encode(schema))
+fn uint(value: u64) -> String {
+    let digits = format!("{:b}", value + 1);
+    "0".repeat(digits.len() - 1) + &digits
 }
 
-/// Each follows the first frame of the first good run, after which the client has walker 5 in table 0.
+fn text(text: &str) -> String {
+    let bytes: String = text.bytes().map(|byte| format!("{byte:08b}")).collect();
+    uint(text.len() as u64) + &bytes
+}
+
+/// A frame that comes a tick after the last.
+fn frame(sections: &str) -> String {
+    bits(&format!("11000001 1 {sections}"))
+}
+
+fn schema(shape: &str) -> String {
+    text(&format!(r#"{{"name":"Odd","fields":[["odd",{shape}]],"owned":[]}}"#))
+}
+
+/// A frame that opens table 1 with one field, and goes on with `rest`.
+fn with_field(shape: &str, rest: &str) -> String {
+    frame(&format!("010 00110 {} {rest}", schema(shape)))
+}
+
+/// Each follows the first frame of the first good run, after which the client has walkers 5 and 9 in table 0,
+/// and owns 9.
 fn bad_frames() -> Value {
-    let changes = |body: &str| format!("c10000{}", bits(body));
-    let new_odd = |shape, value: &str| with_field(shape, &format!("04{}", bits(&format!("01 1 010 1 {value} 1"))));
-    let empty_list = format!("04{}", bits("01 1 010 1 1 1"));
+    let changes = |body: &str| frame(&format!("1 010 {body}"));
+    let new_odd = |shape, value: &str| with_field(shape, &format!("010 010 1 010 1 {value} 1"));
     json!({
         "no mark": "0000",
         "no header": "c1",
-        "a varint of nine bytes": "c1808080808080808000",
-        "a step of no time": "c1010001",
-        "a table that is not open": "c1000cff",
-        "a table that is opened twice": with_field("\"bool\"", "").replacen("c10006", "c10002", 1),
-        "a schema that is cut short": "c100067f7b",
-        "a schema that is not JSON": "c10006017b",
+        "a step of no time": bits("11000001 0 1 1 010 1 1 1 1"),
+        "a time that goes back": bits(&format!("11000001 0 0 1 {} 1", uint(2 * 50_001 - 1))),
+        "a time past 53 bits": bits(&format!("11000001 0 0 {} 1 1", uint(1 << 50))),
+        "a whole byte of zeros at its end": frame("0000000 00000000"),
+        "a section of no known kind": frame("1 0001000"),
+        "two sections of changes for one table": changes("1 1 1 1 1"),
+        "a table that is not open": frame("00100 1"),
+        "a table that is opened twice": frame(&format!("1 00110 {}", schema("\"bool\""))),
+        "a schema that is cut short": frame(&format!("010 00110 {} 01111011", uint(127))),
+        "a schema that is not JSON": frame(&format!("010 00110 {}", text("{"))),
         "an unknown shape": with_field("\"f16\"", ""),
         "a step of 0": with_field(r#"{"step":0}"#, ""),
         "an angle with no steps": with_field(r#"{"angle":[0,360]}"#, ""),
         "a list of nothing": with_field(r#"{"list":{"tuple":[]}}"#, ""),
-        "changes that are cut short": changes("01 1 010"),
-        "more entries than bits": changes("01 000000000011111111111"),
-        "the removal of an unknown entity": changes("01 010 1 1 1"),
-        "a change to an unknown entity": changes("01 1 1 010 1 1 1 1 0"),
-        "a number past 32 bits": new_odd("\"i32\"", &format!("{}1{}", "0".repeat(33), "0".repeat(33))),
-        "a number past 64 bits": changes(&format!("01 010 {}1{} 1 1", "0".repeat(65), "0".repeat(65))),
+        "changes that are cut short": changes("1 010"),
+        "more entries than bits": changes("000000000011111111111"),
+        "the removal of an unknown entity": changes("010 011 1 1"),
+        "a change to an unknown entity": changes("1 1 010 011 1 1 1 0"),
+        "a change to an entity that it removes": changes("010 1 1 010 1 1 1 1 0"),
+        "a sized number past 32 bits": new_odd("\"i32\"", &format!("{}{}", uint(33), "0".repeat(32))),
+        "a number past 32 bits": changes(&format!("1 1 010 1 {} 1 1 0", uint(1 << 32))),
+        "a number past 64 bits": changes(&format!("010 {}1{} 1 1", "0".repeat(65), "0".repeat(65))),
         "text that is not UTF-8": new_odd("\"text\"", "010 11111111"),
         "text that is longer than the frame": new_odd("\"text\"", "0000001000000"),
         "an unknown variant": new_odd(r#"{"option":"bool"}"#, "011"),
-        "an edit past the end of its list": with_field(r#"{"list":"bool"}"#, &format!("{empty_list}04{}", bits("01 1 1 010 1 1 11 1 010 00"))),
-        "a patch to an owner's fields that it lacks": format!("c10001{}", bits("010 00110 1 0")),
-        "an unknown entry for an owner": format!("c10001{}", bits("010 00110 00100")),
+        "an edit past the end of its list": frame("1 011 010 010 1 1 11 1 010 00"),
+        "a patch to an owner's fields that it lacks": frame("1 011 010 1 1 0"),
+        "an unknown entry for an owner": frame("1 011 010 1 00100"),
     })
 }
 
@@ -185,7 +210,10 @@ fn the_server_and_the_mirror_agree_with_the_vectors() -> ServiceResult {
         std::fs::write(PATH, &text)?;
     }
     let stored: Value = serde_json::from_slice(&std::fs::read(PATH)?)?;
-    assert!(stored == text.parse::<Value>()?, "the encoding has changed, which would break clients");
+    assert!(
+        stored == text.parse::<Value>()?,
+        "the encoding has changed, which would break clients, or these tests have a new type"
+    );
     Ok(())
 }
 
@@ -198,7 +226,34 @@ fn each_bad_frame_is_refused() -> ServiceResult {
         mirror.apply(first, Duration::ZERO)?;
         let outcome = mirror.apply(&hex::decode(frame.as_str().unwrap())?, Duration::ZERO);
         assert!(outcome.is_err(), "{name}");
+        println!(
+            "XX {name}: {}",
+            outcome.unwrap_err().to_string().replace("a frame of state is malformed", "").split(';').next().unwrap()
+        );
     }
+    Ok(())
+}
+
+#[test]
+fn a_mirror_refuses_a_type_that_the_server_lacks_or_whose_fields_are_not_the_servers() -> ServiceResult {
+    let schema = text(r#"{"name":"Tree","fields":[["at","bool"]],"owned":[]}"#);
+    let first = bits(&format!("11000001 0 1 010 010 010 {} 1 1 1 1 00110 {schema}", text("Tree")));
+    let mut mirror = Mirror::default();
+    assert!(mirror.all::<Walker>()?.is_empty(), "the server has yet to list its types");
+    mirror.apply(&hex::decode(first)?, Duration::ZERO)?;
+    assert!(mirror.all::<Tree>().unwrap_err().to_string().contains("has other fields in its `Tree`"));
+    assert!(mirror.all::<Walker>().unwrap_err().to_string().contains("has no replicated type `Walker`"));
+    Ok(())
+}
+
+#[test]
+fn a_short_frame_that_stands_for_gigabytes_is_refused() -> ServiceResult {
+    let shape = format!(r#"{{"list":{{"tuple":[{}]}}}}"#, ["\"text\""; 1000].join(","));
+    let list = format!("010 010 1 010 1 {} {}", uint(50_000), "1".repeat(50_000));
+    let mut mirror = Mirror::default();
+    mirror.apply(&hex::decode(one_walker()?[0]["hex"].as_str().unwrap())?, Duration::ZERO)?;
+    let error = mirror.apply(&hex::decode(with_field(&shape, &list))?, Duration::ZERO).unwrap_err();
+    assert!(error.to_string().contains("over 512 MiB"), "{error}");
     Ok(())
 }
 
