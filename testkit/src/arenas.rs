@@ -56,6 +56,7 @@ impl Arenas {
             r#"(
                 bridge: (address: "127.0.0.1:{port}", origins: ["http://127.0.0.1:{other}", "http://localhost:{other}"]),
                 cluster: (namespace: "arena", name: "port-{port}", url: "{broker}"),
+                matchmaking: (address: "ws://127.0.0.1:{port}/ws"),
                 data: (url: "{data}"),
             )"#
         );

@@ -1,7 +1,7 @@
 //! Tells every page where this server is, and whether it takes players.
 //!
 //! The page makes the move itself, in `web/doors.js`. `EndReason::Moved` would move its socket but not its address, so a
-//! reload would go back to a server that may have gone.
+//! reload would go back to a server that may have gone. When matchmaking moves the socket, the page follows it.
 
 use std::time::Duration;
 

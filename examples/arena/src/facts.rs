@@ -1,5 +1,7 @@
 //! What the services, and the page, tell each other.
 
+use std::collections::BTreeMap;
+
 use playkernel::prelude::*;
 use playkernel_bridge::TypeScript;
 use playkernel_bridge::prelude::*;
@@ -143,6 +145,13 @@ pub struct Career {
 }
 
 impl Career {
+    pub const TOP_RATING: u32 = 100;
+
+    /// What the queue goes by. A game with more at stake would keep an Elo rating here.
+    pub fn rating(&self) -> i32 {
+        self.wins.min(Self::TOP_RATING) as i32
+    }
+
     /// The name that they chose, or else one that is made from the end of their id.
     pub fn name_for(&self, player: &PlayerId) -> String {
         if let Some(name) = &self.name {
@@ -163,6 +172,65 @@ pub struct Totals {
     pub career: Career,
 }
 
+/// A page is now in a match: its first, or one that it has been matched into.
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Arena.Seated")]
+pub struct Seated {
+    #[session]
+    #[ts(type = "string")]
+    pub session: SessionId,
+    pub is_ranked: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS, Query)]
+#[query("Lobby.Choose", answer = (), per_second = 4)]
+pub enum Choice {
+    CreateParty,
+    JoinParty(String),
+    LeaveParty,
+    Queue,
+    LeaveQueue,
+}
+
+/// A player's party and their search, if they have either.
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Lobby.Status")]
+pub struct Lobby {
+    #[session]
+    #[ts(type = "string")]
+    pub session: SessionId,
+    pub code: Option<String>,
+    pub members: Vec<PartyMember>,
+    pub seconds_queued: Option<f64>,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct PartyMember {
+    #[ts(type = "string")]
+    pub player: PlayerId,
+    pub is_leader: bool,
+    pub is_away: bool,
+}
+
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Party.Names")]
+pub struct PartyNames {
+    #[scope]
+    #[ts(type = "string")]
+    pub party: ScopeId,
+    /// By player.
+    pub names: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Serialize, Topic, TS)]
+#[topic("Lobby.Notice")]
+pub struct LobbyNotice {
+    #[session]
+    #[ts(type = "string")]
+    pub session: SessionId,
+    pub text: String,
+}
+
 /// Every fact and intent that crosses the network, and in which direction.
 pub fn network() -> Bridge<TypeScript> {
     Bridge::typed()
@@ -171,7 +239,12 @@ pub fn network() -> Bridge<TypeScript> {
         .forward::<Door>()
         .forward_to(|progress: &QuestProgress| progress.session)
         .forward_to(|totals: &Totals| totals.session)
+        .forward_to(|seated: &Seated| seated.session)
+        .forward_to(|lobby: &Lobby| lobby.session)
+        .forward_to(|notice: &LobbyNotice| notice.session)
+        .forward::<PartyNames>()
         .intent::<Steer>()
+        .query::<Choice>()
         .query::<Rename>()
         .query::<Say>()
 }

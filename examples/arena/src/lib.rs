@@ -1,4 +1,4 @@
-//! A real-time game in the browser: matches of eight behind cover, with bots, quests and saved careers.
+//! A real-time game in the browser: matches of eight behind cover, with bots, parties, quests and saved careers.
 //!
 //! Start with [`game`]. A match is a [room](room::Match), and a page sees it as [replicated state](entities).
 //! A test or a benchmark boots it with [`test_kernel`], and each player who joins is given a match full of bots.
@@ -12,6 +12,7 @@ mod chat;
 mod doors;
 pub mod entities;
 pub mod facts;
+mod lobby;
 pub mod map;
 mod matches;
 pub mod movement;
@@ -42,6 +43,8 @@ pub fn game(data: DataDriver) -> KernelBuilder {
         .section(Config { tick_rate: TICK_RATE, max_sessions: 512, ..Config::default() })
         .service(data)
         .service(Replication::default())
+        .service(lobby::matchmaking())
+        .service(lobby::LobbyService)
         .service(matches::MatchService)
         // Tick handlers run in this order: bots decide, the rules are applied, and players are shown the result.
         .service(bots::BotService)

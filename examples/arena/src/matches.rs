@@ -1,4 +1,4 @@
-//! Who plays in which match. The room itself keeps a seat through a reload.
+//! Who plays in which match. A visitor drops in on an open one at once. The room itself keeps a seat through a reload.
 
 use playkernel::prelude::*;
 use playkernel::rooms::*;
@@ -6,7 +6,7 @@ use playkernel_data::prelude::*;
 use playkernel_state::prelude::*;
 
 use crate::entities::{Fighter, Standing};
-use crate::facts::{Career, Totals};
+use crate::facts::{Career, Seated, Totals};
 use crate::room::{Contender, Match, matches};
 
 pub struct MatchService;
@@ -24,6 +24,12 @@ impl MatchService {
     fn replace_bot(&mut self, io: &mut Io, joined: &Joined<Match>) -> ServiceResult {
         let name = io.sessions.part::<Career>(joined.session)?.name_for(&joined.player);
         hand_over(io, joined.room, joined.seat, Contender::player(joined.player.clone(), name))
+    }
+
+    fn greet(&mut self, io: &mut Io, entered: &Entered<Match>) -> ServiceResult {
+        let is_ranked = io.scopes.room::<Match>(entered.room)?.is_ranked;
+        io.out.post_remote(Seated { session: entered.session, is_ranked });
+        Ok(())
     }
 
     fn replace_player(&mut self, io: &mut Io, left: &Left<Match>) -> ServiceResult {
@@ -53,17 +59,15 @@ impl MatchService {
     }
 }
 
-/// The oldest match that has a free seat, so that players meet each other, or else a new one.
+/// The oldest open match that has a free seat, so that players meet each other, or else a new one.
 fn find_match(io: &mut Io) -> ServiceResult<ScopeId> {
-    let mut highest_number = 0;
     for room in matches(io) {
-        if io.scopes.free_seats(room)? > 0 {
+        if io.scopes.free_seats(room)? > 0 && !io.scopes.room::<Match>(room)?.is_ranked {
             return Ok(room);
         }
-        highest_number = io.scopes.room::<Match>(room)?.number;
     }
-    let now = io.now();
-    Ok(io.create_room(Match::new(highest_number + 1, now))?)
+    let game = Match::new(io, false);
+    Ok(io.create_room(game)?)
 }
 
 fn hand_over(io: &mut Io, room: ScopeId, seat: usize, contender: Contender) -> ServiceResult {
@@ -87,6 +91,7 @@ impl Service for MatchService {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on_reached(Self::seat);
         cx.on(Self::replace_bot);
+        cx.on(Self::greet);
         cx.on(Self::replace_player);
         cx.on(Self::mark_away);
         cx.on(Self::mark_back);

@@ -12,6 +12,7 @@ const FILES: &[(&str, &str)] = &[
     ("/draw.js", include_str!("../web/draw.js")),
     ("/effects.js", include_str!("../web/effects.js")),
     ("/hud.js", include_str!("../web/hud.js")),
+    ("/lobby.js", include_str!("../web/lobby.js")),
     ("/looks.js", include_str!("../web/looks.js")),
     ("/main.js", include_str!("../web/main.js")),
     ("/movement.js", include_str!("../web/movement.js")),

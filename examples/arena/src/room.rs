@@ -19,6 +19,8 @@ const BOT_NAMES: [&str; SEATS] = ["Bolt", "Cog", "Rivet", "Spark", "Gasket", "Pi
 #[room("Match", seats = 8, hold = 30)]
 pub struct Match {
     pub number: u32,
+    /// Whether it came from the queue. Nobody drops in on one that did.
+    pub is_ranked: bool,
     /// By seat. A bot plays in each seat that no player has.
     pub contenders: [Contender; SEATS],
     pub shots: BTreeMap<u32, Flight>,
@@ -51,15 +53,18 @@ pub enum News {
 }
 
 impl Match {
-    pub fn new(number: u32, now: Duration) -> Self {
+    pub fn new(io: &mut Io, is_ranked: bool) -> Self {
+        let newest = io.scopes.rooms::<Self>().next_back();
+        let last_number = newest.and_then(|room| io.scopes.room::<Self>(room).ok()).map_or(0, |game| game.number);
         Self {
-            number,
+            number: last_number + 1,
+            is_ranked,
             contenders: std::array::from_fn(Contender::bot),
             shots: BTreeMap::new(),
             coins: BTreeMap::new(),
             round: 1,
             is_over: false,
-            ends_at: now + ROUND,
+            ends_at: io.now() + ROUND,
             news: Vec::new(),
             last_id: 0,
         }

@@ -60,6 +60,13 @@ export function startDoors(client) {
 
   setTimeout(async function check() {
     if (client.status === "open") {
+      const socketPort = Number(new URL(client.address).port);
+      if (socketPort !== ownPort) {
+        // Matchmaking has moved the socket. The page follows as in a reload, so its seats are held.
+        shareSecret();
+        location.replace(addressOf(socketPort));
+        return;
+      }
       removeSilentDoors();
     }
     const isCutOff = client.status === "resuming" || client.status === "rejoining";

@@ -1,13 +1,23 @@
 // Generated from the game's Rust types. Do not edit.
 
 export type Career = { name: string | null, visits: number, kills: number, wins: number, quests: number, };
+export type Choice = "CreateParty" | { "JoinParty": string } | "LeaveParty" | "Queue" | "LeaveQueue";
 export type Door = { port: number, players: number, is_open: boolean, };
 export type Kill = { room: string, killer: number, victim: number, };
 export type Line = { speaker: string | null, text: string, };
+export type Lobby = { session: string, code: string | null, members: Array<PartyMember>, seconds_queued: number | null, };
+export type LobbyNotice = { session: string, text: string, };
+export type PartyMember = { player: string, is_leader: boolean, is_away: boolean, };
+export type PartyNames = { party: string, 
+/**
+ * By player.
+ */
+names: { [key in string]: string }, };
 export type QuestProgress = { session: string, quests: Array<QuestRow>, };
 export type QuestRow = { name: string, done: number, goal: number, };
 export type Rename = string;
 export type Say = string;
+export type Seated = { session: string, is_ranked: boolean, };
 export type Steer = { 
 /**
  * The way to walk, from -1 to 1.
@@ -30,13 +40,19 @@ export type Game = {
     "Arena.Door": Door;
     "Quest.Progress": QuestProgress;
     "Career.Totals": Totals;
+    "Arena.Seated": Seated;
+    "Lobby.Status": Lobby;
+    "Lobby.Notice": LobbyNotice;
+    "Party.Names": PartyNames;
   };
   intents: {
     "Arena.Steer": Steer;
+    "Lobby.Choose": Choice;
     "Arena.Rename": Rename;
     "Chat.Say": Say;
   };
   replies: {
+    "Lobby.Choose": null;
     "Arena.Rename": string;
     "Chat.Say": null;
   };

@@ -7,6 +7,7 @@ import { element } from "./dom.js";
 import { sharedSecret, startDoors } from "./doors.js";
 import { draw } from "./draw.js";
 import { startHud } from "./hud.js";
+import { resetLobby, startLobby } from "./lobby.js";
 import { looks, pickUpCoins, watchFighters, watchShots } from "./looks.js";
 import { step } from "./movement.js";
 import { connect } from "./playkernel.js";
@@ -27,7 +28,7 @@ const NOTICES = {
  * These three are exported for the browser's console, and for tests.
  * @type {Client}
  */
-export const client = connect({ guest: sharedSecret(), onStatus: showStatus, onReset: startClean });
+export const client = connect({ guest: sharedSecret(), onStatus: showStatus, onReset: resetLobby });
 /**
  * What was last drawn.
  * @type {Scene | undefined}
@@ -46,7 +47,12 @@ const predictor = client.predict("Fighter", "Arena.Steer", (fighter, steer) => {
 
 startHud(client);
 startChat(client);
+startLobby(client);
 startDoors(client);
+client.subscribe("Arena.Seated", ({ is_ranked }) => {
+  startClean();
+  document.body.classList.toggle("ranked", is_ranked);
+});
 element("#again").addEventListener("click", () => location.reload());
 requestAnimationFrame(play);
 
@@ -61,7 +67,7 @@ function showStatus(status, cause) {
   element("#again").hidden = status !== "closed" || isMoving;
 }
 
-/** Replicated state starts afresh by itself. This is what the page has kept beside it. */
+/** In each session and each match, replicated state starts afresh by itself. This is what the page has kept beside it. */
 function startClean() {
   scene = undefined;
   looks.clear();

@@ -3,6 +3,7 @@
 mod careers;
 mod combat;
 mod cover;
+mod lobby;
 mod matches;
 mod movement;
 mod stage;
