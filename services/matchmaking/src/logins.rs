@@ -52,7 +52,10 @@ impl State {
         if matches!(end.reason, EndReason::Replaced | EndReason::Lost(_)) {
             self.review_ticket_of(io, &end.player);
         } else if io.sessions.of_player(&end.player).is_none() {
-            self.knocking.remove(&end.player);
+            // A right code is answered at once, so a guesser need not wait to be told of a wrong one.
+            if self.knocking.remove(&end.player).is_some() {
+                self.guesses.count_wrong(&end.player, io.now());
+            }
             self.end_ticket_of(io, &end.player, TicketEnd::Gone);
         }
     }

@@ -35,7 +35,7 @@ pub(crate) struct State {
     pub(crate) meters: Meters,
     /// The players who are owed a status.
     pub(crate) changed: Vec<PlayerId>,
-    /// What the game's code did wrong, for the service to report.
+    /// The game's mistakes, for the service to report.
     pub(crate) faults: Vec<ServiceError>,
     /// Whether there may be other servers.
     pub(crate) is_linked: bool,
@@ -120,6 +120,9 @@ impl State {
 
     pub(crate) fn receive(&mut self, io: &mut Io<'_>, from: Server, messages: Vec<Message>) {
         let sender = from.id;
+        if from.address == self.servers.own.address && from.name != self.servers.own.name {
+            return self.refuse_twin(&from);
+        }
         if self.servers.hear(from, self.beat) {
             self.show_life();
             self.elect();
@@ -127,6 +130,16 @@ impl State {
         for message in messages {
             self.handle(io, sender, message);
         }
+    }
+
+    /// Players could not be sent from one of the two to the other.
+    fn refuse_twin(&mut self, twin: &Server) {
+        let Server { name, address, .. } = twin;
+        let mistake = format!(
+            "the server {name:?} has this one's address, {address:?}, so their players do not meet; give each its own \
+             `address` in the `matchmaking` section, and not a load balancer's"
+        );
+        self.faults.push(mistake.into());
     }
 
     pub(crate) fn tick(&mut self, io: &mut Io<'_>) {

@@ -1,6 +1,8 @@
 //! Players who meet across servers, with each mishap at a chosen step.
 
-use crate::network::Network;
+use playkernel_matchmaking::link;
+
+use crate::network::{Link, Network};
 use crate::support::*;
 
 /// Queues `a1`, `a2` and `a3` on server 1, `b1` and `b2` on server 2, and `c` on server 0. Server 1 will be the host.
@@ -211,6 +213,29 @@ fn a_player_who_queued_on_both_sides_of_an_outage_is_not_matched_with_themselves
 #[test]
 fn a_cluster_with_no_address_does_not_boot() {
     let mut game = TestKernel::of(Matchmaking::default()).unwrap();
-    let error = game.probe(|cx| playkernel_matchmaking::link::open(&mut cx.io(), "a")).unwrap_err();
+    let error = game.probe(|cx| link::open(&mut cx.io(), "a")).unwrap_err();
     assert!(error.to_string().contains("set `address`"));
+}
+
+#[test]
+fn two_servers_with_one_address_are_a_fault() -> ServiceResult {
+    let mut first = TestKernel::boot(builder("balancer").service(Link("first".into())))?;
+    let mut second = TestKernel::boot(builder("balancer").service(Link("second".into())))?;
+    first.advance(TICK);
+    for outgoing in first.probe(|cx| link::take_outgoing(&mut cx.io()))? {
+        second.probe(|cx| link::receive(&mut cx.io(), outgoing.packet))?;
+    }
+    second.advance(TICK);
+    second.expect_fault("give each its own `address`")?;
+    second.finish()
+}
+
+#[test]
+fn a_guess_counts_even_if_its_player_quits_before_the_answer() {
+    let mut network = Network::new(2, 0);
+    for _ in 0..5 {
+        network.at(0).join_party("guesser", "3333 3333 3333").unwrap();
+        network.at(0).act("guesser", |io, session| io.end_session(session));
+    }
+    assert_eq!(network.at(0).join_party("guesser", "3333 3333 3333"), Err(MatchError::TooManyGuesses));
 }

@@ -5,7 +5,7 @@ use playkernel_matchmaking::link::{self, Packet};
 
 use crate::support::*;
 
-struct Link(String);
+pub struct Link(pub String);
 
 impl Service for Link {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {

@@ -146,3 +146,35 @@ fn a_party_is_still_one_after_its_match_and_queues_again() -> ServiceResult {
     assert_eq!(game.matches(), ["friend host"; 2]);
     game.finish()
 }
+
+/// Makes a party by itself, since a replay repeats only what came through the kernel's inputs.
+struct Script;
+
+impl Service for Script {
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.after(TICK, |cx| {
+            let host = cx.start_session("host")?;
+            let friend = cx.start_session("friend")?;
+            cx.after(TICK, move |cx| {
+                let code = cx.io().create_party(host)?;
+                cx.io().join_party(friend, &code.to_string())?;
+                Ok(cx.io().queue(host, "duel", 0)?)
+            });
+            ServiceResult::Ok(())
+        });
+        Ok(())
+    }
+}
+
+#[test]
+fn a_replay_has_the_same_codes_and_matches() -> ServiceResult {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("recording");
+    let mut live = builder("alone").service(Script).record(&path).boot()?;
+    for tick in 1..5 {
+        live.tick(tick * TICK);
+    }
+    assert_eq!(live.matches(), ["friend host"]);
+    drop(live);
+    Ok(builder("alone").service(Script).replay(&path)?.finish()?.check()?)
+}

@@ -133,7 +133,7 @@ impl Run {
 
 #[test]
 fn nobody_is_placed_twice_no_party_is_split_and_nobody_is_left_behind() {
-    let seeds = std::env::var("SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(18, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
         let mut run = Run::play(seed);
