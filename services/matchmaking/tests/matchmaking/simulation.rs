@@ -13,6 +13,8 @@ struct Run {
     network: Network,
     /// By rating.
     tickets: BTreeMap<i32, Vec<PlayerId>>,
+    /// The step at which each server's trouble ends.
+    mended_at: [u32; SERVERS],
 }
 
 impl Run {
@@ -51,37 +53,50 @@ impl Run {
         }
     }
 
-    fn disturb_a_server(&mut self, server: usize) {
-        match self.network.dice.range(0..8) {
+    /// The trouble may outlast any of matchmaking's waits.
+    fn disturb_a_server(&mut self, server: usize, step: u32) {
+        self.mended_at[server] = step + self.network.dice.range(0..400);
+        match self.network.dice.range(0..5) {
             0 => self.network.restart(server),
             1 | 2 => self.network.servers[server].is_stalled = true,
-            3 | 4 => self.network.servers[server].is_cut_off = true,
-            _ => self.mend(),
+            _ => self.network.servers[server].is_cut_off = true,
         }
     }
 
-    fn mend(&mut self) {
-        for server in &mut self.network.servers {
-            server.is_stalled = false;
-            server.is_cut_off = false;
+    fn mend(&mut self, step: u32) {
+        for (server, &mended_at) in self.network.servers.iter_mut().zip(&self.mended_at) {
+            if step >= mended_at {
+                server.is_stalled = false;
+                server.is_cut_off = false;
+            }
         }
+    }
+
+    fn count_matches(&self) -> usize {
+        self.network.games().map(|game| game.heard().matches.len()).sum()
     }
 
     fn play(seed: u64) -> Self {
-        let mut run = Self { network: Network::new(SERVERS, seed), tickets: BTreeMap::new() };
+        let mut run = Self { network: Network::new(SERVERS, seed), tickets: BTreeMap::new(), mended_at: [0; SERVERS] };
         run.network.trouble = [0.0, 0.05, 0.25][seed as usize % 3];
-        for _ in 0..800 {
+        for step in 0..800 {
             let server = run.random_server();
             let is_running = !run.network.servers[server].is_stalled;
-            match run.network.dice.range(0..100) {
-                0..25 if is_running => run.queue_newcomers(server),
-                25..35 if is_running => run.disturb_a_player(server),
-                35..37 => run.disturb_a_server(server),
+            match run.network.dice.range(0..400) {
+                0..100 if is_running => run.queue_newcomers(server),
+                100..140 if is_running => run.disturb_a_player(server),
+                140 => run.disturb_a_server(server, step),
                 _ => {}
             }
+            let matches = run.count_matches();
             run.network.step();
+            // Trouble does the most harm while a verdict is on its way.
+            if run.count_matches() > matches && run.network.dice.chance(0.1) {
+                run.disturb_a_server(server, step);
+            }
+            run.mend(step);
         }
-        run.mend();
+        run.mend(u32::MAX);
         run.network.trouble = 0.0;
         run.network.advance(40 * SECOND);
         run
