@@ -198,9 +198,10 @@ impl State {
     /// Brings a ticket into line with its players and with the servers: it is offered, paused or ended.
     fn review(&mut self, io: &mut Io<'_>, number: u64) {
         let Some(ticket) = self.tickets.by_number.get(&number) else { return };
-        if let Phase::Granted { host, proposal, beat, ending } = ticket.phase {
+        if let Phase::Granted { host, proposal, beat, .. } = ticket.phase {
             if self.beat - beat > VERDICT_BEATS {
-                self.end_ticket(io, number, ending.unwrap_or(TicketEnd::Lost));
+                // Any other reason would promise that no room has a seat for them.
+                self.end_ticket(io, number, TicketEnd::Lost);
             } else if self.beat > beat {
                 self.send_grant(io, host, Claim { proposal, ticket: number });
             }
