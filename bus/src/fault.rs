@@ -6,6 +6,7 @@ use std::panic::Location;
 
 use serde::{Serialize, Serializer};
 
+use crate::turn::Frame;
 use crate::{Caller, Hub, Sight, Topic, catch, log, name};
 
 /// How many different messages one source line reports at once. Any more count as repeats.
@@ -51,6 +52,19 @@ pub struct Fault {
     pub message: String,
     /// How many faults this report stands for.
     pub count: u64,
+    /// The player whom it is about: the nearest fact's `#[session]`, or else the sender of the intent.
+    pub player: Option<String>,
+    /// The fact being handled, as `Debug` prints it, with its secret fields masked, in 500 bytes at most.
+    ///
+    /// It is not serialized, so that forwarding a fault cannot leak a private fact.
+    #[serde(skip)]
+    pub payload: Option<String>,
+    /// What led to it, from the intent, timer or other cause of the turn, through the facts that followed.
+    pub chain: Vec<String>,
+    /// The number of the tick in or after which it came.
+    pub tick: u64,
+    /// The date of that tick, in milliseconds since 1970.
+    pub unix_millis: u64,
 }
 
 fn as_text<S: Serializer>(location: &Option<&Location<'_>>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -67,10 +81,23 @@ impl Fault {
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         let service = by.and_then(Caller::service);
         let location = by.map(Caller::location);
-        Self { kind, service, topic: name::shortened(topic).to_owned(), location, message, count: 1 }
+        Self {
+            kind,
+            service,
+            topic: name::shortened(topic).to_owned(),
+            location,
+            message,
+            count: 1,
+            player: None,
+            payload: None,
+            chain: Vec::new(),
+            tick: 0,
+            unix_millis: 0,
+        }
     }
 }
 
+/// Says what went wrong, and where. With `{:#}` it also says for whom, when and after what, as the log does.
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.service.unwrap_or("the kernel"))?;
@@ -83,6 +110,33 @@ impl fmt::Display for Fault {
         write!(f, ": {}", self.message)?;
         if self.count > 1 {
             write!(f, " ({} times)", self.count)?;
+        }
+        if f.alternate() { self.write_context(f) } else { Ok(()) }
+    }
+}
+
+impl Fault {
+    fn write_context(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(player) = &self.player {
+            write!(f, "; player {player:?}")?;
+        }
+        // A bus with no kernel has no time.
+        if self.unix_millis > 0 {
+            let seconds = self.unix_millis / 1000 % 86_400;
+            write!(
+                f,
+                "; tick {}, at {:02}:{:02}:{:02} UTC",
+                self.tick,
+                seconds / 3600,
+                seconds / 60 % 60,
+                seconds % 60
+            )?;
+        }
+        if self.chain.len() > 1 {
+            write!(f, "; after {}", self.chain.join(" → "))?;
+        }
+        if let Some(payload) = &self.payload {
+            write!(f, "; payload {payload}")?;
         }
         Ok(())
     }
@@ -119,20 +173,28 @@ impl Drop for Faults {
 }
 
 fn log_fault(fault: Fault) {
-    let line = log::one_line(format_args!("fault: {fault}"));
+    let line = log::one_line(format_args!("fault: {fault:#}"));
     log::write(line, move |_| {
-        let Fault { kind, service, topic, location, message, count } = &fault;
+        let Fault { kind, service, topic, location, message, count, player, payload, chain, tick, .. } = &fault;
+        let chain = chain.join(" → ");
         let location = location.map(tracing::field::display);
         // As a string field the cause is escaped, so a player's text in it cannot forge a log line.
-        tracing::error!(?kind, service, topic, location, count, cause = message, "fault");
+        tracing::error!(?kind, service, topic, location, count, cause = message, player, tick, chain, payload, "fault");
     });
 }
 
 impl<H: 'static> Hub<H> {
     /// Logs and counts a fault, and publishes it at the end of the turn.
     #[cold]
-    pub fn raise(&mut self, mut fault: Fault) {
-        self.show(|| Sight::Fault(&fault));
+    pub fn raise(&mut self, fault: Fault) {
+        self.raise_in(Frame::ROOT, fault);
+    }
+
+    /// Raises a fault of the handler that is running in `frame`.
+    #[cold]
+    pub(crate) fn raise_in(&mut self, frame: &Frame<'_>, mut fault: Fault) {
+        self.add_context(&mut fault, frame);
+        self.show_rare(|| Sight::Fault(&fault));
         self.faults.total += 1;
         let site = self.faults.sites.entry((fault.kind, fault.service, fault.location)).or_default();
         site.total += 1;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anymap3::AnyMap;
 
+use crate::context::Context;
 use crate::fault::Faults;
 use crate::marks::Marks;
 use crate::observer::{Meter, Observer, Tap};
@@ -12,7 +13,7 @@ use crate::outbox::Backlog;
 use crate::registry::Registry;
 use crate::remote::Remote;
 use crate::routes::Routes;
-use crate::sig::SigTable;
+use crate::sig::{self, SigTable};
 
 /// The caps that end a runaway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,13 @@ impl Default for Limits {
 pub struct Hub<H> {
     /// From this depth on, dispatch takes its slow path. One comparison covers the cap, onlookers and `destroyed`.
     pub(crate) slow_path_depth: u16,
+    /// The same for a publish by name and for Sig, whose slow paths also count them for an inspector.
+    pub(crate) slow_named_depth: u16,
+    pub(crate) slow_sig_depth: u16,
+    /// How many posts a turn may make on the fast path: its allowance, or none while they are to be shown.
+    pub(crate) fast_posts: usize,
+    /// Whether anyone is to be shown everything.
+    pub(crate) is_watched: bool,
     /// Whether the end of the turn has anything to do.
     pub(crate) unsettled: bool,
     pub(crate) destroyed: bool,
@@ -40,6 +48,11 @@ pub struct Hub<H> {
     pub(crate) turns: Rc<Cell<u64>>,
     pub(crate) limits: Limits,
     pub(crate) observer: Option<Observer>,
+    pub(crate) inspector: Option<Observer>,
+    pub(crate) inspects_closely: bool,
+    pub(crate) named_uses: u64,
+    pub(crate) sig_uses: u64,
+    pub(crate) context: Context,
     pub(crate) tap: Option<Tap>,
     pub(crate) meter: Option<Meter<H>>,
     pub(crate) routes: Routes<H>,
@@ -57,11 +70,20 @@ impl<H: 'static> Hub<H> {
         let limits = Limits::default();
         Self {
             slow_path_depth: limits.nesting.into(),
+            slow_named_depth: limits.nesting.into(),
+            slow_sig_depth: sig::MAX_DEPTH,
+            fast_posts: limits.posts_per_turn,
+            is_watched: false,
             unsettled: false,
             destroyed: false,
             turns: Rc::default(),
             limits,
             observer: None,
+            inspector: None,
+            inspects_closely: false,
+            named_uses: 0,
+            sig_uses: 0,
+            context: Context::default(),
             tap: None,
             meter: None,
             routes: Routes::default(),
@@ -78,8 +100,12 @@ impl<H: 'static> Hub<H> {
     /// Changes the caps.
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
-        let is_watched = self.observer.is_some() || self.tap.is_some();
-        self.slow_path_depth = if is_watched || self.destroyed { 0 } else { limits.nesting.into() };
+        let is_slow = self.is_watched || self.tap.is_some() || self.destroyed;
+        self.slow_path_depth = if is_slow { 0 } else { limits.nesting.into() };
+        self.fast_posts = if self.is_watched { 0 } else { limits.posts_per_turn };
+        let is_counted = self.inspector.is_some();
+        self.slow_named_depth = if is_counted { 0 } else { self.slow_path_depth };
+        self.slow_sig_depth = if is_counted || self.is_watched { 0 } else { sig::MAX_DEPTH };
     }
 
     /// Gives a function that tells the number of the running turn, for code that is not lent the turn itself.

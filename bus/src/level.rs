@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
+use crate::about::About;
 use crate::turn::{Depth, Frame};
 use crate::wire::{GONE, MUTED, ONCE, RETIRED};
-use crate::{Activity, Bus, Fault, FaultKind, Hub, Listener, Payload, Role, Sight, Turn, Wire, catch};
+use crate::{Activity, Bus, Event, Fault, FaultKind, Hub, Label, Listener, Payload, Role, Sight, Turn, Wire, catch};
 
 /// Why a listener gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,15 +26,49 @@ pub struct Level<'a>(Frame<'a>);
 impl<'a, H: 'static> Turn<'a, H> {
     /// Goes one level deeper, or raises a fault and gives `None` at the nesting cap.
     #[inline(always)]
-    pub fn enter<'l>(&mut self, activity: Activity, topic: &'l str, payload: Option<&dyn Payload>) -> Option<Level<'l>>
+    pub fn enter<'l>(&mut self, activity: Activity, label: &'l Label<'l>) -> Option<Level<'l>>
     where
         'a: 'l,
     {
         let depth = self.frame.depth;
-        if depth.bus() >= self.bus.hub.slow_path_depth && !self.reborrow().may_enter(activity, topic, payload) {
+        if depth.bus() >= self.bus.hub.slow_path_depth && !self.reborrow().may_enter(activity, label.0, None) {
             return None;
         }
-        Some(Level::above(self.frame, depth.deeper(), topic))
+        Some(Level::above(self.frame, depth.deeper(), label))
+    }
+
+    /// Goes one level deeper for a fact whose type has the name `topic`, or gives `None` at the nesting cap.
+    #[inline(always)]
+    pub fn enter_fact<'l>(&mut self, activity: Activity, topic: &str, fact: &'l impl Payload) -> Option<Level<'l>>
+    where
+        'a: 'l,
+    {
+        let depth = self.frame.depth;
+        if depth.bus() >= self.bus.hub.slow_path_depth && !self.reborrow().may_enter(activity, topic, Some(fact)) {
+            return None;
+        }
+        Some(Level::above(self.frame, depth.deeper(), fact))
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter_named<'l>(&mut self, activity: Activity, event: &'l Event<'l>) -> Option<Level<'l>>
+    where
+        'a: 'l,
+    {
+        let depth = self.frame.depth;
+        let hub = &self.bus.hub;
+        let slow_depth = if activity == Activity::Publish { hub.slow_named_depth } else { hub.slow_path_depth };
+        if depth.bus() >= slow_depth && !self.reborrow().may_enter_named(activity, event) {
+            return None;
+        }
+        Some(Level::above(self.frame, depth.deeper(), event))
+    }
+
+    #[cold]
+    fn may_enter_named(self, activity: Activity, event: &Event<'_>) -> bool {
+        self.bus.hub.named_uses += u64::from(activity == Activity::Publish);
+        self.frame.depth.bus() < self.bus.hub.slow_path_depth
+            || self.may_enter(activity, event.topic, Some(event.payload))
     }
 
     /// Runs `body` as the listener `wire`, unless that is to be skipped.
@@ -57,10 +92,10 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     /// Calls each of `listeners` with `value`.
     #[inline(always)]
-    pub(crate) fn call_each<'l, V: ?Sized>(
+    pub(crate) fn call_each<'l, 'p: 'l, V: ?Sized>(
         &mut self,
         mut level: Level<'l>,
-        listeners: impl Iterator<Item = &'l Listener<Rc<impl Fn(Turn<'_, H>, &V) + ?Sized + 'l>>>,
+        listeners: impl Iterator<Item = &'p Listener<Rc<impl Fn(Turn<'_, H>, &V) + ?Sized + 'p>>>,
         value: &V,
     ) {
         for listener in listeners {
@@ -82,7 +117,7 @@ impl<'a, H: 'static> Turn<'a, H> {
         if let (Activity::Publish, Some(payload), Some(tap)) = (activity, payload, &mut self.bus.hub.tap) {
             tap(topic, payload);
         }
-        if self.bus.hub.observer.is_none() {
+        if !self.bus.hub.is_watched {
             return true;
         }
         let typed = payload.and_then(|payload| self.bus.hub.routes.session_of(topic, payload));
@@ -96,8 +131,8 @@ impl<'a, H: 'static> Turn<'a, H> {
 
 impl<'a> Level<'a> {
     #[inline(always)]
-    pub(crate) fn above(parent: &'a Frame<'a>, depth: Depth, topic: &'a str) -> Self {
-        Self(Frame { parent: Some(parent), depth, topic, caller: None })
+    pub(crate) fn above(parent: &'a Frame<'a>, depth: Depth, about: &'a dyn About) -> Self {
+        Self(Frame { parent: Some(parent), depth, about, caller: None })
     }
 }
 
@@ -140,7 +175,7 @@ impl<H: 'static> Hub<H> {
         }
         if wire.caller.has(RETIRED) {
             let is_listener = matches!(wire.role, Role::Listener | Role::Family);
-            if !is_listener || !self.registry.lasting.contains(&frame.topic) {
+            if !is_listener || !self.registry.lasting.contains(&self.name_of(frame.about)) {
                 return Err(Skipped::Retired);
             }
         }
@@ -156,7 +191,7 @@ impl<H: 'static> Hub<H> {
 
     #[cold]
     fn panicked(&mut self, frame: &Frame<'_>, panic: String) -> Skipped {
-        self.raise(Fault::new(FaultKind::Panic, frame.caller, frame.topic, panic));
+        self.raise_in(frame, Fault::new(FaultKind::Panic, frame.caller, self.name_of(frame.about), panic));
         Skipped::Panicked
     }
 }

@@ -21,7 +21,9 @@
 //! Whatever runs a listener is on [`Turn`]. Whatever only changes the wiring is on [`Hub`].
 #![forbid(unsafe_code)]
 
+mod about;
 mod bus;
+mod context;
 mod denied;
 mod error;
 mod fault;
@@ -50,6 +52,7 @@ mod topic;
 mod turn;
 mod wire;
 
+pub use about::Label;
 pub use bus::Bus;
 pub use denied::{Denied, Refusal};
 pub use error::{Outcome, ServiceError, ServiceResult, catch};

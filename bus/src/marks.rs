@@ -161,7 +161,7 @@ impl<H: 'static> Hub<H> {
     }
 
     fn report_mismatch(&mut self, topic: &str, mismatch: Mismatch, by: Option<&Caller>) {
-        self.show(|| Sight::Mismatch { topic, mismatch, by });
+        self.show_rare(|| Sight::Mismatch { topic, mismatch, by });
         if self.faults.quiet {
             return;
         }

@@ -114,6 +114,11 @@ pub enum Sight<'a> {
         /// The refusal, or `None` if it was allowed.
         denied: Option<&'a Denied>,
     },
+    /// A guard has refused a hook, or has failed. The verdict follows.
+    Vetoed {
+        /// The guard.
+        by: &'a Caller,
+    },
     /// A fact was queued for the end of the turn.
     Posted {
         /// Its name.
@@ -188,10 +193,46 @@ impl<H: 'static> Hub<H> {
         self.meter = meter;
     }
 
+    /// Sets a second onlooker, which leaves dispatch on its fast path.
+    ///
+    /// It is shown faults, refusals, mismatches and the length of each tick. It is shown the rest only while
+    /// [`inspect_closely`](Self::inspect_closely) is on, or there is an observer.
+    pub fn set_inspector(&mut self, inspector: impl FnMut(&Sight<'_>) + 'static) {
+        self.inspector = Some(Box::new(inspector));
+        self.rewatch();
+    }
+
+    /// Says whether the inspector is to be shown everything.
+    pub fn inspect_closely(&mut self, is_on: bool) {
+        if self.inspects_closely != is_on {
+            self.inspects_closely = is_on;
+            self.rewatch();
+        }
+    }
+
+    /// How often each type of fact has been published, by its name. These are counted whether or not anyone looks.
+    pub fn typed_uses(&self) -> Vec<(&'static str, u64)> {
+        self.routes.uses()
+    }
+
+    /// How many facts have been published by name, and how many Sig names fired, since the inspector was set.
+    pub fn named_uses(&self) -> (u64, u64) {
+        (self.named_uses, self.sig_uses)
+    }
+
     /// Shows something to the observer, if there is one.
     #[inline(always)]
     pub fn show<'a>(&mut self, sight: impl FnOnce() -> Sight<'a>) {
-        if self.observer.is_some() {
+        if self.is_watched {
+            std::hint::cold_path();
+            self.show_now(&sight());
+        }
+    }
+
+    /// Shows something that comes seldom, and so is shown to the inspector at all times.
+    #[inline(always)]
+    pub fn show_rare<'a>(&mut self, sight: impl FnOnce() -> Sight<'a>) {
+        if self.is_watched || self.inspector.is_some() {
             std::hint::cold_path();
             self.show_now(&sight());
         }
@@ -200,21 +241,41 @@ impl<H: 'static> Hub<H> {
     #[cold]
     fn show_now(&mut self, sight: &Sight<'_>) {
         // So that the turn ends with `Settled`.
-        self.unsettled |= !matches!(sight, Sight::Settled | Sight::Ticked(_));
-        if let Some(observer) = &mut self.observer
-            && let Err(panic) = catch(|| observer(sight))
-        {
-            self.stop_observing();
-            self.raise(Fault::new(FaultKind::Panic, None, "", format!("the observer {panic}; it was removed")));
+        self.unsettled |= self.is_watched && !matches!(sight, Sight::Settled | Sight::Ticked(_));
+        if let Some((removed, panic)) = call(&mut self.observer, sight) {
+            self.dismiss(removed, &panic);
+        }
+        if let Some((removed, panic)) = call(&mut self.inspector, sight) {
+            self.dismiss(removed, &panic);
         }
     }
 
+    #[cold]
+    fn dismiss(&mut self, removed: Observer, panic: &str) {
+        self.rewatch();
+        self.discard(removed, None, "");
+        self.raise(Fault::new(FaultKind::Panic, None, "", format!("the observer {panic}; it was removed")));
+    }
+
     fn set_observer(&mut self, observer: Option<Observer>) {
-        for wire in self.registry.wires() {
-            wire.caller.mark(WATCHED, observer.is_some());
-        }
         let old = std::mem::replace(&mut self.observer, observer);
-        self.set_limits(self.limits);
+        self.rewatch();
         self.discard(old, None, "");
     }
+
+    fn rewatch(&mut self) {
+        self.is_watched = self.observer.is_some() || (self.inspector.is_some() && self.inspects_closely);
+        for wire in self.registry.wires() {
+            wire.caller.mark(WATCHED, self.is_watched);
+        }
+        self.set_limits(self.limits);
+    }
+}
+
+/// Calls an onlooker. If it panics, it is taken out, and given with the message.
+#[inline]
+fn call(slot: &mut Option<Observer>, sight: &Sight<'_>) -> Option<(Observer, String)> {
+    let observer = slot.as_mut()?;
+    let panic = catch(|| observer(sight)).err()?;
+    Some((slot.take()?, panic))
 }

@@ -1,20 +1,29 @@
 //! Work that waits for the end of the turn.
 
 use std::collections::VecDeque;
+use std::fmt::Debug;
 
 use anymap3::AnyMap;
 
 use crate::runaway::Runaway;
 use crate::turn::Frame;
-use crate::{Fault, FaultKind, Hub, Sight, Topic, Turn};
+use crate::{Fault, FaultKind, Hub, Owner, Sight, Topic, Turn};
 
 pub(crate) type Runner<H> = fn(Turn<'_, H>);
+
+pub(crate) struct Post<H> {
+    pub(crate) run: Runner<H>,
+    /// One word to store, where the name itself would be two.
+    pub(crate) topic: &'static &'static str,
+    /// The number of the post that was being delivered, counted from 1, or 0 if none was.
+    pub(crate) cause: usize,
+}
 
 /// Closures wait unboxed, in one queue for each closure type. `posts` and `deferred` keep the order across types.
 pub(crate) struct Backlog<H> {
     closures: AnyMap,
     /// Read from `delivered` on, and cleared when the turn ends: cheaper than a ring, and the allowance bounds it.
-    pub(crate) posts: Vec<Runner<H>>,
+    pub(crate) posts: Vec<Post<H>>,
     pub(crate) delivered: usize,
     pub(crate) deferred: VecDeque<Runner<H>>,
     /// Work that waits for a turn of its own.
@@ -75,8 +84,8 @@ impl<H: 'static> Outbox<'_, H> {
     /// Queues a fact for the end of the turn.
     #[inline]
     pub fn post<T: Topic>(&mut self, fact: T) {
-        if self.spend(T::NAME) {
-            self.post_with(T::NAME, move |turn| {
+        if self.may_post(T::NAME) {
+            self.push_post::<T, _>(move |turn| {
                 turn.publish(&fact);
                 turn.hub().discard(fact, None, T::NAME);
             });
@@ -85,21 +94,43 @@ impl<H: 'static> Outbox<'_, H> {
 
     /// Queues a fact for the end of the turn, and for the net bridges.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
-        if self.spend(T::NAME) {
-            self.post_with(T::NAME, move |turn| {
+        if self.may_post(T::NAME) {
+            self.push_post::<T, _>(move |turn| {
                 turn.publish_remote(&fact);
                 turn.hub().discard(fact, None, T::NAME);
             });
         }
     }
 
-    /// Queues `deliver` among the posted facts. It is never refused, so the caller must bound it.
+    /// Queues `deliver`, which publishes a `T`, among the posted facts. It is never refused, so the caller must bound it.
     #[inline(always)]
-    pub fn post_with<F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, topic: &'static str, deliver: F) {
-        let by = self.frame.caller;
-        self.hub.show(|| Sight::Posted { topic, by });
-        self.hub.backlog.push(deliver);
-        self.hub.backlog.posts.push(run_next::<H, F>);
+    pub fn post_with<T: Topic, F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, deliver: F) {
+        self.hub.show(|| Sight::Posted { topic: T::NAME, by: self.frame.caller });
+        self.push_post::<T, F>(deliver);
+    }
+
+    /// Uses one of the turn's posts, and shows it to the observer. One comparison covers both.
+    #[inline(always)]
+    fn may_post(&mut self, topic: &'static str) -> bool {
+        self.hub.backlog.spent += 1;
+        self.hub.backlog.spent <= self.hub.fast_posts || self.reborrow().may_post_slowly(topic)
+    }
+
+    #[cold]
+    fn may_post_slowly(mut self, topic: &'static str) -> bool {
+        self.hub.backlog.spent -= 1;
+        let is_allowed = self.spend(topic);
+        if is_allowed {
+            self.hub.show(|| Sight::Posted { topic, by: self.frame.caller });
+        }
+        is_allowed
+    }
+
+    #[inline(always)]
+    fn push_post<T: Topic, F: FnOnce(&mut Turn<'_, H>) + 'static>(&mut self, deliver: F) {
+        let backlog = &mut self.hub.backlog;
+        backlog.push(deliver);
+        backlog.posts.push(Post { run: run_next::<H, F>, topic: const { &T::NAME }, cause: backlog.delivered });
         self.hub.unsettled = true;
     }
 
@@ -152,7 +183,15 @@ impl<H: 'static> Outbox<'_, H> {
     /// Raises a fault in the name of the running handler.
     #[cold]
     pub fn fault(&mut self, kind: FaultKind, topic: &str, message: String) {
-        self.hub.raise(Fault::new(kind, self.frame.caller, topic, message));
+        self.hub.raise_in(self.frame, Fault::new(kind, self.frame.caller, topic, message));
+    }
+
+    /// Raises the error of the running guard as a fault, with what its request shows of itself.
+    #[cold]
+    pub fn guard_fault(&mut self, hook: &str, message: String, request: Option<&dyn Debug>, session: Option<Owner>) {
+        let mut fault = Fault::new(FaultKind::Error, self.frame.caller, hook, message);
+        self.hub.add_request(&mut fault, request, session);
+        self.hub.raise_in(self.frame, fault);
     }
 
     /// The wiring.

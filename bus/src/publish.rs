@@ -29,10 +29,12 @@ impl<'a, H: 'static> Turn<'a, H> {
     pub(crate) fn publish_for<T: Topic>(&mut self, destination: Destination, fact: &T) -> bool {
         let route = self.bus.hub.routes.route::<T>();
         match fact.scope() {
-            None if let Some(plan) = route.and_then(|route| route.ready_plan(destination)).cloned() => {
+            None if let Some(plan) = route.and_then(|route| route.use_ready_plan(destination)) => {
                 return self.deliver(T::NAME, fact, plan.iter());
             }
-            Some(scope) if let Some((shared, own)) = route.and_then(|route| route.ready_plans(destination, scope)) => {
+            Some(scope)
+                if let Some((shared, own)) = route.and_then(|route| route.use_ready_plans(destination, scope)) =>
+            {
                 return self.deliver(T::NAME, fact, in_order(&shared, Some(&own)));
             }
             _ => std::hint::cold_path(),
@@ -58,10 +60,12 @@ impl<'a, H: 'static> Turn<'a, H> {
             return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
         };
         let scope = (route.scope_of)(payload);
-        match route.ready_plan(destination).filter(|_| scope.is_none()).cloned() {
-            Some(plan) => self.deliver(name, payload, plan.iter()),
-            None => self.reborrow().publish_opened(destination, name, payload, scope),
+        if scope.is_none()
+            && let Some(plan) = route.use_ready_plan(destination)
+        {
+            return self.deliver(name, payload, plan.iter());
         }
+        self.reborrow().publish_opened(destination, name, payload, scope)
     }
 
     /// Runs the listeners that [`Hub::select`](crate::Hub::select) has just found, and no others.
@@ -69,7 +73,9 @@ impl<'a, H: 'static> Turn<'a, H> {
     /// Returns false if the fact was refused, which is also a fault.
     #[inline]
     pub fn publish_to<T: Topic>(&mut self, listeners: &Selection<TypedCall<H, T>>, fact: &T) -> bool {
-        let is_in_order = self.bus.hub.routes.route_mut::<T>().vetted;
+        let route = self.bus.hub.routes.route_mut::<T>();
+        route.count_use();
+        let is_in_order = route.vetted;
         if !is_in_order && self.vet_route::<T>(Destination::Local, T::NAME) == Vetting::Refused {
             return false;
         }
@@ -181,6 +187,11 @@ impl<'a, H: 'static> Turn<'a, H> {
     fn deliver_planned<P: Payload>(&mut self, name: &str, payload: &P, scope: Option<ScopeId>) -> bool {
         let hub = &mut self.bus.hub;
         let shared = hub.routes.typed_plan::<P>(if scope.is_some() { Audience::Bound(None) } else { Audience::All });
+        let route = hub.routes.route_mut::<P>();
+        route.count_use();
+        if route.vetted && scope.is_none() {
+            route.local_plan = Some(shared.clone());
+        }
         // An ended scope has no listeners, and a plan kept under its id would never be cleared.
         let live = scope.filter(|scope| hub.is_live(scope.owner()));
         let own = live.map(|scope| hub.routes.typed_plan::<P>(Audience::Bound(Some(scope))));
@@ -191,13 +202,13 @@ impl<'a, H: 'static> Turn<'a, H> {
     fn deliver<'p, P: Payload>(
         &mut self,
         topic: &'p str,
-        payload: &P,
+        payload: &'p P,
         listeners: impl Iterator<Item = &'p Listener<TypedCall<H, P>>>,
     ) -> bool
     where
         'a: 'p,
     {
-        let Some(level) = self.enter(Activity::Publish, topic, Some(payload)) else { return false };
+        let Some(level) = self.enter_fact(Activity::Publish, topic, payload) else { return false };
         self.call_each(level, listeners, payload);
         true
     }
@@ -212,7 +223,7 @@ impl<'a, H: 'static> Turn<'a, H> {
     where
         'a: 'p,
     {
-        let Some(level) = self.enter(activity, event.topic, Some(event.payload)) else { return false };
+        let Some(level) = self.enter_named(activity, &event) else { return false };
         self.call_each(level, listeners.into_iter(), &event);
         true
     }

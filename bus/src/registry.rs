@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::panic::Location;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use slotmap::{DefaultKey, SlotMap};
 
@@ -35,9 +36,11 @@ struct Record<H> {
     detach: Detach<H>,
 }
 
-struct Ownership {
+pub(crate) struct Ownership {
     name: Option<&'static str>,
     retired: bool,
+    /// Whose it is, if it is a session.
+    pub(crate) player: Option<Arc<str>>,
 }
 
 pub(crate) struct Registry<H> {
@@ -75,7 +78,11 @@ impl<H> Registry<H> {
         self.records.values().map(|record| &record.wire)
     }
 
-    fn ownership(&self, owner: Owner) -> Option<&Ownership> {
+    pub(crate) fn ownership_mut(&mut self, owner: Owner) -> Option<&mut Ownership> {
+        self.owners.get_mut(owner.key).filter(|_| owner.tag == self.tag)
+    }
+
+    pub(crate) fn ownership(&self, owner: Owner) -> Option<&Ownership> {
         self.owners.get(owner.key).filter(|_| owner.tag == self.tag)
     }
 
@@ -88,7 +95,10 @@ impl<H> Registry<H> {
 impl<H: 'static> Hub<H> {
     /// Makes a key for listeners to belong to. Faults of a service's listeners carry its `name`.
     pub fn new_owner(&mut self, name: Option<&'static str>) -> Owner {
-        Owner { key: self.registry.owners.insert(Ownership { name, retired: false }), tag: self.registry.tag }
+        Owner {
+            key: self.registry.owners.insert(Ownership { name, retired: false, player: None }),
+            tag: self.registry.tag,
+        }
     }
 
     /// Makes this bus give out the same keys as the one that `key` is from. Call it before it has given any.
@@ -167,7 +177,7 @@ impl<H: 'static> Hub<H> {
         caller.mark(ONCE, terms.once);
         caller.mark(MUTED, self.backlog.runaway.copies_itself_at(location));
         caller.mark(RETIRED, service.is_some_and(|service| service.retired));
-        caller.mark(WATCHED, self.observer.is_some());
+        caller.mark(WATCHED, self.is_watched);
         caller.mark(METERED, self.meter.is_some());
 
         let Subject { role, pattern } = subject;

@@ -168,9 +168,15 @@ impl<C: Clone> Roster<C> {
         self.ready_plan().unwrap_or_else(|| self.make_plan(Audience::All))
     }
 
+    /// Every listener, if [`plan`](Self::plan) has been called since the last change.
     #[inline(always)]
-    pub(crate) fn ready_plan(&self) -> Option<Plan<C>> {
+    pub fn ready_plan(&self) -> Option<Plan<C>> {
         self.plans.all.clone()
+    }
+
+    /// Makes [`ready_plan`](Self::ready_plan) give `None`, as a change does.
+    pub fn forget_plan(&mut self) {
+        self.plans.all = None;
     }
 
     /// Those who hear something about `scope`: the listeners that every scope shares, and its own if it has any.

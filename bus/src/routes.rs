@@ -4,11 +4,13 @@
 //! last ran, matching families included. A change drops only the plans that it touches, and a name that is only
 //! published leaves nothing behind but one slot of a fixed cache.
 
-use std::any::{TypeId, type_name};
+use std::any::{Any, TypeId, type_name};
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anymap3::AnyMap;
+use foldhash::HashMap;
 
 use crate::marks::Destination;
 use crate::name_map::{NameMap, same};
@@ -23,6 +25,9 @@ pub(crate) type NamedCall<H> = Rc<dyn Fn(Turn<'_, H>, &Event<'_>)>;
 
 pub(crate) struct Route<H, P> {
     pub(crate) plans: Plans<TypedCall<H, P>>,
+    /// The plan for all, while the route is `vetted`. A local publish tests only this.
+    pub(crate) local_plan: Option<Plan<TypedCall<H, P>>>,
+    uses: Cell<u64>,
     /// Whether an ordinary publish was found to be in order, and nothing has changed since.
     pub(crate) vetted: bool,
     /// Whether the type was found to fit its name. Unlike `vetted`, this does not wait for the net bridges' marks.
@@ -46,19 +51,31 @@ impl<H, P> Route<H, P> {
     }
 
     #[inline(always)]
-    pub(crate) fn ready_plan(&self, destination: Destination) -> Option<&Plan<TypedCall<H, P>>> {
-        self.plans.all.as_ref().filter(|_| self.is_vetted_for(destination))
+    pub(crate) fn count_use(&self) {
+        self.uses.update(|uses| uses + 1);
+    }
+
+    #[inline(always)]
+    pub(crate) fn use_ready_plan(&self, destination: Destination) -> Option<Plan<TypedCall<H, P>>> {
+        let plan = match destination {
+            Destination::Local => self.local_plan.as_ref()?,
+            Destination::Remote => self.plans.all.as_ref().filter(|_| self.fits_name)?,
+        };
+        self.count_use();
+        Some(plan.clone())
     }
 
     #[inline(always)]
     #[expect(clippy::type_complexity, reason = "a pair of plans")]
-    pub(crate) fn ready_plans(
+    pub(crate) fn use_ready_plans(
         &self,
         destination: Destination,
         scope: ScopeId,
     ) -> Option<(Plan<TypedCall<H, P>>, Plan<TypedCall<H, P>>)> {
-        let own = self.plans.get(Audience::Bound(Some(scope))).filter(|_| self.is_vetted_for(destination))?;
-        Some((self.plans.get(Audience::Bound(None))?, own))
+        let own = self.plans.scoped.get(&scope).filter(|_| self.is_vetted_for(destination))?;
+        let shared = self.plans.get(Audience::Bound(None))?;
+        self.count_use();
+        Some((shared, own.clone()))
     }
 }
 
@@ -122,8 +139,15 @@ struct Recent<H> {
     cache: NameCache<H>,
 }
 
+/// A type that has a route, for code that does not know the type.
+struct OpenType {
+    name: &'static str,
+    uses: fn(&AnyMap) -> u64,
+}
+
 pub(crate) struct Routes<H> {
     by_type: AnyMap,
+    names: HashMap<TypeId, OpenType>,
     exact: NameMap<Node<H>>,
     families: NameMap<Node<H>>,
     /// The plans that exist, so that a family finds those it touches without visiting every topic.
@@ -138,6 +162,7 @@ impl<H> Default for Routes<H> {
     fn default() -> Self {
         Self {
             by_type: AnyMap::new(),
+            names: HashMap::default(),
             exact: NameMap::default(),
             families: NameMap::default(),
             cached: BTreeSet::new(),
@@ -156,6 +181,14 @@ impl<H: 'static> Routes<H> {
 
     pub(crate) fn route_mut<P: 'static>(&mut self) -> &mut Route<H, P> {
         self.by_type.get_mut().expect("a type is opened before its route is used")
+    }
+
+    pub(crate) fn name_of(&self, fact: &dyn Payload) -> Option<&'static str> {
+        Some(self.names.get(&(fact as &dyn Any).type_id())?.name)
+    }
+
+    pub(crate) fn uses(&self) -> Vec<(&'static str, u64)> {
+        self.names.values().map(|open| (open.name, (open.uses)(&self.by_type))).collect()
     }
 
     /// The session that a fact is about, or `None` if it is not of a type with this name.
@@ -183,6 +216,8 @@ impl<H: 'static> Routes<H> {
         };
         self.by_type.insert(Route::<H, T> {
             plans: Plans::default(),
+            local_plan: None,
+            uses: Cell::new(0),
             vetted: false,
             fits_name: false,
             is_local: T::LOCAL,
@@ -194,10 +229,13 @@ impl<H: 'static> Routes<H> {
         let forget = |by_type: &mut AnyMap, audience| {
             if let Some(route) = by_type.get_mut::<Route<H, T>>() {
                 route.plans.set(audience, None);
+                route.local_plan = None;
                 route.vetted = false;
                 route.fits_name = false;
             }
         };
+        let uses = |by_type: &AnyMap| by_type.get::<Route<H, T>>().map_or(0, |route| route.uses.get());
+        self.names.insert(TypeId::of::<T>(), OpenType { name: T::NAME, uses });
         let node = self.node_mut(T::NAME);
         let session_of = |payload: &dyn Payload| payload.downcast_ref().map(T::session_key);
         node.claims.push(Claim {

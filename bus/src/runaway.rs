@@ -37,7 +37,7 @@ impl<H: 'static> Hub<H> {
             if let Some(caller) = frame.caller
                 && caller.age > 0
             {
-                topics.push(frame.topic);
+                topics.push(self.name_of(frame.about));
                 stack.push(caller);
             }
         }
@@ -55,7 +55,7 @@ impl<H: 'static> Hub<H> {
             let cap = self.limits.nesting;
             let message =
                 format!("nested more than {cap} deep: {chain}; break the loop, or use `post` for a long chain");
-            self.raise(Fault::new(FaultKind::TooDeep, culprit, refused, message));
+            self.raise_in(deepest, Fault::new(FaultKind::TooDeep, culprit, refused, message));
         }
     }
 

@@ -51,6 +51,7 @@ impl<H: 'static> Hub<H> {
         session: Owner,
         scopes: impl Iterator<Item = ScopeId>,
     ) -> Selection<TypedCall<H, T>> {
+        self.note_sender(T::NAME, session);
         let shared = match self.routes.route::<T>().and_then(|route| route.plans.any_sender.clone()) {
             Some(plan) => plan,
             None => self.routes.make_plan_for_any_sender::<T>(),

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use crate::name_map::NameMap;
 use crate::roster::Audience;
-use crate::{Activity, Connection, Level, Outcome, Plan, Role, Roster, Sight, Subject, Terms, Turn};
+use crate::turn::Frame;
+use crate::{Activity, Connection, Hub, Level, Outcome, Plan, Role, Roster, Sight, Subject, Terms, Turn};
 
 /// How many fires may nest. Affixes that trigger each other are normal play, so the next is dropped with no fault.
-const MAX_DEPTH: u16 = 8;
+pub(crate) const MAX_DEPTH: u16 = 8;
 
 type SigCall<H> = Rc<dyn Fn(Turn<'_, H>, &SigContext<'_>)>;
 
@@ -61,6 +62,20 @@ impl<H> SigTable<H> {
     }
 }
 
+impl<H: 'static> Hub<H> {
+    #[cold]
+    fn may_fire(&mut self, frame: &Frame<'_>, topic: &str) -> bool {
+        if frame.depth.sig() >= MAX_DEPTH {
+            self.sig.dropped += 1;
+            return false;
+        }
+        self.sig_uses += 1;
+        let activity = Activity::Fire;
+        self.show(|| Sight::Began { activity, topic, payload: None, by: frame.caller, is_named: true, session: None });
+        true
+    }
+}
+
 /// The Sig of a bus, from [`Turn::sig`]. Its names are its own: any text will do, and Bus families do not hear them.
 pub struct Sig<'a, H>(Turn<'a, H>);
 
@@ -107,21 +122,12 @@ impl<H: 'static> Sig<'_, H> {
         let context = context.into();
         let hub = &mut self.0.bus.hub;
         let frame = self.0.frame;
-        if frame.depth.sig() >= MAX_DEPTH {
-            hub.sig.dropped += 1;
+        if frame.depth.sig() >= hub.slow_sig_depth && !hub.may_fire(frame, context.name) {
             return;
         }
-        hub.show(|| Sight::Began {
-            activity: Activity::Fire,
-            topic: context.name,
-            payload: None,
-            by: frame.caller,
-            is_named: true,
-            session: None,
-        });
         let Some(roster) = hub.sig.names.get(context.name) else { return };
         let plan = roster.ready_plan().unwrap_or_else(|| hub.sig.make_plan(context.name));
-        self.0.call_each(Level::above(frame, frame.depth.deeper_sig(), context.name), plan.iter(), &context);
+        self.0.call_each(Level::above(frame, frame.depth.deeper_sig(), &context), plan.iter(), &context);
     }
 
     /// Whether anybody listens to `name`.

@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use crate::roster::Audience;
 use crate::routes::TypedCall;
-use crate::{Activity, Connection, Hub, Outcome, Role, Roster, Subject, Terms, Turn};
+use crate::{Activity, Connection, Hub, Label, Outcome, Role, Roster, Subject, Terms, Turn};
 
 /// "This object's thing happened": only those who can reach the object can listen.
 ///
@@ -13,7 +13,7 @@ use crate::{Activity, Connection, Hub, Outcome, Role, Roster, Subject, Terms, Tu
 pub struct Signal<H, T>(Rc<Shared<H, T>>);
 
 struct Shared<H, T> {
-    name: &'static str,
+    name: Label<'static>,
     roster: RefCell<Roster<TypedCall<H, T>>>,
     /// Where to tell the bus that the Signal is gone.
     orphans: RefCell<Weak<RefCell<Vec<Connection>>>>,
@@ -30,7 +30,7 @@ impl<H, T> Drop for Shared<H, T> {
 impl<H, T> Signal<H, T> {
     /// A Signal with no listeners. The name is only for faults and `wiring()`.
     pub fn new(name: &'static str) -> Self {
-        Self(Rc::new(Shared { name, roster: RefCell::default(), orphans: RefCell::default() }))
+        Self(Rc::new(Shared { name: Label(name), roster: RefCell::default(), orphans: RefCell::default() }))
     }
 
     /// Whether anybody listens.
@@ -53,7 +53,7 @@ impl<H, T> Clone for Signal<H, T> {
 
 impl<H, T> std::fmt::Debug for Signal<H, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Signal").field(&self.0.name).finish()
+        f.debug_tuple("Signal").field(&self.0.name.0).finish()
     }
 }
 
@@ -71,7 +71,7 @@ impl<H: 'static> Hub<H> {
         let weak = Rc::downgrade(&signal.0);
         self.register(
             terms,
-            Subject::new(Role::Signal, signal.0.name),
+            Subject::new(Role::Signal, signal.0.name.0),
             call.clone(),
             |_, wire| signal.0.roster.borrow_mut().add(wire, call),
             move |_, wire| {
@@ -88,7 +88,7 @@ impl<H: 'static> Turn<'_, H> {
     #[inline]
     pub fn emit<T>(&mut self, signal: &Signal<H, T>, value: &T) {
         let plan = signal.0.roster.borrow_mut().plan();
-        if let Some(level) = self.enter(Activity::Emit, signal.0.name, None) {
+        if let Some(level) = self.enter(Activity::Emit, &signal.0.name) {
             self.call_each(level, plan.iter(), value);
         }
     }

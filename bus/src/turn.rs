@@ -1,6 +1,9 @@
 //! The right to run listeners, and the record of which are running.
 
-use crate::{Bus, Caller, Fault, FaultKind, Hub, Outbox, Outcome, ServiceError, ServiceResult, Sight, catch, log};
+use crate::about::About;
+use crate::{
+    Bus, Caller, Fault, FaultKind, Hub, Label, Outbox, Outcome, ServiceError, ServiceResult, Sight, catch, log,
+};
 
 /// How deep dispatch is nested. Sig counts apart, in the high half, since it has its own cap.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,12 +35,18 @@ impl Depth {
 pub(crate) struct Frame<'a> {
     pub(crate) parent: Option<&'a Frame<'a>>,
     pub(crate) depth: Depth,
-    pub(crate) topic: &'a str,
+    pub(crate) about: &'a dyn About,
     pub(crate) caller: Option<&'a Caller>,
 }
 
-impl Frame<'_> {
-    pub(crate) const ROOT: &'static Frame<'static> = &Frame { parent: None, depth: Depth(0), topic: "", caller: None };
+impl<'a> Frame<'a> {
+    pub(crate) const ROOT: &'static Frame<'static> = &Frame::root(&Label(""));
+
+    /// The top of a turn that `about` has begun.
+    #[inline(always)]
+    pub(crate) const fn root(about: &'a dyn About) -> Self {
+        Self { parent: None, depth: Depth(0), about, caller: None }
+    }
 }
 
 /// A borrow of the whole bus during one outermost call. Each listener is lent one.
@@ -90,9 +99,9 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     /// Runs `work` in the name of `caller`, at the same depth. Nothing is caught.
     #[inline]
-    pub fn acting_as<R>(&mut self, caller: &Caller, topic: &str, work: impl FnOnce(Turn<'_, H>) -> R) -> R {
-        let frame = Frame { parent: Some(self.frame), depth: self.frame.depth, topic, caller: Some(caller) };
-        self.bus.hub.show(|| Sight::WorkStarted { label: topic, by: caller });
+    pub fn acting_as<R>(&mut self, caller: &Caller, label: &Label<'_>, work: impl FnOnce(Turn<'_, H>) -> R) -> R {
+        let frame = Frame { parent: Some(self.frame), depth: self.frame.depth, about: label, caller: Some(caller) };
+        self.bus.hub.show(|| Sight::WorkStarted { label: label.0, by: caller });
         let result = work(Turn { bus: self.bus, frame: &frame });
         self.bus.hub.show(|| Sight::WorkFinished);
         result
@@ -100,11 +109,22 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     /// Runs `work` in the name of `caller`. Its error or panic is a fault.
     #[inline]
-    pub fn isolate<R: Outcome>(&mut self, caller: &Caller, topic: &str, work: impl FnOnce(&mut Turn<'_, H>) -> R) {
-        if let Err(panic) = catch(|| self.acting_as(caller, topic, |turn| turn.handle(work))) {
-            self.bus.hub.raise(Fault::new(FaultKind::Panic, Some(caller), topic, panic));
-            self.bus.hub.show(|| Sight::WorkFinished);
+    pub fn isolate<R: Outcome>(
+        &mut self,
+        caller: &Caller,
+        label: &Label<'_>,
+        work: impl FnOnce(&mut Turn<'_, H>) -> R,
+    ) {
+        if let Err(panic) = catch(|| self.acting_as(caller, label, |turn| turn.handle(work))) {
+            self.reborrow().work_panicked(caller, label, panic);
         }
+    }
+
+    #[cold]
+    fn work_panicked(self, caller: &Caller, label: &Label<'_>, panic: String) {
+        let frame = Frame { parent: Some(self.frame), depth: self.frame.depth, about: label, caller: Some(caller) };
+        self.bus.hub.raise_in(&frame, Fault::new(FaultKind::Panic, Some(caller), label.0, panic));
+        self.bus.hub.show(|| Sight::WorkFinished);
     }
 
     /// Runs the body of a listener. Its error is a fault, unless it is a refusal, which is only traced.
@@ -118,12 +138,12 @@ impl<'a, H: 'static> Turn<'a, H> {
 
     #[cold]
     fn fail(mut self, error: ServiceError) {
-        let topic = self.frame.topic;
+        let topic = self.bus.hub.name_of(self.frame.about);
         let by = self.frame.caller;
         match error.into_denied() {
             Ok(denied) => {
                 log::trace_refusal(topic, by, &denied);
-                self.bus.hub.show(|| Sight::Refused { topic, by, denied: &denied });
+                self.bus.hub.show_rare(|| Sight::Refused { topic, by, denied: &denied });
             }
             Err(error) => self.outbox().fault(FaultKind::Error, topic, error.to_string()),
         }

@@ -3,7 +3,7 @@
 use std::any::type_name;
 
 use playkernel_bus::{
-    Activity, Denied, FaultKind, Hub, Listener, Owner, Refusal, ScopeId, Selection, Sight, Skipped, Turn, Wire,
+    Activity, Denied, FaultKind, Hub, Label, Listener, Owner, Refusal, ScopeId, Selection, Sight, Skipped, Turn, Wire,
     in_order,
 };
 
@@ -14,8 +14,11 @@ use crate::chain::{Chain, Guard, open};
 #[inline(always)]
 pub fn ask<H: 'static, K: Hook>(turn: &mut Turn<'_, H>, request: K) -> Result<K, Denied> {
     match turn.hub().extension::<Chain<H, K>>() {
-        Some(Chain { guards, clash: None }) if request.scope().is_none() => {
-            let plan = guards.plan();
+        Some(chain)
+            if request.scope().is_none()
+                && let Some(plan) = chain.guards.ready_plan() =>
+        {
+            chain.asks += 1;
             run(turn, request, plan.iter())
         }
         _ => {
@@ -38,10 +41,12 @@ pub fn select<H: 'static, K: Hook>(
     session: Owner,
     scopes: impl Iterator<Item = ScopeId>,
 ) -> Guards<H, K> {
+    hub.note_sender(K::NAME, session);
     let chain = match hub.extension::<Chain<H, K>>() {
         Some(chain) => chain,
         None => open::<H, K>(hub),
     };
+    chain.asks += 1;
     Guards { selection: chain.guards.select(session, scopes), clash: chain.clash }
 }
 
@@ -63,7 +68,7 @@ pub fn ask_selected<H: 'static, K: Hook>(
 pub fn refuse<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K, denied: Denied) -> Denied {
     let service = denied.service();
     let denied = denied.at(K::NAME, service);
-    turn.hub().show(|| Sight::Verdict { hook: K::NAME, denied: Some(&denied) });
+    turn.hub().show_rare(|| Sight::Verdict { hook: K::NAME, denied: Some(&denied) });
     turn.hub().discard(request, None, K::NAME);
     denied
 }
@@ -71,6 +76,7 @@ pub fn refuse<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K, denied: De
 #[inline(never)]
 fn open_and_ask<H: 'static, K: Hook>(mut turn: Turn<'_, H>, request: K) -> Result<K, Denied> {
     let chain = open::<H, K>(turn.hub());
+    chain.asks += 1;
     if let Some(clash) = chain.clash {
         return Err(refuse_clash(turn, request, clash));
     }
@@ -91,7 +97,7 @@ fn run<'g, 't: 'g, H: 'static, K: Hook>(
     mut request: K,
     guards: impl Iterator<Item = &'g Listener<Guard<H, K>>>,
 ) -> Result<K, Denied> {
-    let Some(mut level) = turn.enter(Activity::Ask, K::NAME, None) else {
+    let Some(mut level) = turn.enter(Activity::Ask, const { &Label(K::NAME) }) else {
         let denied = Denied::new(Refusal::Runaway, "it was asked past the nesting cap");
         return Err(refuse(turn.reborrow(), request, denied));
     };
@@ -104,7 +110,10 @@ fn run<'g, 't: 'g, H: 'static, K: Hook>(
         match turn.call(&mut level, &guard.wire, |turn| (guard.call)(turn, &mut request, &mut refusal)) {
             Ok(true) => answered = true,
             Err(Skipped::Gone) => {}
-            outcome => return Err(refuse(turn.reborrow(), request, blame(&guard.wire, outcome.err(), refusal))),
+            outcome => {
+                let denied = blame(turn.hub(), &guard.wire, outcome.err(), refusal);
+                return Err(refuse(turn.reborrow(), request, denied));
+            }
         }
     }
     if K::REQUIRED && !answered {
@@ -116,7 +125,8 @@ fn run<'g, 't: 'g, H: 'static, K: Hook>(
 }
 
 #[cold]
-fn blame(guard: &Wire, skipped: Option<Skipped>, refusal: Option<Denied>) -> Denied {
+fn blame<H: 'static>(hub: &mut Hub<H>, guard: &Wire, skipped: Option<Skipped>, refusal: Option<Denied>) -> Denied {
+    hub.show_rare(|| Sight::Vetoed { by: guard.caller() });
     let denied = refusal.unwrap_or_else(|| match skipped {
         Some(Skipped::Muted) => Denied::new(Refusal::Runaway, "its guard is muted as a runaway"),
         Some(Skipped::Retired) => Denied::new(Refusal::NotRunning, "its guard's service has stopped"),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use playkernel_bus::{
-    Connection, Denied, FaultKind, Hub, Refusal, Role, Roster, ServiceError, ServiceResult, Subject, Terms, Turn, name,
+    Connection, Denied, Hub, Refusal, Role, Roster, ServiceError, ServiceResult, Subject, Terms, Turn, name,
 };
 
 use crate::Hook;
@@ -17,11 +17,12 @@ pub(crate) struct Chain<H, K> {
     pub(crate) guards: Roster<Guard<H, K>>,
     /// Another type with the same name. Its guards would not be asked, so both types refuse.
     pub(crate) clash: Option<&'static str>,
+    pub(crate) asks: u64,
 }
 
 impl<H, K> Default for Chain<H, K> {
     fn default() -> Self {
-        Self { guards: Roster::default(), clash: None }
+        Self { guards: Roster::default(), clash: None, asks: 0 }
     }
 }
 
@@ -29,6 +30,7 @@ struct FirstUser<H> {
     type_id: TypeId,
     type_name: &'static str,
     set_clash: fn(&mut Hub<H>, &'static str),
+    asks: fn(&mut Hub<H>) -> u64,
 }
 
 /// The chain of `K`, made on first use.
@@ -43,12 +45,18 @@ pub(crate) fn open<H: 'static, K: Hook>(hub: &mut Hub<H>) -> &mut Chain<H, K> {
 
 #[cold]
 fn claim_name<H: 'static, K: Hook>(hub: &mut Hub<H>) {
-    let set_clash = |hub: &mut Hub<H>, clash| hub.extension_or_default::<Chain<H, K>>().clash = Some(clash);
+    let set_clash = |hub: &mut Hub<H>, clash| {
+        let chain = hub.extension_or_default::<Chain<H, K>>();
+        chain.clash = Some(clash);
+        // The fast path looks only for a plan, and none is made again while there is a clash.
+        chain.guards.forget_plan();
+    };
     let names = hub.extension_or_default::<HashMap<&'static str, FirstUser<H>>>();
     let first = names.entry(K::NAME).or_insert(FirstUser {
         type_id: TypeId::of::<K>(),
         type_name: type_name::<K>(),
         set_clash,
+        asks: |hub| hub.extension::<Chain<H, K>>().map_or(0, |chain| chain.asks),
     });
     if first.type_id != TypeId::of::<K>() {
         let first_name = first.type_name;
@@ -56,6 +64,13 @@ fn claim_name<H: 'static, K: Hook>(hub: &mut Hub<H>) {
         set_first_clash(hub, type_name::<K>());
         set_clash(hub, first_name);
     }
+}
+
+/// How often each hook has been asked, by its name.
+pub fn uses<H: 'static>(hub: &mut Hub<H>) -> Vec<(&'static str, u64)> {
+    let names = hub.extension_or_default::<HashMap<&'static str, FirstUser<H>>>();
+    let hooks: Vec<_> = names.iter().map(|(&name, user)| (name, user.asks)).collect();
+    hooks.into_iter().map(|(name, asks)| (name, asks(hub))).collect()
 }
 
 /// Adds a guard to `K`.
@@ -67,7 +82,7 @@ pub fn guard<H: 'static, K: Hook>(
 ) -> Connection {
     let call = Rc::new(move |mut turn: Turn<'_, H>, request: &mut K, refusal: &mut Option<Denied>| {
         let Err(error) = guard(&mut turn.reborrow(), request) else { return true };
-        explain(turn, K::NAME, error, refusal)
+        explain(turn, request, error, refusal)
     });
     hub.register(
         terms,
@@ -79,11 +94,16 @@ pub fn guard<H: 'static, K: Hook>(
 }
 
 #[cold]
-fn explain<H: 'static>(mut turn: Turn<'_, H>, hook: &str, error: ServiceError, refusal: &mut Option<Denied>) -> bool {
+fn explain<H: 'static, K: Hook>(
+    mut turn: Turn<'_, H>,
+    request: &K,
+    error: ServiceError,
+    refusal: &mut Option<Denied>,
+) -> bool {
     let denied = match error.into_denied() {
         Ok(denied) => denied,
         Err(error) => {
-            turn.outbox().fault(FaultKind::Error, hook, error.to_string());
+            turn.outbox().guard_fault(K::NAME, error.to_string(), request.shown(), request.session_key());
             Denied::new(Refusal::GuardFailed, format!("its guard failed: {error}"))
         }
     };

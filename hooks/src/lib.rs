@@ -13,7 +13,7 @@ use std::fmt::Debug;
 use playkernel_bus::{Denied, Owner, Refusal, ScopeId, ServiceResult};
 
 pub use ask::{Guards, ask, ask_selected, refuse, select};
-pub use chain::guard;
+pub use chain::{guard, uses};
 
 /// A question. Guards may change it or refuse it.
 #[diagnostic::on_unimplemented(

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
+use playkernel_bus::Label;
 use playkernel_milestones::Audience;
 
 use crate::host::Bus;
@@ -90,7 +91,9 @@ impl Kernel {
         let Some(instance) = self.bus.host().instance::<S>().cloned() else { return self.missing(S::name(), location) };
         let caller = Caller::new(Some(instance.name), location);
         let result = self.bus.turn(|turn| {
-            turn.acting_as(&caller, "", |turn| catch_unwind(AssertUnwindSafe(|| work(&mut Cx::new(turn, &instance)))))
+            turn.acting_as(&caller, &Label(""), |turn| {
+                catch_unwind(AssertUnwindSafe(|| work(&mut Cx::new(turn, &instance))))
+            })
         });
         Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
     }

@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::rc::Rc;
 use std::time::Duration;
 
-use playkernel_bus::{Caller, Owner, ServiceResult, catch};
+use playkernel_bus::{Caller, Label, Owner, ServiceResult, catch};
 use qcell::QCell;
 use web_time::Instant;
 
@@ -163,10 +163,10 @@ impl Author {
 
     /// Runs `work` as one turn, on this author's time and at its fault.
     #[inline(always)]
-    pub(crate) fn run(self, bus: &mut Bus, label: &str, work: impl FnOnce(&mut Turn<'_>)) {
+    pub(crate) fn run(self, bus: &mut Bus, label: &Label<'_>, work: impl FnOnce(&mut Turn<'_>)) {
         bus.host_mut().schedule.load.charge(self.service);
         let caller = self.caller(bus.host());
-        bus.turn(|turn| turn.isolate(&caller, label, work));
+        bus.isolate(&caller, label, work);
     }
 }
 
@@ -202,7 +202,7 @@ pub(crate) fn try_step(turn: &mut Turn<'_>, index: usize, step: Step, deadline: 
     let slot = &turn.host().services[index];
     let caller = slot.caller();
     let instance = slot.instance.clone();
-    let result = catch(|| turn.acting_as(&caller, "", |turn| instance.run(turn, step)))
+    let result = catch(|| turn.acting_as(&caller, &Label(""), |turn| instance.run(turn, step)))
         .unwrap_or_else(|panic| Err(panic.into()));
     // From here on it is owed a `stop`, even if what it waits for fails.
     turn.host().services[index].running |= result.is_ok();

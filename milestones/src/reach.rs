@@ -49,7 +49,7 @@ pub fn post_reach<H: AsMut<Milestones> + 'static, M: Milestone>(
 ) -> bool {
     let Some(fact) = milestones.record(milestone) else { return false };
     // Outside the turn's allowance: there is at most one for each session, and none may be lost.
-    outbox.post_with(M::NAME, move |turn| announce(turn, fact, audience));
+    outbox.post_with::<M, _>(move |turn| announce(turn, fact, audience));
     true
 }
 

@@ -32,7 +32,7 @@ pub fn on_milestone<H: AsMut<Milestones> + 'static, M: Milestone, R: Outcome>(
         if !terms.hears(fact.scope()) {
             continue;
         }
-        let Some(mut level) = turn.enter(Activity::Replay, M::NAME, Some(&*fact)) else { break };
+        let Some(mut level) = turn.enter_fact(Activity::Replay, M::NAME, &*fact) else { break };
         _ = turn.call(&mut level, &wire, |turn| turn.handle(|turn| listener(turn, &fact)));
     }
     caught_up.set(true);

@@ -1,5 +1,6 @@
 //! Publishing and asking, and a service's reach into sessions and scopes.
 
+use playkernel_bus::Label;
 use playkernel_milestones::Audience;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
@@ -76,7 +77,7 @@ impl<S: 'static> Cx<'_, S> {
         move |turn| {
             let caller = author.caller(turn.host());
             if bindings.are_live(turn.hub()) {
-                turn.isolate(&caller, label, |turn| as_service(turn, work));
+                turn.isolate(&caller, &Label(label), |turn| as_service(turn, work));
             } else {
                 turn.hub().discard(work, Some(&caller), label);
             }

@@ -4,9 +4,11 @@
 //! enters through an [`Inlet`], and all that a tick produces leaves in [`on_output`](Infrastructure::on_output).
 
 mod infrastructure;
+mod inspection;
 mod journal;
 
 pub use infrastructure::Infrastructure;
+pub use inspection::{Inspection, RoomInfo, Totals};
 pub(crate) use journal::Journals;
 pub use journal::{Journal, Moves};
 pub use playkernel_bus::{InletItem, Mismatch, Owner, OwnerMap, Terms, catch, secrets};

@@ -5,6 +5,8 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
+use playkernel_bus::Label;
+
 use super::inbox::{Call, Inbox};
 use crate::host::Bus;
 use crate::replay::inputs::{admit_call, is_onlooker};
@@ -133,7 +135,7 @@ impl Handle {
             let author = Author { service: bus.host().instance::<S>().map(|instance| instance.index), location };
             let host = bus.host();
             if is_onlooker(host, author.service) || admit_call(host, format_args!("the work that {location} sent")) {
-                author.run(bus, "handle", |turn| as_service(turn, |cx| work(cx).into_result()));
+                author.run(bus, &Label("handle"), |turn| as_service(turn, |cx| work(cx).into_result()));
             }
         })
     }

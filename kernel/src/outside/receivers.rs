@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::rc::Rc;
 
-use playkernel_bus::InletItem;
+use playkernel_bus::{InletItem, Label};
 use serde::Serialize;
 
 use super::Inlet;
@@ -89,6 +89,7 @@ impl<S: 'static, T: Serialize + 'static, R: Outcome, F: Fn(&mut Cx<'_, S>, T) ->
     #[inline]
     fn run(&self, bus: &mut Bus, items: impl Iterator<Item = T>) {
         let name = self.inlet.name();
+        let label = Label(name);
         let caller = self.author.caller(bus.host());
         bus.host_mut().schedule.load.begin_inlet(self.author.service);
         for item in items {
@@ -96,9 +97,7 @@ impl<S: 'static, T: Serialize + 'static, R: Outcome, F: Fn(&mut Cx<'_, S>, T) ->
                 record_item(bus.host(), label, &item);
             }
             bus.hub().show(|| Sight::Arrived { inlet: name, item: InletItem::new(&item) });
-            bus.turn(|turn| {
-                turn.isolate(&caller, name, |turn| (self.handler)(&mut Cx::new(turn.reborrow(), &self.instance), item));
-            });
+            bus.isolate(&caller, &label, |turn| (self.handler)(&mut Cx::new(turn.reborrow(), &self.instance), item));
         }
         bus.host_mut().schedule.load.end_inlet();
     }

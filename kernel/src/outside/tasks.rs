@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
 
-use playkernel_bus::{Hub, Subject, catch};
+use playkernel_bus::{Hub, Label, Subject, catch};
 use tokio::runtime::{self, Runtime};
 use tokio::task::AbortHandle;
 
@@ -288,10 +288,12 @@ pub(super) fn deliver(
     turn.host().schedule.load.charge(author.service);
     let caller = author.caller(turn.host());
     let what = waited.must_finish().unwrap_or(LABEL);
-    turn.acting_as(&caller, what, |mut turn| match output.and_then(|output| catch(|| then(turn.reborrow(), output))) {
-        Ok(Ok(())) => {}
-        Ok(Err(error)) => failed(&mut turn, what, Failure::Error(error)),
-        Err(panic) => failed(&mut turn, what, Failure::Panic(panic)),
+    turn.acting_as(&caller, &Label(what), |mut turn| {
+        match output.and_then(|output| catch(|| then(turn.reborrow(), output))) {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => failed(&mut turn, what, Failure::Error(error)),
+            Err(panic) => failed(&mut turn, what, Failure::Panic(panic)),
+        }
     });
 }
 

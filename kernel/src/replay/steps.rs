@@ -99,7 +99,15 @@ pub(crate) fn check_fitness(bus: &Bus) -> Result<(), RecordError> {
 pub(crate) fn begin(bus: &mut Bus, kind: StepKind) {
     if bus.host().tape.is_on() {
         begin_on_tape(bus, kind);
+    } else {
+        stamp_faults(bus);
     }
+}
+
+#[inline(always)]
+fn stamp_faults(bus: &mut Bus) {
+    let (tick, unix_nanos) = bus.host().schedule.stamp();
+    bus.hub().set_time(tick, unix_nanos);
 }
 
 #[cold]
@@ -113,11 +121,12 @@ fn begin_on_tape(bus: &mut Bus, kind: StepKind) {
         let (now, real_time, epoch) = host.schedule.times();
         recorder.begin(Begin { kind, now, real_time, epoch });
     }
-    let Some(mut player) = host.tape.player().filter(|player| !player.is_over) else { return };
-    player.begin();
-    let begin = player.step.begin;
-    drop(player);
-    host.schedule.set_times(begin.now, begin.real_time, begin.epoch);
+    if let Some(mut player) = host.tape.player().filter(|player| !player.is_over) {
+        player.begin();
+        let Begin { now, real_time, epoch, .. } = player.step.begin;
+        host.schedule.set_times(now, real_time, epoch);
+    }
+    stamp_faults(bus);
     inputs::serve_recorded(bus);
 }
 

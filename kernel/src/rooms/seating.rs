@@ -8,6 +8,7 @@ use playkernel_bus::OwnerMap;
 
 use super::facts::{self, SeatChange};
 use super::{Room, RoomError};
+use crate::ext::RoomInfo;
 use crate::{Out, PlayerId, ScopeId, SessionId, Timer};
 
 /// One player's place in a room, or their reservation.
@@ -138,6 +139,11 @@ impl Rooms {
 
     pub(crate) fn contains(&self, room: ScopeId) -> bool {
         self.live.get(room.owner()).is_some()
+    }
+
+    pub(crate) fn describe(&self, room: ScopeId) -> Option<RoomInfo<'_>> {
+        let seating = self.live.get(room.owner())?;
+        Some(RoomInfo { kind: seating.kind.name, seat_limit: seating.limit, seats: seating.seats.values().collect() })
     }
 
     pub(crate) fn has_seat(&self, player: &PlayerId) -> bool {

@@ -54,7 +54,7 @@ pub(crate) fn post_remote<T: Topic>(outbox: &mut Outbox<'_>, fact: T) {
     let departures = outbox.hub().extension_or_default::<Departures>().clone();
     let number = departures.0.last_posted.get() + 1;
     departures.0.last_posted.set(number);
-    outbox.post_with(T::NAME, move |turn| {
+    outbox.post_with::<T, _>(move |turn| {
         // Only once the listeners have run, so that what they publish does not reach a leaver.
         turn.publish_remote_with(&fact, || departures.0.sending.set(Some(number)));
         departures.finish(number);

@@ -1,6 +1,6 @@
 //! Starting and ending sessions. The change counts at once; its facts wait for the end of the turn.
 
-use playkernel_bus::{Denied, Topic};
+use playkernel_bus::{Denied, Label, Topic};
 use playkernel_milestones::Audience;
 
 use super::Session;
@@ -46,7 +46,10 @@ pub(crate) fn start(turn: &mut Turn<'_>, player: PlayerId, data: Data) -> Result
         io.end_session_with(old, EndReason::Replaced);
     }
     let session = SessionId::new(io.out.outbox.hub().new_owner(None));
-    let live = Session { player: player.clone(), data, was_ready: false, is_away: false, ending: false };
+    let began = io.utc_now();
+    let live =
+        Session { player: player.clone(), data, began, name: None, was_ready: false, is_away: false, ending: false };
+    io.out.outbox.hub().set_player(session.owner(), player.shared_text());
     io.sessions.live.insert(session.owner(), live);
     io.sessions.by_player.insert(player.clone(), session);
     io.sessions.milestones.open(session);
@@ -107,7 +110,7 @@ fn release_next(turn: &mut Turn<'_>, session: SessionId, remaining: usize) {
         let slot = &turn.host().services[index];
         let caller = slot.caller();
         let instance = slot.instance.clone();
-        turn.isolate(&caller, SessionEnd::NAME, |turn| instance.run(turn.reborrow(), Step::Release(session)));
+        turn.isolate(&caller, &Label(SessionEnd::NAME), |turn| instance.run(turn.reborrow(), Step::Release(session)));
         release_next(turn, session, index);
     });
 }

@@ -15,7 +15,9 @@ pub use player::PlayerId;
 pub(crate) use presence::{check_readiness, set_away};
 
 use crate::data::{Reservation, Reservations};
-use crate::{Data, Milestone, SessionId};
+use crate::{Data, Milestone, SessionId, UtcTime};
+
+const MAX_NAME_BYTES: usize = 100;
 
 /// Why a session's data could not be had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +44,9 @@ struct Session {
     data: Data,
     /// Whether the milestone that made it ready has been published.
     was_ready: bool,
+    began: UtcTime,
+    /// What the game calls the player, for those who operate it.
+    name: Option<Box<str>>,
     is_away: bool,
     ending: bool,
 }
@@ -145,6 +150,23 @@ impl Sessions {
     #[inline]
     pub fn player(&self, session: SessionId) -> Result<&PlayerId, SessionError> {
         Ok(&self.live.get(session.owner()).ok_or(SessionError::NoSuchSession(session))?.player)
+    }
+
+    /// When the session began.
+    pub fn began(&self, session: SessionId) -> Result<UtcTime, SessionError> {
+        Ok(self.live.get(session.owner()).ok_or(SessionError::NoSuchSession(session))?.began)
+    }
+
+    /// Says what the game calls a session's player, so that the inspector can show it. It is cut to 100 bytes.
+    pub fn set_name(&mut self, session: SessionId, name: &str) -> Result<(), SessionError> {
+        let live = self.live.get_mut(session.owner()).ok_or(SessionError::NoSuchSession(session))?;
+        live.name = Some(name[..name.floor_char_boundary(MAX_NAME_BYTES)].into());
+        Ok(())
+    }
+
+    /// The name that was given with [`set_name`](Self::set_name), if the session is live and has one.
+    pub fn name(&self, session: SessionId) -> Option<&str> {
+        self.live.get(session.owner())?.name.as_deref()
     }
 
     /// The player's session, unless it is ending.

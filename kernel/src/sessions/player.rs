@@ -20,6 +20,10 @@ impl PlayerId {
         &self.0
     }
 
+    pub(crate) fn shared_text(&self) -> Arc<str> {
+        self.0.clone()
+    }
+
     /// Whether it may have a session: not empty, not too long, and with no control characters.
     pub fn is_valid(&self) -> bool {
         (1..=Self::MAX_BYTES).contains(&self.0.len()) && !self.0.contains(char::is_control)

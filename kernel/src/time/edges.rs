@@ -1,5 +1,7 @@
 //! The first and last phases of a tick, where infrastructure takes input and sends output.
 
+use playkernel_bus::Label;
+
 use super::tick::{Tickers, add_handler, run_handlers};
 use crate::host::Bus;
 use crate::{Connection, Cx, Outcome, Tick};
@@ -62,7 +64,7 @@ impl Edge {
                 && !tickers.is_empty()
             {
                 let plan = tickers.plan();
-                run_handlers(bus, &plan, self.label(), tick);
+                run_handlers(bus, &plan, &Label(self.label()), tick);
             }
         }
     }

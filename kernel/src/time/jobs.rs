@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use anymap3::AnyMap;
+use playkernel_bus::Label;
 
 use super::Nanos;
 use crate::cx::Bindings;
@@ -196,7 +197,7 @@ fn run_queue(bus: &mut Bus, urgency: Urgency, waiting: usize, deadline: Nanos, a
         let Some(job) = schedule.jobs.queues[urgency as usize].pop_front() else { break };
         schedule.jobs.slice_end = Some(deadline.max(now.saturating_add(SHORTEST_SLICE)));
         schedule.load.charge_from_last_lap(job.author.service);
-        job.author.run(bus, LABEL, |turn| (job.take)(turn, urgency, job.author, Action::Run));
+        job.author.run(bus, &Label(LABEL), |turn| (job.take)(turn, urgency, job.author, Action::Run));
         ran += 1;
     }
     bus.host_mut().schedule.jobs.slice_end = None;
@@ -208,7 +209,7 @@ pub(super) fn discard_all(turn: &mut Turn<'_>) {
     for (urgency, queue) in [Urgency::Critical, Urgency::Normal, Urgency::Background].into_iter().zip(queues) {
         for Job { take, author } in queue {
             let caller = author.caller(turn.host());
-            turn.isolate(&caller, LABEL, |turn| take(turn, urgency, author, Action::Drop));
+            turn.isolate(&caller, &Label(LABEL), |turn| take(turn, urgency, author, Action::Drop));
         }
     }
 }

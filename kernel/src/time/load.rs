@@ -59,6 +59,8 @@ pub(crate) struct Load {
     account: Option<usize>,
     /// This window's time by service. The last place is for work from outside.
     used: Vec<Nanos>,
+    /// The same, in all the windows before this one.
+    used_before: Vec<Nanos>,
     /// While an inlet is served and listeners are metered: the accounts that the running listeners interrupted.
     interrupted: Vec<Option<usize>>,
     is_in_inlet: bool,
@@ -75,6 +77,7 @@ impl Load {
             last_lap: 0,
             account: None,
             used: vec![0; services + 1],
+            used_before: vec![0; services + 1],
             interrupted: Vec::new(),
             is_in_inlet: false,
             window: Window::default(),
@@ -203,7 +206,9 @@ fn close_window(bus: &mut Bus) {
         publish_change(bus, change);
     }
     let load = &mut bus.host_mut().schedule.load;
-    load.used.fill(0);
+    for (total, used) in load.used_before.iter_mut().zip(&mut load.used) {
+        *total += std::mem::take(used);
+    }
     // Timing each listener is too slow to do always, and only the window that ends in an overload is reported.
     let may_overload_next = load.overloaded_since.is_none() && load.streak == WINDOWS_TO_CHANGE - 1;
     let meter = Meter { started: listener_started, finished: listener_finished };
@@ -222,6 +227,13 @@ fn measure_change(host: &Host, window: &Window) -> LoadChange {
     let mut services: Vec<_> = users.map(|(name, &used)| (name.to_owned(), Duration::from_nanos(used))).collect();
     services.sort_by_key(|&(_, used)| Reverse(used));
     LoadChange::Overloaded { longest_tick: Duration::from_nanos(window.longest), services }
+}
+
+/// The time of the turns that each service has begun, since the boot.
+pub(crate) fn service_times(host: &Host) -> Vec<(&'static str, Duration)> {
+    let load = &host.schedule.load;
+    let times = load.used_before.iter().zip(&load.used).map(|(before, used)| Duration::from_nanos(before + used));
+    host.services.iter().map(|slot| slot.identity.name).zip(times).collect()
 }
 
 fn account_names(host: &Host) -> impl Iterator<Item = &'static str> {

@@ -20,6 +20,7 @@ pub use calendar::Occurrence;
 pub(crate) use edges::Edge;
 pub(crate) use jobs::run_critical_jobs;
 pub use jobs::{Progress, Urgency};
+pub(crate) use load::service_times;
 pub use load::{Overload, Recovered};
 pub use pace::TimeDropped;
 pub(crate) use pace::{drop_time, serve_input};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use playkernel_bus::{Activity, Hub, Plan, Roster, Subject};
+use playkernel_bus::{Activity, Hub, Label, Plan, Roster, Subject};
 
 use super::{Edge, Nanos, calendar, jobs, load, nanos, timers};
 use crate::host::{Bus, Host, Phase, Turn};
@@ -101,7 +101,7 @@ pub(crate) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
         calendar::run_due(bus);
     }
     if let Some(plan) = bus.hub().extension::<Tickers>().map(Roster::plan) {
-        run_handlers(bus, &plan, LABEL, &tick);
+        run_handlers(bus, &plan, &Label(LABEL), &tick);
     }
     let schedule = &bus.host().schedule;
     let deadline = start.saturating_add(schedule.load.budget);
@@ -111,7 +111,7 @@ pub(crate) fn run_tick(bus: &mut Bus, now: Nanos, delta: Duration) {
     }
 
     let length = bus.host_mut().schedule.load.pause() - start;
-    bus.hub().show(|| Sight::Ticked(Duration::from_nanos(length)));
+    bus.hub().show_rare(|| Sight::Ticked(Duration::from_nanos(length)));
     load::record_tick(bus, length, behind);
     crate::drain::end_if_due(bus.host());
     steps::end(bus);
@@ -141,12 +141,12 @@ pub(super) fn add_handler<S: 'static, R: Outcome>(
 }
 
 #[inline(always)]
-pub(super) fn run_handlers(bus: &mut Bus, plan: &Plan<Ticker>, label: &'static str, tick: &Tick) {
+pub(super) fn run_handlers(bus: &mut Bus, plan: &Plan<Ticker>, label: &Label<'_>, tick: &Tick) {
     for handler in plan.iter() {
         let (service, call) = &handler.call;
         bus.host_mut().schedule.load.charge(Some(*service));
-        bus.turn(|turn| {
-            if let Some(mut level) = turn.enter(Activity::Tick, label, None) {
+        bus.turn_of(handler.wire.caller(), label, |turn| {
+            if let Some(mut level) = turn.enter(Activity::Tick, label) {
                 _ = turn.call(&mut level, &handler.wire, |turn| call(turn, tick));
             }
         });

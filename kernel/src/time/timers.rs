@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::panic::Location;
 use std::time::Duration;
 
-use playkernel_bus::{Owner, OwnerMap};
+use playkernel_bus::{Label, Owner, OwnerMap};
 
 use super::calendar::Calendar;
 use super::pools::{Again, Pools, Work};
@@ -274,7 +274,7 @@ fn one_shot<F: FnOnce(&mut Turn<'_>) + 'static>(closure: F) -> Work<F> {
     let run = |bus: &mut Bus, timer: Timer, _| {
         let pools = &mut bus.host_mut().schedule.timers.pools;
         let call = pools.take::<F>(timer)?;
-        pools.author(timer).run(bus, LABEL, call);
+        pools.author(timer).run(bus, &Label(LABEL), call);
         None
     };
     Work { closure, run }
@@ -308,7 +308,7 @@ pub(super) fn run_repeating<F: FnMut(&mut Turn<'_>, &A) + 'static, A>(
     if repeating.is_once {
         pools.take::<Repeating<F>>(timer);
     }
-    pools.author(timer).run(bus, LABEL, |turn| call(turn, argument));
+    pools.author(timer).run(bus, &Label(LABEL), |turn| call(turn, argument));
 
     let Some(repeating) = bus.host_mut().schedule.timers.pools.get_mut::<Repeating<F>>(timer) else {
         bus.turn(|turn| turn.hub().discard(call, None, LABEL));
@@ -319,6 +319,7 @@ pub(super) fn run_repeating<F: FnMut(&mut Turn<'_>, &A) + 'static, A>(
 }
 
 /// Runs the timers that are due, earliest first and then oldest first. Any that they set wait for the next tick.
+#[inline(never)]
 pub(super) fn run_due(bus: &mut Bus) {
     let schedule = &mut bus.host_mut().schedule;
     let now = schedule.now;

@@ -54,6 +54,12 @@ impl Schedule {
         }
     }
 
+    /// The number of the latest tick, and the date in nanoseconds since 1970.
+    #[inline]
+    pub(crate) fn stamp(&self) -> (u64, u64) {
+        (self.last_tick.number, (self.wall_clock.offset as u64).wrapping_add(self.steady_time()))
+    }
+
     /// What a recording keeps of each step: game time, real time, and the date at which the steady clock read zero.
     pub(crate) fn times(&self) -> (Nanos, Nanos, i64) {
         (self.now, self.real_time, self.wall_clock.offset as i64)

@@ -3,10 +3,12 @@
 mod bus;
 mod calendar;
 mod dice;
+mod fault_context;
 mod faults;
 mod handle;
 mod hooks;
 mod inlets;
+mod inspection;
 mod jobs;
 mod lifecycle;
 mod marks;
