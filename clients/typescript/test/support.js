@@ -12,7 +12,7 @@ import { chromium } from "playwright-core";
 
 export { startRelay } from "./relay.js";
 
-const BUILT = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target", import.meta.url).pathname, "debug");
+export const BUILT = resolve(process.env.CARGO_TARGET_DIR ?? new URL("../../../target", import.meta.url).pathname, "debug");
 
 export const startArena = (test, ...more) => start(test, "arena", ["--port", "0", ...more]);
 

@@ -52,6 +52,7 @@ fn the_observer_sees_each_publish_handler_and_verdict() -> ServiceResult {
                 Sight::Posted { topic, .. } => format!("post {topic}"),
                 Sight::WorkStarted { .. } => "[".into(),
                 Sight::WorkFinished => "]".into(),
+                Sight::Vetoed { by } => format!("vetoed by {}", by.service().unwrap()),
                 other => format!("{other:?}"),
             });
         });
@@ -60,7 +61,7 @@ fn the_observer_sees_each_publish_handler_and_verdict() -> ServiceResult {
     kernel.publish(&Hit(1));
     act(&mut kernel, |cx| cx.stop_observing());
     kernel.publish(&Hit(1));
-    let expected = r#"] Settled Publish Combat.Hit None ( post Shop.Sale Ask Shop.MayBuy Some("Log") ( ) Some("no") passed on no ) Publish Shop.Sale None Settled ["#;
+    let expected = r#"] Settled Publish Combat.Hit None ( post Shop.Sale Ask Shop.MayBuy Some("Log") ( ) vetoed by Log Some("no") passed on no ) Publish Shop.Sale None Settled ["#;
     assert_eq!(seen.borrow().join(" "), expected);
     Ok(())
 }

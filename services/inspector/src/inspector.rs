@@ -3,25 +3,24 @@
 use std::cell::RefCell;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::ext::Infrastructure;
+use playkernel::ext::{Infrastructure, Inspection};
 use playkernel::prelude::*;
-use playkernel::{Role, ServiceRegistered};
+use playkernel::{Role, ServiceRegistered, UtcTime};
 use prometheus::Registry;
 
 use crate::InspectorSettings;
-use crate::exposition::Exposition;
 use crate::growth::Growth;
-use crate::health::Health;
-use crate::http::{Access, Limits, Server};
+use crate::http::{self, Target};
 use crate::metrics::Metrics;
-use crate::watch::Watch;
+use crate::watch::{Filter, Watch};
 
 const DEFAULT_PORT: u16 = 7360;
 /// A count of the listeners visits each, so the more there are, the rarer it is.
 const LISTENERS_PER_SECOND: usize = 5000;
+/// How long after the page's last request each handler is still followed.
+const WATCH_TIME: Duration = Duration::from_secs(60);
 
 /// Serves the inspector's page at `/`, metrics at `/metrics`, and health checks at `/livez` and `/readyz`.
 ///
@@ -36,10 +35,15 @@ const LISTENERS_PER_SECOND: usize = 5000;
 /// # Ok::<(), ServiceError>(())
 /// ```
 pub struct Inspector {
-    address: SocketAddr,
-    /// Both are there from `init` on.
+    /// `None` in a replay that a viewer shows.
+    address: Option<SocketAddr>,
+    /// There from `init` on.
     watch: Option<Rc<RefCell<Watch>>>,
-    health: Option<Arc<Health>>,
+    always_watches: bool,
+    /// Set while each handler is followed.
+    pub(crate) watching_since: Option<UtcTime>,
+    /// In game time.
+    last_look: Duration,
     pub(crate) growth: Growth,
     pub(crate) capture_ending: Option<Timer>,
 }
@@ -56,21 +60,47 @@ impl Inspector {
     ///
     /// Ask for port 0 to get a free one.
     pub fn on_port(port: u16) -> Self {
-        let address = (Ipv4Addr::LOCALHOST, port).into();
-        Self { address, watch: None, health: None, growth: Growth::default(), capture_ending: None }
+        Self { address: Some((Ipv4Addr::LOCALHOST, port).into()), ..Self::unserved(false) }
+    }
+
+    /// An inspector with no port, for a replay.
+    pub(crate) fn unserved(always_watches: bool) -> Self {
+        Self {
+            address: None,
+            watch: None,
+            always_watches,
+            watching_since: None,
+            last_look: Duration::ZERO,
+            growth: Growth::default(),
+            capture_ending: None,
+        }
     }
 
     /// Where the inspector listens, once it has booted.
     pub fn address(&self) -> Option<SocketAddr> {
-        if self.watch.is_some() { Some(self.address) } else { None }
+        self.address.filter(|_| self.watch.is_some())
     }
 
     pub(crate) fn watch(&self) -> &Rc<RefCell<Watch>> {
         self.watch.as_ref().expect("`init` has run")
     }
 
-    fn health(&self) -> &Health {
-        self.health.as_ref().expect("`init` has run")
+    /// Says that someone looks: each handler is followed from now on, and the counts are brought up to date.
+    pub(crate) fn look(cx: &mut Cx<Self>) {
+        cx.last_look = cx.now();
+        if cx.watching_since.is_none() {
+            cx.watching_since = Some(cx.utc_now());
+            // What was running when the last watch ended never finished, as far as the watch knows.
+            cx.watch().borrow_mut().settle();
+            cx.inspect_closely(true);
+        }
+        let totals = cx.totals();
+        cx.watch().borrow_mut().stats.take_totals(&totals);
+    }
+
+    pub(crate) fn begin_capture(cx: &mut Cx<Self>, filter: Filter) {
+        let watch = cx.watch().clone();
+        watch.borrow_mut().capture.begin(filter, cx.sessions());
     }
 }
 
@@ -96,53 +126,56 @@ fn count_listeners(cx: &mut Cx<Inspector>) {
 }
 
 fn each_second(cx: &mut Cx<Inspector>, _: &Beat) {
+    let totals = cx.totals();
     let sessions = cx.sessions().len();
     let scopes = cx.scopes().len();
-    let Watch { stats, timeline, .. } = &mut *cx.watch().borrow_mut();
+    let watch = cx.watch().clone();
+    let Watch { stats, timeline, capture, .. } = &mut *watch.borrow_mut();
     stats.metrics.sessions.set(sessions as i64);
     stats.metrics.scopes.set(scopes as i64);
-    timeline.close_second(stats);
+    stats.take_totals(&totals);
+    timeline.close_second(stats, &totals, cx.watching_since.is_some());
+    let is_wanted = cx.always_watches || capture.filter.is_some() || cx.now() < cx.last_look + WATCH_TIME;
+    if !is_wanted && cx.watching_since.take().is_some() {
+        cx.inspect_closely(false);
+    }
 }
 
 impl Service for Inspector {
     fn needs(needs: &mut Needs) {
         // The health checks must answer through every other service's boot and last save.
-        needs.settings::<InspectorSettings>().boot_first();
+        needs.settings::<InspectorSettings>().boot_first().onlooker();
     }
 
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
-        let settings = cx.settings::<InspectorSettings>()?;
-        let address = settings.address.unwrap_or(cx.address);
-        let access = Access::new(address, &settings.token)?;
-        ensure!(settings.stuck_after >= Duration::from_millis(100), "`stuck_after` must be 0.1 or more");
-        let listener =
-            std::net::TcpListener::bind(address).map_err(|error| format!("it cannot listen on {address}: {error}"))?;
-        listener.set_nonblocking(true)?;
         let registry = Registry::new();
-        let health = Arc::new(Health::new(cx.monitor(), settings.stuck_after));
         let metrics = Metrics::new(&registry)?;
         metrics.expect_faults(&cx.services());
+        if let Some(address) = cx.address {
+            cx.address = Some(http::serve(cx, address, Target::Live, registry)?);
+            cx.always_watches = cx.settings::<InspectorSettings>()?.always_watch;
+        }
         let watch = Rc::new(RefCell::new(Watch::new(metrics)));
-        cx.address = listener.local_addr()?;
         cx.watch = Some(watch.clone());
-        cx.health = Some(health.clone());
-        cx.also_observe(move |sight| watch.borrow_mut().see(sight));
-        cx.every(settings.stuck_after.min(Duration::from_secs(4)) / 4, |cx, _| cx.health().beat());
-        let metrics = Exposition::new(registry, cx.monitor());
-        let server = Server { kernel: cx.handle(), access, metrics, health, limits: Limits::new(cx) };
-        cx.spawn_endless(server.listen(listener));
+        cx.inspect(move |sight| watch.borrow_mut().see(sight));
+        if cx.always_watches {
+            Self::look(cx);
+        }
         Ok(())
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.every(Duration::from_secs(1), each_second);
         cx.once().subscribe(|cx, _: &ServiceRegistered| {
-            cx.health().beat();
-            cx.watch().borrow_mut().stats.forget_times();
+            let totals = cx.totals();
             let wiring = cx.wiring();
-            cx.watch().borrow().stats.metrics.expect_refusals(&wiring);
-            count_listeners(cx);
+            let watch = cx.watch().clone();
+            let Watch { stats, timeline, .. } = &mut *watch.borrow_mut();
+            stats.forget_times();
+            stats.metrics.expect_refusals(&wiring);
+            timeline.begin(&totals);
         });
+        cx.once().subscribe(|cx, _: &ServiceRegistered| count_listeners(cx));
         Ok(())
     }
 }

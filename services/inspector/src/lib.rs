@@ -1,7 +1,8 @@
 //! See who listens to what, and why something happened.
 //!
 //! An [`Inspector`] serves one page with the wiring, likely mistakes, cascades, tick times, sessions and faults, and
-//! beside it Prometheus metrics and health checks. Nothing that it serves can change the game.
+//! beside it Prometheus metrics and health checks. Nothing that it serves can change the game. [`open`] serves the same
+//! page for a recording.
 #![forbid(unsafe_code)]
 
 mod exposition;
@@ -13,6 +14,7 @@ mod kind;
 mod mermaid;
 mod metrics;
 mod mistakes;
+mod recording;
 mod settings;
 mod site;
 mod views;
@@ -21,4 +23,5 @@ mod wiring;
 
 pub use inspector::Inspector;
 pub use mermaid::mermaid;
+pub use recording::open;
 pub use settings::InspectorSettings;

@@ -49,7 +49,10 @@ pub(crate) fn flowchart(wiring: &Wiring) -> String {
     }
     for (at, name) in wiring.names.iter().enumerate() {
         let from: BTreeSet<_> = name.by.iter().filter_map(|site| node(site.service)).collect();
-        let to: BTreeSet<_> = name.listeners.iter().filter_map(|listener| node(listener.site.service)).collect();
+        let mut to: BTreeSet<_> = name.listeners.iter().filter_map(|listener| node(listener.site.service)).collect();
+        if name.is_remote {
+            to.extend(wiring.bridges.iter().filter_map(|bridge| node(bridge.service)));
+        }
         if from.is_empty() && to.is_empty() {
             continue;
         }

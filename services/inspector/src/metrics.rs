@@ -51,7 +51,7 @@ impl Metrics {
             counter("sig_fires_total", "Sig names fired.", &["name"])?,
         ];
         let ticks = HistogramOpts::from(about("tick_seconds", "The length of a tick.")).buckets(TICK_BUCKETS.into());
-        let services = about("service_seconds_total", "Time in each service's own code.");
+        let services = about("service_seconds_total", "Time in the turns that each service began.");
         Ok(Self {
             named: uses.each_ref().map(|counter| counter.with_label_values(&[NAMED])),
             uses,

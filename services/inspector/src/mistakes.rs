@@ -150,7 +150,10 @@ fn nearest<'a>(name: &Name, others: impl Iterator<Item = &'a Name>) -> Option<St
     let max_distance = (lowercase.len() / 5).clamp(1, 2);
     let letters = without_digits(&name.name);
     let mut near = Vec::new();
-    for other in others.filter(|other| other.kind == name.kind && other.name != name.name) {
+    // The names of two types may be alike, but a slip in using one would not compile.
+    let may_be_meant =
+        |other: &&Name| other.kind == name.kind && other.name != name.name && !(name.is_typed && other.is_typed);
+    for other in others.filter(may_be_meant) {
         for candidate in comparable_forms(name, other) {
             // `Player.12` and `Player.13` are two things, and not one mistyped.
             if candidate.len().abs_diff(lowercase.len()) > max_distance || without_digits(&candidate) == letters {

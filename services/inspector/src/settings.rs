@@ -21,10 +21,18 @@ pub struct InspectorSettings {
     /// How long the kernel may go without a tick before the health checks fail. The default is 5 seconds.
     #[serde(deserialize_with = "seconds")]
     pub stuck_after: Duration,
+    /// Whether each handler is followed even while nobody looks at the page. By default it is, in a debug build only.
+    #[env]
+    pub always_watch: bool,
 }
 
 impl Default for InspectorSettings {
     fn default() -> Self {
-        Self { address: None, token: Secret::default(), stuck_after: Duration::from_secs(5) }
+        Self {
+            address: None,
+            token: Secret::default(),
+            stuck_after: Duration::from_secs(5),
+            always_watch: cfg!(debug_assertions),
+        }
     }
 }

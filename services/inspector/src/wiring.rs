@@ -46,12 +46,16 @@ pub(crate) struct Name {
     pub(crate) count: u64,
     pub(crate) by: Vec<Site>,
     pub(crate) is_remote: bool,
+    /// Whether a type has this name, so that the compiler checks its uses.
+    #[serde(skip)]
+    pub(crate) is_typed: bool,
     /// In running order.
     pub(crate) listeners: Vec<Listener>,
 }
 
 pub(crate) struct Snapshot {
     services: Vec<ServiceRow>,
+    bridges: Vec<Site>,
     used: Vec<Name>,
     /// Oldest first.
     listeners: Vec<Listener>,
@@ -63,6 +67,8 @@ pub(crate) struct Snapshot {
 #[derive(Serialize)]
 pub(crate) struct Wiring {
     pub(crate) services: Vec<ServiceRow>,
+    /// Each is handed the facts that are sent remotely.
+    pub(crate) bridges: Vec<Site>,
     /// A family has a row of its own only while it has heard nothing.
     pub(crate) names: Vec<Name>,
     /// Whether there were too many names or listeners to keep.
@@ -80,10 +86,16 @@ type Names = BTreeMap<(Kind, String), Name>;
 
 impl Snapshot {
     pub(crate) fn take(cx: &mut Cx<Inspector>) -> Self {
+        Inspector::look(cx);
         let watch = cx.watch().clone();
         let stats = &watch.borrow().stats;
         let mut snapshot = Self {
             services: Vec::new(),
+            bridges: cx
+                .wires()
+                .filter(|wire| wire.role() == Role::Bridge)
+                .map(|wire| Site::of(wire.caller()))
+                .collect(),
             used: used_names(stats),
             listeners: Vec::new(),
             growing: cx.growth.growing(),
@@ -93,6 +105,11 @@ impl Snapshot {
         for service in cx.services() {
             let site = Site::new(Some(service.name), Some(service.location));
             snapshot.services.push(ServiceRow { site, needs: service.needs });
+        }
+        // One that was sent while nobody watched has no line of its own.
+        for missent in snapshot.missent.iter_mut().filter(|missent| missent.by.location.is_none()) {
+            let usage = stats.uses[Kind::Fact as usize].get(&missent.topic);
+            missent.by = usage.and_then(|usage| usage.by.first().copied()).unwrap_or(missent.by);
         }
         snapshot.add_listeners(cx, stats);
         snapshot
@@ -136,6 +153,8 @@ impl Snapshot {
                 _ => add_under_pattern(&mut names, Kind::Fact, listener),
             }
         }
+        // A type that has never been used or heard is no member of a family.
+        names.retain(|_, name| name.count > 0 || !name.listeners.is_empty());
         // These get their rows last, so that no family is taken for a member of another.
         let mut without_members = Vec::new();
         for listener in families {
@@ -151,7 +170,7 @@ impl Snapshot {
         for name in &mut names {
             name.listeners.sort_by_key(|listener| (listener.role == Role::Family, Reverse(listener.priority)));
         }
-        Wiring { services: self.services, names, is_partial: self.is_partial }
+        Wiring { services: self.services, bridges: self.bridges, names, is_partial: self.is_partial }
     }
 }
 
@@ -168,6 +187,7 @@ fn used_names(stats: &Stats) -> Vec<Name> {
                 count: usage.count,
                 by: usage.by.clone(),
                 is_remote: usage.is_remote,
+                is_typed: usage.is_typed,
                 ..Name::unused(kind, name)
             });
         }
@@ -197,6 +217,14 @@ fn add_under_members(names: &mut Names, listener: &Listener) -> bool {
 
 impl Name {
     fn unused(kind: Kind, name: &str) -> Self {
-        Self { kind, name: name.to_owned(), count: 0, by: Vec::new(), is_remote: false, listeners: Vec::new() }
+        Self {
+            kind,
+            name: name.to_owned(),
+            count: 0,
+            by: Vec::new(),
+            is_remote: false,
+            is_typed: false,
+            listeners: Vec::new(),
+        }
     }
 }

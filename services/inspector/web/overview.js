@@ -1,10 +1,10 @@
 // Where the time goes, and what looks wrong.
 
-import { api, clock, code, element, html, number, show, site, svg, table, time } from "./parts.js";
+import { api, clock, code, element, faultContext, html, number, show, shown, site, svg, table, time } from "./parts.js";
 
-/** @import { Site } from "./parts.js" */
+/** @import { FaultContext, Site } from "./parts.js" */
 /** @typedef {{ticks: number, longest_nanos: number, nanos: Record<string, number>}} Second */
-/** @typedef {Site & {topic: string, latest: string, count: number, millis: number}} Trouble */
+/** @typedef {Site & {topic: string, latest: string, count: number, millis: number, context: FaultContext | null}} Trouble */
 /** @typedef {Site & {label: string, calls: number, nanos: number, longest_nanos: number}} Handler */
 /** @typedef {{flaw: string, kind: "fact" | "hook" | "sig", name: string, nearest: string | null, advice: string | null, sites: Site[], count: number}} Mistake */
 
@@ -74,16 +74,18 @@ function mistakes(/** @type {Mistake[]} */ found) {
 }
 
 export async function overview() {
-  /** @type {[{budget_nanos: number, seconds: Second[], slowest: Handler[], refusals: Trouble[], faults: Trouble[]}, Mistake[]]} */
+  /** @type {[{budget_nanos: number, watching_since: number | null, seconds: Second[], slowest: Handler[], refusals: Trouble[], faults: Trouble[]}, Mistake[]]} */
   const [state, found] = await Promise.all([api("overview"), api("mistakes")]);
   chart(state.seconds, state.budget_nanos);
   mistakes(found);
+  const since = `Handlers have been followed since ${clock(state.watching_since ?? Date.now())}. Faults, refusals and the counts of typed facts go back to the boot.`;
+  element("watching").textContent = shown.recording ? "Times are the replay's own, and not the live server's." : since;
   const handler = (/** @type {Handler} */ it) => {
     const longest = html("span", it.longest_nanos > state.budget_nanos ? "number warn" : "number", time(it.longest_nanos));
     return [[code(it.label), site(it)], longest, number(time(it.nanos / it.calls)), number(it.calls)];
   };
   show("slowest", table(["Handler", "Longest", "Mean", "Calls"], state.slowest.map(handler), "Nothing has run."));
-  const trouble = (/** @type {Trouble} */ it) => [[code(it.topic), site(it)], html("code", "bad", it.latest), number(it.count), number(clock(it.millis))];
+  const trouble = (/** @type {Trouble} */ it) => [[code(it.topic), site(it)], [html("code", "bad", it.latest), ...(it.context ? faultContext(it.context) : [])], number(it.count), number(clock(it.millis))];
   show("refusals", table(["Guard or handler", "Latest reason", "Times", "Last"], state.refusals.map(trouble), "Nothing has been refused."));
   show("faults", table(["Handler", "Latest message", "Times", "Last"], state.faults.map(trouble), "No faults."));
 }

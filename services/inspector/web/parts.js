@@ -2,6 +2,14 @@
 
 /** @typedef {{service: string, location: string | null}} Site */
 /** @typedef {Node | string} Child */
+/** @typedef {{player: string | null, payload: string | null, chain: string[]}} FaultContext */
+/** @typedef {{file: string, ticks: number, is_surveyed: boolean, at: number, span: {from: number, to: number} | null, is_seeking: boolean}} Recording */
+
+/** A little more than the server waits for its kernel. */
+const PATIENCE_MILLIS = 4000;
+
+/** What the page shows: a recording, or else a live server. @type {{recording: Recording | null}} */
+export const shown = { recording: null };
 
 /** @type {(tag: string, className: string, ...children: Child[]) => HTMLElement} */
 export const html = (tag, className, ...children) => {
@@ -37,21 +45,48 @@ export function time(/** @type {number} */ nanos) {
 export function table(heads, rows, whenEmpty) {
   if (rows.length === 0) return html("p", "dim", whenEmpty);
   const body = rows.map((cells) => html("tr", "", ...cells.map((cell) => html("td", "", ...[cell].flat()))));
-  return html("table", "", html("tr", "", ...heads.map((head) => html("th", "", head))), ...body);
+  const top = heads.length > 0 ? [html("tr", "", ...heads.map((head) => html("th", "", head)))] : [];
+  return html("table", "", ...top, ...body);
+}
+
+/** A player's name in the game, if it has given one, above their id. @type {(id: string, name: string | null) => HTMLElement} */
+export const player = (id, name) => html("div", "who", ...(name ? [html("div", "", name), html("small", "", id)] : [code(id)]));
+
+/** For whom a fault came, after what, and with what. */
+export function faultContext(/** @type {FaultContext} */ { player: who, chain, payload }) {
+  const lines = [["Player", who], ["After", chain.length > 1 ? chain.join(" → ") : null], ["Payload", payload]];
+  return lines.flatMap(([label, text]) => (text ? [html("div", "", html("span", "dim", `${label} `), code(text))] : []));
+}
+
+/** Replaces what an element holds, and leaves the keyboard's focus on the same row. @type {(id: string, ...children: Element[]) => void} */
+export function replace(id, ...children) {
+  const parent = element(id);
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  parent.replaceChildren(...children);
+  if (focused === null) return;
+  const isSame = (/** @type {Element} */ it) => it.getAttribute("value") === focused.getAttribute("value");
+  /** @type {HTMLElement | undefined} */ ([...parent.querySelectorAll(focused.tagName)].find(isSame))?.focus({ preventScroll: true });
 }
 
 /** Leaves alone what has not changed, or what is being selected. @type {(id: string, ...children: Element[]) => void} */
 export function show(id, ...children) {
-  const [parent, selection] = [element(id), getSelection()];
+  const parent = element(id);
+  const selection = getSelection();
   const isSame = children.length === parent.children.length && children.every((child, at) => child.isEqualNode(parent.children[at]));
-  if (!isSame && !(selection?.type === "Range" && parent.contains(selection.anchorNode))) parent.replaceChildren(...children);
+  const isSelected = selection?.type === "Range" && parent.contains(selection.anchorNode);
+  if (!isSame && !isSelected) replace(id, ...children);
 }
 
 /** @type {(path: string, query?: Record<string, string>, method?: string) => Promise<any>} */
 export async function api(path, query = {}, method = "GET") {
   // A page opened with a login in its address may not fetch from an address that has one.
   const url = Object.assign(new URL(`api/${path}?${new URLSearchParams(query)}`, location.href), { username: "", password: "" });
-  const response = await fetch(url, { method });
+  // Another site's page cannot send this header.
+  const headers = { "x-playkernel-inspector": "1" };
+  const response = await fetch(url, { method, headers, signal: AbortSignal.timeout(PATIENCE_MILLIS) }).catch((error) => {
+    if (error.name === "TimeoutError") throw new Error("the server does not answer, and may be paused");
+    throw new Error("the server cannot be reached, and may have stopped");
+  });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }

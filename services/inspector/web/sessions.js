@@ -1,24 +1,28 @@
 // The live sessions, and how far each has come.
 
 import { capture } from "./cascades.js";
-import { api, code, element, field, html, show, table } from "./parts.js";
+import { api, clock, code, element, field, html, number, player, show, shown, table } from "./parts.js";
 
-export async function sessions() {
-  /** @type {[number, {session: string, player: string, is_ready: boolean, milestones: string[]}[]]} */
-  const [count, found] = await api("sessions", { player: field("player").value });
-  const rows = found.map(({ session, player, is_ready, milestones }) => [
-    code(player),
-    code(session),
-    [code(milestones.join(" → ")), ...(is_ready ? [] : [html("span", "warn", " not ready")])],
-    Object.assign(html("button", "", "Capture"), { value: session }),
-  ]);
-  element("session-count").textContent = `${found.length} of ${count} sessions`;
-  show("session-list", table(["Player", "Session", "Milestones, in the order reached", ""], rows, "None."));
+/** @typedef {{session: string, player: string, name: string | null, began: number, is_ready: boolean, is_away: boolean, milestones: string[], rooms: [string, number][]}} Session */
+
+function row(/** @type {Session} */ it) {
+  const states = [!it.is_ready && "not ready", it.is_away && "away"].filter(Boolean).join(", ");
+  return [
+    [player(it.player, it.name), html("small", "", it.session)],
+    number(clock(it.began)),
+    it.rooms.map(([kind, id]) => html("div", "", `${kind} ${id}`)),
+    [code(it.milestones.join(" → ")), " ", html("span", "warn", states)],
+    Object.assign(html("button", "", shown.recording ? "Follow" : "Capture"), { value: it.session }),
+  ];
 }
 
-element("session-list").addEventListener("click", async ({ target }) => {
-  if (!(target instanceof HTMLButtonElement)) return;
-  field("capture-session").value = target.value;
-  await capture();
-  location.hash = "cascades";
+export async function sessions() {
+  /** @type {[number, Session[]]} */
+  const [count, found] = await api("sessions", { player: field("player").value });
+  element("session-count").textContent = `${found.length} of ${count} sessions`;
+  show("session-list", table(["Player", "Joined", "Rooms", "Milestones, in the order reached", ""], found.map(row), "None."));
+}
+
+element("session-list").addEventListener("click", ({ target }) => {
+  if (target instanceof HTMLButtonElement) capture({ session: target.value, from: "", to: shown.recording?.at ?? "" });
 });

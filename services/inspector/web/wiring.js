@@ -11,9 +11,12 @@ const [WIDTH, ROW, BOX] = [1100, 26, 220];
 
 const servicesOf = (/** @type {Site[]} */ sites) => [...new Set(sites.map((it) => it.service))];
 
+/** Its listeners, and the net bridges if it is handed to them. @type {(name: Name, bridges: Site[]) => Site[]} */
+const hearers = (name, bridges) => [...name.listeners, ...(name.is_remote ? bridges : [])];
+
 /** Publishers on the left, names in the middle, and listeners on the right. */
-function graph(/** @type {Name[]} */ names, /** @type {Set<string>} */ loose) {
-  const sides = [(/** @type {Name} */ it) => servicesOf(it.by), (/** @type {Name} */ it) => servicesOf(it.listeners)];
+function graph(/** @type {Name[]} */ names, /** @type {Site[]} */ bridges, /** @type {Set<string>} */ loose) {
+  const sides = [(/** @type {Name} */ it) => servicesOf(it.by), (/** @type {Name} */ it) => servicesOf(hearers(it, bridges))];
   // Each service stands near the names that it touches, so that few lines cross.
   const columns = sides.map((side) => {
     const rows = (/** @type {string} */ service) => names.flatMap((name, at) => (side(name).includes(service) ? [at] : []));
@@ -56,18 +59,20 @@ function row(/** @type {Name} */ it) {
 }
 
 export async function wiring() {
-  /** @type {{services: (Site & {needs: string[]})[], names: Name[], is_partial: boolean, mistakes: {kind: string, name: string}[]}} */
-  const { services, names, is_partial, mistakes } = await api("wiring");
+  /** @type {{services: (Site & {needs: string[]})[], bridges: Site[], names: Name[], is_partial: boolean, mistakes: {kind: string, name: string}[]}} */
+  const { services, bridges, names, is_partial, mistakes } = await api("wiring");
   const part = field("wiring-filter").value.trim().toLowerCase();
-  const texts = (/** @type {Name} */ it) => [it.name, ...servicesOf([...it.by, ...it.listeners])];
-  const matching = names.filter((it) => texts(it).some((text) => text.toLowerCase().includes(part)));
+  const texts = (/** @type {Name} */ it) => [it.name, ...servicesOf([...it.by, ...hearers(it, bridges)])];
+  const isMatch = (/** @type {Name} */ it) =>
+    part.endsWith("*") ? it.name.toLowerCase().startsWith(part.slice(0, -1)) : texts(it).some((text) => text.toLowerCase().includes(part));
+  const matching = names.filter(isMatch);
   const shown = matching.slice(0, MAX_NAMES);
   const note = [
     "Hooks are amber. Those with a red edge are listed under Likely mistakes.",
     matching.length > MAX_NAMES && `These are ${MAX_NAMES} of ${matching.length}; type to narrow them.`,
     is_partial && "There are more names or listeners than the inspector keeps.",
   ];
-  show("graph", graph(shown, new Set(mistakes.map((it) => `${it.kind} ${it.name}`))), html("p", "dim", note.filter(Boolean).join(" ")));
-  show("names", table(["Name", "Times", "Published or asked by", "Listeners or guards, in running order"], shown.map(row), "None."));
+  show("graph", graph(shown, bridges, new Set(mistakes.map((it) => `${it.kind} ${it.name}`))), html("p", "dim", note.filter(Boolean).join(" ")));
+  show("names", table(["Name", "Times", "Published or asked by the handler added at", "Listeners or guards, in running order"], shown.map(row), "None."));
   show("services", table(["Service", "Needs"], services.map((it) => [site(it), it.needs.join(", ")]), "None."));
 }

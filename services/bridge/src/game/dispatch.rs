@@ -4,11 +4,11 @@ use std::any::Any;
 use std::time::Duration;
 
 use playkernel::ext::Infrastructure;
-use playkernel::{Caller, Cx, SessionId};
+use playkernel::{Caller, Cx, ServiceResult, SessionId};
 
 use super::intent::{Answered, Intent, MayIntend};
 use super::listeners::Listeners;
-use super::replies::{denial, failure, reject, send_refusal};
+use super::replies::{denial, failure, reject, reject_visibly, send_refusal};
 use crate::command::Command;
 use crate::endpoint::{CheckedIntent, RefusedIntent};
 use crate::protocol::Refusal;
@@ -17,7 +17,13 @@ use crate::protocol::Refusal;
 const ANSWER_TIME: Duration = Duration::from_secs(40);
 
 /// Asks the guards and publishes. It gives a query that has had no answer yet.
-type CarryOut<S> = fn(&mut Route<S>, &mut Cx<S>, CheckedIntent) -> Result<Option<OpenQuery>, Refusal>;
+type CarryOut<S> = fn(&mut Route<S>, &mut Cx<S>, CheckedIntent) -> Result<Option<OpenQuery>, Unheard>;
+
+/// Why no handler heard an intent.
+enum Unheard {
+    Guarded(Refusal),
+    Unhandled(Refusal),
+}
 
 /// A command on the whitelist, as the kernel's thread knows it.
 pub(crate) struct Route<S> {
@@ -34,24 +40,26 @@ impl<S: 'static> Route<S> {
 
     /// Carries out an intent. If it is a query that still needs an answer, it gives that to watch.
     #[inline]
-    pub(super) fn dispatch(&mut self, cx: &mut Cx<S>, intent: CheckedIntent) -> Option<OpenQuery> {
+    pub(super) fn dispatch(&mut self, cx: &mut Cx<S>, intent: CheckedIntent) -> ServiceResult<Option<OpenQuery>> {
         let CheckedIntent { session, id, .. } = intent;
+        let name = self.name;
+        let refused = |refusal| RefusedIntent { session, id, name: name.to_owned(), refusal };
         match (self.carry_out)(self, cx, intent) {
-            Ok(open_query) => open_query,
-            Err(refusal) => {
-                reject(&mut cx.io(), RefusedIntent { session, id, name: self.name.to_owned(), refusal });
-                None
-            }
+            Ok(open_query) => return Ok(open_query),
+            Err(Unheard::Guarded(refusal)) => reject(&mut cx.io(), refused(refusal)),
+            Err(Unheard::Unhandled(refusal)) => reject_visibly(&mut cx.io(), refused(refusal))?,
         }
+        Ok(None)
     }
 
-    fn carry_out<T: Command>(&mut self, cx: &mut Cx<S>, checked: CheckedIntent) -> Result<Option<OpenQuery>, Refusal> {
+    fn carry_out<T: Command>(&mut self, cx: &mut Cx<S>, checked: CheckedIntent) -> Result<Option<OpenQuery>, Unheard> {
         let CheckedIntent { session, id, body, .. } = checked;
         let body: Box<dyn Any> = body;
         let body = *body.downcast::<T>().expect("a command is run as it was decoded");
-        let allowed = cx.ask_from(session, MayIntend { session, body }).map_err(|denied| denial(&denied))?;
+        let allowed =
+            cx.ask_from(session, MayIntend { session, body }).map_err(|denied| Unheard::Guarded(denial(&denied)))?;
         let intent = Intent::new(session, id, allowed.body, self.is_query);
-        let first_listener = self.listeners.publish(cx, &intent)?;
+        let first_listener = self.listeners.publish(cx, &intent).map_err(Unheard::Unhandled)?;
         if !intent.is_query.get() {
             return Ok(None);
         }

@@ -128,7 +128,8 @@ fn add_handler<S: 'static, T: Command>(
         match error.into_denied() {
             Ok(denied) => {
                 refuse_ticket(cx.sessions(), &intent.ticket(), &denial(&denied));
-                Ok(())
+                // It is no fault, and lets an inspector show the refusal.
+                Err(denied.into())
             }
             Err(error) => {
                 refuse_ticket(cx.sessions(), &intent.ticket(), &failure());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use playkernel::{Denied, Io, SessionId, Sessions, Topic};
+use playkernel::{Denied, Io, ServiceResult, SessionId, Sessions, Topic, deny};
 use serde::Serialize;
 
 use super::intent::Ticket;
@@ -97,6 +97,14 @@ pub(super) fn refuse_ticket<T>(sessions: &mut Sessions, ticket: &Ticket<T>, refu
         ticket.answered.set();
         send_refusal(sessions, ticket.session, ticket.id, refusal);
     }
+}
+
+/// Refuses an intent that reached no guard's or handler's verdict. The error lets an inspector show it, and is no fault.
+pub(super) fn reject_visibly(io: &mut Io, refused: RefusedIntent) -> ServiceResult {
+    let RefusedIntent { name, refusal, .. } = &refused;
+    let reason = format!("`{name}` was refused as {}: {}", refusal.code, refusal.reason);
+    reject(io, refused);
+    deny(reason)
 }
 
 /// Refuses an intent that no handler has seen, and tells the game unless it was told within the last second.

@@ -10,7 +10,7 @@ use super::dispatch::{OpenQuery, Route};
 use super::forward::Forwarder;
 use super::marks::Marks;
 use super::outbox::Peer;
-use super::replies::{denial, reject};
+use super::replies::{denial, reject_visibly};
 use crate::endpoint::{Admitted, Applicant, Arrival, CheckedIntent, FeedEvent, JoinRequest, Output, Rules};
 use crate::feed::Feed;
 use crate::login::RoundTrip;
@@ -82,9 +82,9 @@ impl<S: 'static> Router<S> {
     #[inline]
     pub(crate) fn receive(&self, cx: &mut Cx<S>, arrival: Arrival) -> ServiceResult {
         match arrival {
-            Arrival::Intent(intent) => self.dispatch(cx, intent),
+            Arrival::Intent(intent) => self.dispatch(cx, intent)?,
             Arrival::Join(request) => self.join(cx, &request)?,
-            Arrival::Refused(refused) => reject(&mut cx.io(), *refused),
+            Arrival::Refused(refused) => reject_visibly(&mut cx.io(), *refused)?,
             Arrival::Presence { session, is_away } => {
                 cx.set_away(session, is_away);
             }
@@ -108,14 +108,15 @@ impl<S: 'static> Router<S> {
     }
 
     #[inline]
-    fn dispatch(&self, cx: &mut Cx<S>, intent: CheckedIntent) {
+    fn dispatch(&self, cx: &mut Cx<S>, intent: CheckedIntent) -> ServiceResult {
         if !cx.sessions().contains(intent.session) {
-            return;
+            return Ok(());
         }
-        let open_query = self.routes.borrow_mut()[intent.command].dispatch(cx, intent);
+        let open_query = self.routes.borrow_mut()[intent.command].dispatch(cx, intent)?;
         if let Some(open_query) = open_query {
             self.clients.borrow_mut().open_queries.push(open_query);
         }
+        Ok(())
     }
 
     fn join(&self, cx: &mut Cx<S>, request: &JoinRequest) -> ServiceResult {

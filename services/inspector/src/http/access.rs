@@ -13,6 +13,7 @@ use subtle::ConstantTimeEq;
 use super::content::Failure;
 
 const SHORTEST_TOKEN: usize = 16;
+const OWN_PAGE: &str = "x-playkernel-inspector";
 
 pub(crate) struct Access {
     token: Option<String>,
@@ -28,10 +29,14 @@ impl Access {
         Ok(Self { token: token.map(str::to_owned) })
     }
 
-    pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Failure> {
+    pub(super) fn check(&self, headers: &HeaderMap, is_file: bool) -> Result<(), Failure> {
         let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or(""));
         let host = header(HOST).unwrap_or_default();
-        if header(ORIGIN).is_some_and(|origin| origin.split_once("://").is_none_or(|(_, site)| site != host)) {
+        // Behind a proxy that rewrites `Host`, our own page looks like another site's. But only it can send this header,
+        // and the page's files tell nothing.
+        let is_own = is_file || headers.contains_key(OWN_PAGE);
+        let is_foreign = |origin: &str| origin.split_once("://").is_none_or(|(_, site)| site != host);
+        if !is_own && header(ORIGIN).is_some_and(is_foreign) {
             return Err(Failure::new(StatusCode::FORBIDDEN, "other sites' pages may not use the inspector"));
         }
         match (&self.token, header(AUTHORIZATION).and_then(offered)) {

@@ -6,6 +6,5 @@ mod limits;
 mod routes;
 mod server;
 
-pub(crate) use access::Access;
-pub(crate) use limits::Limits;
-pub(crate) use server::Server;
+pub(crate) use routes::Target;
+pub(crate) use server::serve;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::prelude::*;
-use playkernel::{Handle, blocking, name};
+use playkernel::{Handle, blocking};
 use playkernel_http::http::request::Parts;
 use playkernel_http::http::{Method, StatusCode};
 use prometheus::TEXT_FORMAT;
@@ -15,7 +15,8 @@ use super::content::{Content, Failure};
 use crate::exposition::Exposition;
 use crate::health::Health;
 use crate::mistakes::Reviewed;
-use crate::watch::Filter;
+use crate::recording::{Span, Viewer};
+use crate::watch::{Asked, Filter};
 use crate::wiring::Snapshot;
 use crate::{Inspector, mermaid, views};
 
@@ -32,6 +33,9 @@ fn file(path: &str) -> Option<Content> {
         "/overview.js" => (SCRIPT, include_str!("../../web/overview.js")),
         "/wiring.js" => (SCRIPT, include_str!("../../web/wiring.js")),
         "/cascades.js" => (SCRIPT, include_str!("../../web/cascades.js")),
+        "/server.js" => (SCRIPT, include_str!("../../web/server.js")),
+        "/timeline.js" => (SCRIPT, include_str!("../../web/timeline.js")),
+        "/tree.js" => (SCRIPT, include_str!("../../web/tree.js")),
         "/sessions.js" => (SCRIPT, include_str!("../../web/sessions.js")),
         _ => return None,
     };
@@ -45,23 +49,39 @@ fn parameter(request: &Parts, key: &str) -> String {
 }
 
 fn filter(request: &Parts) -> Result<Filter, Failure> {
-    let mut filter = Filter::default();
-    for pattern in parameter(request, "names").split([',', ' ']).filter(|pattern| !pattern.is_empty()) {
-        filter.names.get_or_insert_with(name::Patterns::default).insert(pattern).map_err(Failure::bad_request)?;
+    let [names, session, player, text] = ["names", "session", "player", "text"].map(|key| parameter(request, key));
+    Filter::new(Asked { names, session, player, text }).map_err(Failure::bad_request)
+}
+
+/// An end that is left out is the recording's own.
+fn span(request: &Parts) -> Result<Span, Failure> {
+    let tick = |key, default| match parameter(request, key).as_str() {
+        "" => Ok(default),
+        text => text.parse().map_err(|_| Failure::bad_request(format!("{text:?} is not the number of a tick"))),
+    };
+    let span = Span { from: tick("from", 0)?, to: tick("to", u32::MAX.into())? };
+    if span.from > span.to {
+        return Err(Failure::bad_request("the first tick comes after the last; swap them"));
     }
-    let session = parameter(request, "session");
-    if !session.is_empty() {
-        filter.session = Some(session.parse().map_err(Failure::bad_request)?);
-    }
-    Ok(filter)
+    Ok(span)
 }
 
 fn not_found() -> Failure {
     Failure::new(StatusCode::NOT_FOUND, "there is no such page")
 }
 
+/// What the page shows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Target {
+    /// The kernel that serves it, which has an [`Inspector`].
+    Live,
+    /// The replays of the kernel's [`Viewer`].
+    Recording,
+}
+
 pub(super) struct Routes {
     pub(super) kernel: Handle,
+    pub(super) target: Target,
     pub(super) access: Access,
     pub(super) metrics: Exposition,
     pub(super) health: Arc<Health>,
@@ -79,14 +99,23 @@ impl Routes {
             self.health.ready().map_err(Failure::unavailable)?;
             return Ok(Content::text("ready"));
         }
-        self.access.check(&request.headers)?;
+        self.access.check(&request.headers, file(path).is_some())?;
+        let is_live = self.target == Target::Live;
         match (&request.method, path) {
             (&Method::GET | &Method::HEAD, _) => self.get(request).await,
-            (&Method::POST, "/api/capture") => {
+            (&Method::POST, "/api/capture") if is_live => {
                 let filter = filter(request)?;
                 self.view(|cx| views::capture(cx, Some(filter)), Content::json).await
             }
-            (&Method::DELETE, "/api/capture") => self.view(|cx| views::capture(cx, None), Content::json).await,
+            (&Method::POST, "/api/capture") => {
+                let filter = filter(request)?;
+                let span = span(request)?;
+                self.ask(move |cx| Viewer::seek(cx, span, filter)).await?.map_err(Failure::unavailable)?;
+                Ok(Content::json(()))
+            }
+            (&Method::DELETE, "/api/capture") if is_live => {
+                self.view(|cx| views::capture(cx, None), Content::json).await
+            }
             _ => Err(not_found()),
         }
     }
@@ -104,6 +133,13 @@ impl Routes {
             "/api/mistakes" => {
                 self.view(Snapshot::take, |snapshot| Content::json(Reviewed::of(snapshot).mistakes)).await
             }
+            "/api/recording" if self.target == Target::Live => Ok(Content::json(())),
+            "/api/recording" => Ok(Content::json(self.ask(|cx: &mut Cx<Viewer>| cx.status()).await?)),
+            "/api/timeline" if self.target == Target::Recording => {
+                let part = parameter(request, "player");
+                Ok(Content::json(self.ask(move |cx: &mut Cx<Viewer>| cx.timeline(&part)).await?))
+            }
+            "/api/server" => self.view(views::server, Content::json).await,
             "/api/overview" => self.view(views::overview, Content::json).await,
             "/api/sessions" => {
                 let part = parameter(request, "player");
@@ -117,24 +153,41 @@ impl Routes {
         }
     }
 
-    /// Copies on the kernel's thread, and does the rest where neither a tick nor a socket waits for it.
+    /// Copies from the live kernel, or from the replay at the tick that was asked for.
     async fn view<T: Send + 'static>(
         &self,
         copy: impl FnOnce(&mut Cx<Inspector>) -> T + Send + 'static,
         show: impl FnOnce(T) -> Content + Send + 'static,
     ) -> Result<Content, Failure> {
+        let look = |cx: &mut Cx<Inspector>| {
+            Inspector::look(cx);
+            copy(cx)
+        };
+        let copied = match self.target {
+            Target::Live => self.ask(look).await?,
+            Target::Recording => self.ask(|cx: &mut Cx<Viewer>| cx.cursor.with(look)).await?.ok_or_else(not_found)?,
+        };
+        // Where neither a tick nor a socket waits for it.
+        Ok(blocking(|| show(copied)).await)
+    }
+
+    /// Runs `copy` on the kernel's thread.
+    async fn ask<S: Service, T: Send + 'static>(
+        &self,
+        copy: impl FnOnce(&mut Cx<S>) -> T + Send + 'static,
+    ) -> Result<T, Failure> {
         // Or requests would fill a stuck kernel's inbox.
         self.health.live().map_err(|_| Failure::unavailable("the kernel is stuck in a tick"))?;
         let (send, copied) = oneshot::channel();
-        let copy_if_awaited = |cx: &mut Cx<Inspector>| {
+        let copy_if_awaited = |cx: &mut Cx<S>| {
             if !send.is_closed() {
                 _ = send.send(copy(cx));
             }
         };
         self.kernel.with(copy_if_awaited).map_err(Failure::unavailable)?;
-        let Ok(Ok(copied)) = tokio::time::timeout(KERNEL_PATIENCE, copied).await else {
-            return Err(Failure::unavailable("the kernel does not answer"));
-        };
-        Ok(blocking(|| show(copied)).await)
+        match tokio::time::timeout(KERNEL_PATIENCE, copied).await {
+            Ok(Ok(copied)) => Ok(copied),
+            _ => Err(Failure::unavailable("the kernel does not answer")),
+        }
     }
 }

@@ -1,13 +1,17 @@
 //! Records cascades, and keeps the latest of those that pass the filter.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Debug;
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use playkernel::ext::Owner;
-use playkernel::{Activity, Denied, Fault, Payload, name};
+use playkernel::{Activity, Denied, Fault, Payload, PlayerId, SessionStart, Sessions};
+use serde::Serialize;
 
 use super::cascade::{Cascade, StepKind};
+use super::filter::{Asked, Filter, Seen};
 use super::stats::now_millis;
 use crate::site::Site;
 
@@ -15,22 +19,8 @@ use crate::site::Site;
 const MAX_CASCADES: usize = 200;
 /// A cascade with a handler this slow is notable.
 const SLOW: Duration = Duration::from_millis(2);
-
-#[derive(Default)]
-pub(crate) struct Filter {
-    pub(crate) names: Option<name::Patterns>,
-    pub(crate) session: Option<Owner>,
-}
-
-impl Filter {
-    fn has_name(&self, name: &str) -> bool {
-        self.names.as_ref().is_some_and(|names| names.matches(name))
-    }
-
-    fn passes(&self, seen: &Seen) -> bool {
-        (self.names.is_none() || seen.name) && (self.session.is_none() || seen.session)
-    }
-}
+/// How many sessions' players one capture remembers.
+const MAX_PLAYERS: usize = 200_000;
 
 /// A publish, an ask or the like, whose listeners are about to run.
 pub(super) struct Dispatch<'a> {
@@ -60,19 +50,25 @@ struct Level {
     activity: Option<usize>,
 }
 
-/// What the present cascade has had.
-#[derive(Default)]
-struct Seen {
-    /// Anything but inlets and handlers.
-    activity: bool,
-    /// One of the filter's names.
-    name: bool,
-    /// The filter's session.
-    session: bool,
+#[derive(Serialize)]
+pub(crate) struct About {
+    /// It is new for each capture, even in a server that has restarted.
+    id: u32,
+    filter: Option<Asked>,
+    /// How many cascades have passed the filter.
+    count: u64,
+    /// The players of the sessions that the cascades mention.
+    players: BTreeMap<Owner, PlayerId>,
 }
 
 #[derive(Default)]
 pub(crate) struct Capture {
+    id: u32,
+    asked: Option<Asked>,
+    kept: u64,
+    players: HashMap<Owner, PlayerId>,
+    /// In a replay, the tick and its recorded date.
+    pub(super) moment: Option<(u64, u64)>,
     /// `None` while it is off.
     pub(crate) filter: Option<Filter>,
     /// It follows `filter` only between cascades, so that each is whole.
@@ -88,13 +84,32 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    /// A new filter begins a new capture. Stopping keeps what there is.
-    pub(crate) fn set(&mut self, filter: Option<Filter>) {
-        if filter.is_some() {
-            self.ordinary.clear();
-            self.notable.clear();
+    /// Begins a new capture. To stop one and keep what there is, take its `filter`.
+    pub(crate) fn begin(&mut self, filter: Filter, sessions: &Sessions) {
+        self.reset();
+        for session in sessions.ids() {
+            self.players.extend(sessions.player(session).ok().map(|player| (session.owner(), player.clone())));
         }
-        self.filter = filter;
+        self.asked = Some(filter.asked.clone());
+        self.filter = Some(filter);
+    }
+
+    /// Stops, and forgets what was kept.
+    pub(crate) fn reset(&mut self) {
+        self.filter = None;
+        self.asked = None;
+        self.ordinary.clear();
+        self.notable.clear();
+        self.players.clear();
+        self.kept = 0;
+        self.id = RandomState::new().hash_one(0) as u32;
+    }
+
+    /// What the page is told of the capture, beside its cascades.
+    pub(crate) fn about(&self, cascades: &[Cascade]) -> About {
+        let sessions = cascades.iter().flat_map(Cascade::sessions);
+        let players = sessions.filter_map(|session| Some((session, self.players.get(&session)?.clone()))).collect();
+        About { id: self.id, filter: self.asked.clone(), count: self.kept, players }
     }
 
     /// The cascades that came after the one with this id, oldest first.
@@ -140,7 +155,12 @@ impl Capture {
             Some(post) => post.step,
             None => self.level.handler,
         };
-        self.seen.activity = true;
+        if let Some(start) = dispatch.payload.and_then(<dyn Payload>::downcast_ref::<SessionStart>)
+            && self.players.len() < MAX_PLAYERS
+        {
+            self.players.insert(start.session.owner(), start.player.clone());
+        }
+        self.seen.activity |= self.filter.as_ref().is_some_and(|filter| !filter.leaves_out(dispatch.topic));
         self.note_name(dispatch.topic);
         self.level.activity = self.present.add(parent, kind, dispatch.topic, dispatch.by);
         self.describe_activity(dispatch.payload.map(|payload| payload as &dyn Debug), dispatch.session);
@@ -151,7 +171,9 @@ impl Capture {
         if !self.is_recording {
             return;
         }
-        self.seen.session |= self.filter.as_ref().is_some_and(|filter| filter.session == session);
+        if let (Some(filter), Some(session)) = (&self.filter, session) {
+            self.seen.session |= filter.has_session(session, &self.players);
+        }
         let Some(step) = self.level.activity else { return };
         self.present.step(step).session = session;
         if let Some(detail) = detail {
@@ -181,7 +203,8 @@ impl Capture {
         if let Some(step) = self.level.handler {
             self.present.step(step).nanos = time.as_nanos() as u64;
         }
-        self.present.is_notable |= time >= SLOW;
+        // A replay's times are not the live server's.
+        self.present.is_notable |= time >= SLOW && self.moment.is_none();
         self.level = outer;
     }
 
@@ -226,7 +249,7 @@ impl Capture {
             return;
         }
         let has_content = self.seen.activity || self.present.is_notable;
-        if has_content && self.filter.as_ref().is_some_and(|filter| filter.passes(&self.seen)) {
+        if has_content && self.filter.as_ref().is_some_and(|filter| filter.passes(&self.seen, self.present.text())) {
             self.keep_present();
         }
         self.present.clear();
@@ -261,7 +284,9 @@ impl Capture {
     fn keep_present(&mut self) {
         self.last_id += 1;
         self.present.id = self.last_id;
-        self.present.millis = now_millis();
+        self.kept += 1;
+        self.present.tick = self.moment.map(|(tick, _)| tick);
+        self.present.millis = self.moment.map_or_else(now_millis, |(_, millis)| millis);
         let ring = if self.present.is_notable { &mut self.notable } else { &mut self.ordinary };
         // The oldest lends its buffers to the next.
         let spare = if ring.len() == MAX_CASCADES { ring.pop_front() } else { None };

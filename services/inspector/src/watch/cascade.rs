@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-use playkernel::ext::{Owner, catch};
+use playkernel::ext::{Owner, catch, secrets};
 use playkernel::name;
 use serde::{Serialize, Serializer};
 
@@ -50,6 +50,8 @@ pub(super) struct Step {
 #[derive(Clone, Default, Serialize)]
 pub(crate) struct Cascade {
     pub(super) id: u64,
+    /// It is known only in a replay.
+    pub(super) tick: Option<u64>,
     pub(super) millis: u64,
     /// It was refused, faulted or slow.
     pub(super) is_notable: bool,
@@ -82,6 +84,17 @@ impl Write for Truncating<'_> {
 impl Cascade {
     pub(super) fn step(&mut self, place: usize) -> &mut Step {
         &mut self.steps.list[place]
+    }
+
+    /// Its steps' names and details, run together.
+    pub(super) fn text(&self) -> &str {
+        &self.steps.text
+    }
+
+    /// The sessions that its steps are about, and those that their details print.
+    pub(super) fn sessions(&self) -> impl Iterator<Item = Owner> {
+        let printed = self.text().split("SessionId(").skip(1).filter_map(|rest| rest.split_once(')')?.0.parse().ok());
+        self.steps.list.iter().filter_map(|step| step.session).chain(printed)
     }
 
     pub(super) fn kind_of(&self, place: usize) -> StepKind {
@@ -129,13 +142,14 @@ impl Serialize for Steps {
             #[serde(flatten)]
             step: &'a Step,
             name: &'a str,
-            detail: &'a str,
+            detail: String,
         }
         let text = |range: &Range<usize>| &self.text[range.clone()];
         serializer.collect_seq(self.list.iter().map(|step| Shown {
             step,
             name: text(&step.name),
-            detail: text(&step.detail),
+            // Masked here, off the kernel's thread.
+            detail: secrets::describe(&format_args!("{}", text(&step.detail))),
         }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod capture;
 mod cascade;
+mod filter;
 mod stats;
 mod timeline;
 
@@ -11,8 +12,9 @@ use std::time::Duration;
 use playkernel::ext::Mismatch;
 use playkernel::{Activity, Sight, name};
 
-pub(crate) use capture::{Capture, Filter};
-pub(crate) use stats::{Handler, Incident, Missent, Stats};
+pub(crate) use capture::Capture;
+pub(crate) use filter::{Asked, Filter};
+pub(crate) use stats::{FaultContext, Handler, Incident, Missent, Stats};
 pub(crate) use timeline::{Second, Timeline};
 
 use self::capture::{Dispatch, Post};
@@ -34,8 +36,8 @@ pub(crate) struct Watch {
     /// The processor's counter, which is a third of the cost of the system's clock.
     clock: quanta::Clock,
     running: Vec<Running>,
-    /// The guard that ran last, and so gave the verdict.
-    last_finished: Site,
+    /// The guard that has just refused.
+    last_guard: Site,
     /// The facts that are posted and not yet heard, oldest first.
     posted: VecDeque<Post>,
     /// The post that is being delivered, or that just was.
@@ -50,7 +52,7 @@ impl Watch {
             timeline: Timeline::default(),
             clock: quanta::Clock::new(),
             running: Vec::new(),
-            last_finished: Site::of(None),
+            last_guard: Site::of(None),
             posted: VecDeque::new(),
             delivered: None,
         }
@@ -76,9 +78,10 @@ impl Watch {
                 self.start(site, label);
             }
             Sight::HandlerFinished(_) | Sight::WorkFinished => self.finish(),
+            Sight::Vetoed { by } => self.last_guard = Site::of(by),
             Sight::Verdict { hook, denied } => {
                 if let Some(denied) = denied {
-                    self.stats.refused(hook, denied, self.last_finished);
+                    self.stats.refused(hook, denied, self.last_guard);
                 }
                 self.capture.verdict(hook, denied);
             }
@@ -102,18 +105,27 @@ impl Watch {
                 self.stats.fault(fault);
                 self.capture.fault(fault);
             }
-            Sight::Settled => {
-                self.running.clear();
-                self.posted.clear();
-                self.delivered = None;
-                self.capture.settled();
-            }
+            Sight::Settled => self.settle(),
             Sight::Ticked(length) => {
                 self.stats.metrics.tick_seconds.observe(length.as_secs_f64());
                 self.timeline.ticked(length);
             }
             _ => {}
         }
+    }
+
+    /// Ends the present cascade.
+    pub(crate) fn settle(&mut self) {
+        self.running.clear();
+        self.posted.clear();
+        self.delivered = None;
+        self.capture.settled();
+    }
+
+    /// Says which tick of a recording comes next, and its date, to show in place of the system's.
+    pub(crate) fn set_moment(&mut self, tick: u64, millis: u64) {
+        self.stats.date = Some(millis);
+        self.capture.moment = Some((tick, millis));
     }
 
     /// The post that this activity delivers, if it is one. Posts are delivered in order, when no handler is running.
@@ -147,7 +159,7 @@ impl Watch {
         if let Some(outer) = self.running.last_mut() {
             outer.inner += time;
         }
-        self.last_finished = self.stats.ran(place, time.saturating_sub(inner));
+        self.stats.ran(place, time.saturating_sub(inner));
         self.capture.finish(time);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
-use playkernel::ext::Mismatch;
+use playkernel::ext::{Mismatch, Totals};
 use playkernel::{Activity, Denied, Fault, name};
 use prometheus::IntCounter;
 use serde::Serialize;
@@ -17,18 +17,19 @@ const MAX_NAMED: usize = 2000;
 const MAX_TEXT_BYTES: usize = 500;
 
 /// How often a name was published, asked or fired, and by whom.
+#[derive(Default)]
 pub(crate) struct Usage {
     pub(crate) count: u64,
     pub(crate) by: Vec<Site>,
     /// Whether a net bridge was handed it.
     pub(crate) is_remote: bool,
-    counter: IntCounter,
+    /// Whether a type has this name.
+    pub(crate) is_typed: bool,
 }
 
 impl Usage {
     fn record(&mut self, by: Site) {
         self.count += 1;
-        self.counter.inc();
         if !self.by.contains(&by) {
             self.by.push(by);
         }
@@ -49,6 +50,20 @@ pub(crate) struct Handler {
     pub(crate) charted: u64,
 }
 
+/// For whom a fault came, with what, and after what.
+#[derive(Clone, Serialize)]
+pub(crate) struct FaultContext {
+    player: Option<String>,
+    payload: Option<String>,
+    chain: Vec<String>,
+}
+
+impl FaultContext {
+    pub(crate) fn of(fault: &Fault) -> Self {
+        Self { player: fault.player.clone(), payload: fault.payload.clone(), chain: fault.chain.clone() }
+    }
+}
+
 /// A refusal or a fault, with all its repeats.
 #[derive(Clone, Serialize)]
 pub(crate) struct Incident {
@@ -57,6 +72,8 @@ pub(crate) struct Incident {
     topic: String,
     latest: String,
     count: u64,
+    /// The latest's, if it is a fault.
+    context: Option<FaultContext>,
     /// Of the latest, since 1970.
     pub(crate) millis: u64,
     #[serde(skip)]
@@ -65,14 +82,14 @@ pub(crate) struct Incident {
 
 impl Incident {
     fn new(site: Site, counter: Option<IntCounter>) -> Self {
-        Self { site, topic: String::new(), latest: String::new(), count: 0, millis: 0, counter }
+        Self { site, topic: String::new(), latest: String::new(), count: 0, context: None, millis: 0, counter }
     }
 
-    fn repeat(&mut self, topic: &str, text: &str) {
+    fn repeat(&mut self, topic: &str, text: &str, date: Option<u64>) {
         name::shortened(topic).clone_into(&mut self.topic);
         text[..text.floor_char_boundary(MAX_TEXT_BYTES)].clone_into(&mut self.latest);
         self.count += 1;
-        self.millis = now_millis();
+        self.millis = date.unwrap_or_else(now_millis);
         if let Some(counter) = &self.counter {
             counter.inc();
         }
@@ -106,6 +123,8 @@ pub(crate) struct Stats {
     pub(crate) faults: HashMap<(u8, Site), Incident>,
     /// The kernel reports each name once, and only so many of those made at run time.
     pub(crate) missent: Vec<Missent>,
+    /// In a replay, the recorded date, in milliseconds since 1970.
+    pub(super) date: Option<u64>,
 }
 
 impl Stats {
@@ -121,6 +140,7 @@ impl Stats {
             denials: HashMap::default(),
             faults: HashMap::default(),
             missent: Vec::new(),
+            date: None,
         }
     }
 
@@ -148,18 +168,35 @@ impl Stats {
     }
 
     fn first_use(&mut self, kind: Kind, topic: &str, is_named: bool, by: Site) {
-        let counter = if is_named { self.metrics.named[kind as usize].clone() } else { self.metrics.uses(kind, topic) };
         if is_named {
             if self.named >= MAX_NAMED || topic.len() > name::MAX_BYTES {
                 self.is_partial = true;
-                counter.inc();
                 return;
             }
             self.named += 1;
         }
-        let mut usage = Usage { count: 0, by: Vec::new(), is_remote: false, counter };
-        usage.record(by);
-        self.uses[kind as usize].insert(topic.to_owned(), usage);
+        self.uses[kind as usize].entry(topic.to_owned()).or_default().record(by);
+    }
+
+    /// Takes the counts that the kernel keeps, which are whole whether or not anyone has been watching.
+    pub(crate) fn take_totals(&mut self, totals: &Totals) {
+        for (kind, counts) in [(Kind::Fact, &totals.facts), (Kind::Hook, &totals.asks)] {
+            // Two types may share a name.
+            let mut sums = HashMap::<&str, u64>::default();
+            for &(name, count) in counts {
+                *sums.entry(name).or_default() += count;
+            }
+            for (name, count) in sums {
+                let usage = self.uses[kind as usize].entry(name.to_owned()).or_default();
+                usage.is_typed = true;
+                usage.count = usage.count.max(count);
+                if count > 0 {
+                    raise_to(&self.metrics.uses(kind, name), count);
+                }
+            }
+        }
+        raise_to(&self.metrics.named[Kind::Fact as usize], totals.named_facts);
+        raise_to(&self.metrics.named[Kind::Sig as usize], totals.sig_fires);
     }
 
     /// The place in `handlers` of the one at this site, which is added if it is new.
@@ -174,13 +211,12 @@ impl Stats {
         place
     }
 
-    pub(super) fn ran(&mut self, place: usize, own_time: Duration) -> Site {
+    pub(super) fn ran(&mut self, place: usize, own_time: Duration) {
         let nanos = own_time.as_nanos() as u64;
         let handler = &mut self.handlers[place];
         handler.calls += 1;
         handler.nanos += nanos;
         handler.longest_nanos = handler.longest_nanos.max(nanos);
-        handler.site
     }
 
     /// So that a slow boot does not pass for slow play.
@@ -198,18 +234,23 @@ impl Stats {
             if denied.service() == Some(last_guard.service) { last_guard } else { Site::new(denied.service(), None) };
         let first = || Incident::new(site, Some(self.metrics.refusals.with_label_values(&[hook, site.service])));
         let incident = self.refusals.entry((hook, site)).or_insert_with(first);
-        incident.repeat(hook, denied.reason());
+        incident.repeat(hook, denied.reason(), self.date);
     }
 
     pub(super) fn denied(&mut self, topic: &str, by: Site, denied: &Denied) {
         let incident = self.denials.entry(by).or_insert_with(|| Incident::new(by, None));
-        incident.repeat(topic, denied.reason());
+        incident.repeat(topic, denied.reason(), self.date);
     }
 
     pub(super) fn fault(&mut self, fault: &Fault) {
         let site = Site::new(fault.service, fault.location);
         let first = || Incident::new(site, Some(self.metrics.faults(fault.kind, site.service)));
         let incident = self.faults.entry((fault.kind as u8, site)).or_insert_with(first);
-        incident.repeat(&fault.topic, &fault.message);
+        incident.repeat(&fault.topic, &fault.message, self.date);
+        incident.context = Some(FaultContext::of(fault));
     }
+}
+
+fn raise_to(counter: &IntCounter, total: u64) {
+    counter.inc_by(total.saturating_sub(counter.get()));
 }

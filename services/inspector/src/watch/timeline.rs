@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use playkernel::ext::Totals;
 use serde::Serialize;
 
 use super::stats::Stats;
@@ -21,6 +22,8 @@ pub(crate) struct Second {
 pub(crate) struct Timeline {
     pub(crate) seconds: VecDeque<Second>,
     present: Second,
+    /// How much of each service's time it has had.
+    charted: Vec<(&'static str, Duration)>,
 }
 
 impl Timeline {
@@ -29,14 +32,26 @@ impl Timeline {
         self.present.longest_nanos = self.present.longest_nanos.max(length.as_nanos() as u64);
     }
 
-    pub(crate) fn close_second(&mut self, stats: &mut Stats) {
+    /// So that a slow boot does not pass for slow play.
+    pub(crate) fn begin(&mut self, totals: &Totals) {
+        self.charted.clone_from(&totals.service_times);
+    }
+
+    /// With `is_watched`, each handler has been timed. Otherwise there is only the kernel's time for each turn.
+    pub(crate) fn close_second(&mut self, stats: &mut Stats, totals: &Totals, is_watched: bool) {
         let mut second = std::mem::take(&mut self.present);
-        for handler in &mut stats.handlers {
-            *second.nanos.entry(handler.site.service).or_default() += handler.nanos - handler.charted;
-            handler.charted = handler.nanos;
+        for (&(service, total), (_, charted)) in totals.service_times.iter().zip(&mut self.charted) {
+            let time = total - std::mem::replace(charted, total);
+            stats.metrics.service_seconds.with_label_values(&[service]).inc_by(time.as_secs_f64());
+            if !is_watched {
+                *second.nanos.entry(service).or_default() += time.as_nanos() as u64;
+            }
         }
-        for (service, &nanos) in &second.nanos {
-            stats.metrics.service_seconds.with_label_values(&[service]).inc_by(nanos as f64 / 1e9);
+        for handler in &mut stats.handlers {
+            let nanos = handler.nanos - std::mem::replace(&mut handler.charted, handler.nanos);
+            if is_watched {
+                *second.nanos.entry(handler.site.service).or_default() += nanos;
+            }
         }
         if self.seconds.len() == SECONDS {
             self.seconds.pop_front();

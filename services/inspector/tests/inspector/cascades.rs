@@ -86,3 +86,36 @@ fn a_capture_keeps_only_its_family_and_session() {
     }
     assert_eq!(request(&mut kernel, "POST /api/capture?session=red").0, 400);
 }
+
+#[test]
+fn a_capture_can_leave_a_name_out_follow_a_player_and_look_for_text() {
+    let mut kernel = boot();
+    let red = kernel.start_session("red").unwrap();
+    for (filter, expected) in
+        [("names=-Combat.Kill", 5), ("names=-Combat.*,-Quest.*,-Kernel.*", 1), ("player=blue", 2), ("text=sword", 1)]
+    {
+        request(&mut kernel, &format!("POST /api/capture?{filter}"));
+        let blue = kernel.start_session("blue").unwrap();
+        kernel.publish(&Kill(Some(red)));
+        kernel.publish(&Kill(Some(blue)));
+        kernel.publish_named("Loot.Found", &"a sword");
+        request(&mut kernel, "DELETE /api/capture");
+        // On a busy machine a cascade can be slow enough to be kept, whatever its names.
+        let cascades = api(&mut kernel, "cascades");
+        let quick = list(&cascades[1]).filter(|cascade| cascade["is_notable"] == false).count();
+        assert!(quick <= expected && expected <= list(&cascades[1]).count(), "{filter}: {cascades}");
+        kernel.end_session(blue);
+    }
+}
+
+#[test]
+fn a_capture_masks_secret_fields() {
+    #[derive(Debug, Serialize)]
+    struct Login {
+        password: &'static str,
+    }
+    let mut kernel = boot();
+    request(&mut kernel, "POST /api/capture?names=Account.*");
+    kernel.publish_named("Account.Login", &Login { password: "hunter2" });
+    assert_eq!(trees(&mut kernel), ["publish:Login { password: *** }"]);
+}

@@ -29,7 +29,7 @@ fn floods_of_names_steps_and_text_stay_within_the_limits() {
     let flood = &cascades[1][1];
     assert_eq!(list(&flood["steps"]).count(), 200);
     assert_eq!(flood["left_out"], 1801);
-    assert_eq!(text(&flood["steps"][1]["detail"]).len(), 500 + '…'.len_utf8());
+    assert_eq!(text(&flood["steps"][1]["detail"]).len(), 499);
     let metrics = request(&mut kernel, "GET /metrics").1;
     assert!(metrics.contains("playkernel_facts_total{topic=\"(by name)\"} 50001"));
     assert!(!metrics.contains("Player"));

@@ -2,6 +2,7 @@
 
 mod cascades;
 mod limits;
+mod production;
 mod serving;
 mod support;
 mod wiring;

@@ -15,6 +15,9 @@ fn it_needs_a_token_off_loopback_and_answers_no_other_site() {
         ("GET /", 200),
         ("GET /\nHost: game.example", 403),
         ("POST /api/capture\nOrigin: http://game.example", 403),
+        ("GET /main.js\nOrigin: http://proxy.example", 200),
+        ("GET /api/sessions\nOrigin: http://game.example", 403),
+        ("POST /api/capture\nOrigin: http://proxy.example\r\nX-Playkernel-Inspector: 1", 200),
         ("PUT /", 404),
     ] {
         assert_eq!(request(&mut open, head).0, status, "{head}");

@@ -87,7 +87,14 @@ pub fn request(kernel: &mut Kernel, head: &str) -> (u16, String) {
 
 /// Time stands still in these tests, so the kernel must not count as stuck.
 pub fn boot() -> Kernel {
-    builder().section(InspectorSettings { stuck_after: Duration::from_secs(600), ..Default::default() }).boot().unwrap()
+    boot_watching(true)
+}
+
+pub fn boot_watching(always_watch: bool) -> Kernel {
+    builder()
+        .section(InspectorSettings { stuck_after: Duration::from_secs(600), always_watch, ..Default::default() })
+        .boot()
+        .unwrap()
 }
 
 pub fn api(kernel: &mut Kernel, path: &str) -> Value {

@@ -115,3 +115,21 @@ fn a_fact_that_is_sent_against_the_marks_is_listed_with_its_posters_line_and_the
     assert!(text(&found[0]["advice"]).contains("`post_remote`"));
     assert!(text(&found[1]["advice"]).contains("mark it"));
 }
+
+#[test]
+fn two_types_with_like_names_are_no_typing_slip_and_the_bridges_are_in_the_graph() {
+    #[derive(Debug, Serialize, Topic)]
+    #[topic("Quest.Gone")]
+    struct Gone;
+
+    let mut kernel = boot();
+    act(&mut kernel, |cx| {
+        cx.attach_bridge(|_, _| {});
+        cx.publish_remote(&Gone);
+    });
+    assert_eq!(
+        mistakes(&mut kernel),
+        ["never_published Combat.Kill", "never_published Quest.Done", "never_published Quest.MayFinish"]
+    );
+    assert_eq!(api(&mut kernel, "wiring")["bridges"][0]["service"], "Game");
+}
