@@ -1,24 +1,29 @@
-//! The `inspector` group: what watching costs a full `arena`, and one bare publish.
+//! The `inspector` group: what watching and recording cost a full `arena`, and one bare publish.
 
+use std::cell::Cell;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use playkernel::KernelBuilder;
 use playkernel::prelude::*;
-use playkernel_inspector::Inspector;
+use playkernel_inspector::{Inspector, InspectorSettings};
 use playkernel_testkit::{Arena, cpu_seconds, free_port};
 use tempfile::TempDir;
+use tokio::task::JoinSet;
 use tokio::time::{interval, sleep};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::measure::{median, percentile};
-use crate::{Figure, Group, Race, Target, Trial, built, repeat, run_local};
+use crate::{Figure, Group, Race, Target, Trial, Workload, built, must, repeat, run_local};
 
 const PLAYERS: usize = 60;
 const ROUNDS: usize = 9;
 const WINDOW: Duration = Duration::from_secs(6);
+const RECORDING: &str = "arena.recording";
 
 #[derive(Debug, serde::Serialize, Topic)]
 #[topic("Combat.Hit")]
@@ -33,12 +38,31 @@ impl Service for Tally {
 }
 
 pub fn group() -> Group {
-    let watched = Race::new("publish to 1, with the inspector attached", Target::None, || {
-        let kernel = Kernel::builder().service(Tally(0)).service(Inspector::on_port(0)).boot().unwrap();
-        repeat(kernel, 1, |kernel| kernel.publish(&Hit(1)), |kernel| kernel.service::<Tally>().unwrap().0)
-    });
+    let bare = || publishing(Kernel::builder());
+    let target = Target::Times(1.5, "a bare kernel");
+    let attached = Race::new("publish to 1, with metrics and health checks on", target, || inspected(false));
+    let watched = Race::new("publish to 1, while someone looks at the page", Target::None, || inspected(true));
+    let recorded = Trial {
+        name: "recording arena with 60 players, and replaying it",
+        target: "5% more, a quarter of the clients' bytes, and a third of the CPU to replay",
+        run: recording,
+    };
     let loaded = Trial { name: "arena with 60 players", target: "3% more attached, and 10% capturing", run: arena };
-    Group { name: "inspector", races: vec![watched], trials: vec![loaded] }
+    Group {
+        name: "inspector",
+        races: vec![attached.against("a bare kernel", bare), watched],
+        trials: vec![loaded, recorded],
+    }
+}
+
+fn publishing(builder: KernelBuilder) -> Workload {
+    let kernel = builder.service(Tally(0)).boot().unwrap();
+    repeat(kernel, 1, |kernel| kernel.publish(&Hit(1)), |kernel| kernel.service::<Tally>().unwrap().0)
+}
+
+fn inspected(always_watch: bool) -> Workload {
+    let settings = InspectorSettings { always_watch, ..InspectorSettings::default() };
+    publishing(Kernel::builder().service(Inspector::on_port(0)).section(settings))
 }
 
 /// The body of a successful request to an inspector.
@@ -51,8 +75,9 @@ pub fn inspect(port: u16, line: &str) -> String {
     response.split_once("\r\n\r\n").unwrap().1.to_owned()
 }
 
-/// Circles and fires, and steers 30 times a second as the page does.
-async fn play(port: u16, number: usize) {
+/// Circles and fires, and steers 30 times a second as the page does. A shaky hand keeps a recording from compressing
+/// better than real play would.
+async fn play(port: u16, number: usize, sent_bytes: Rc<Cell<usize>>) {
     let (mut socket, _) = tokio_tungstenite::connect_async(format!("ws://127.0.0.1:{port}/ws")).await.unwrap();
     socket.send(Message::text(format!(r#"["hello",{{"guest":"{number:020}","state":true}}]"#))).await.unwrap();
     socket.next().await;
@@ -74,10 +99,11 @@ async fn play(port: u16, number: usize) {
             },
             _ = beat.tick() => {
                 sent += 1;
-                let aim = (sent as f32 / 20.0 + number as f32) % std::f32::consts::TAU;
+                let aim = (sent as f32 / 20.0 + number as f32 + fastrand::f32()) % std::f32::consts::TAU;
                 format!(r#"["intent",{sent},"Arena.Steer",{{"x":{:.2},"y":{:.2},"aim":{aim:.2},"fire":true}}]"#, aim.cos(), aim.sin())
             }
         };
+        sent_bytes.update(|bytes| bytes + message.len());
         socket.send(Message::text(message)).await.unwrap();
     }
 }
@@ -87,13 +113,16 @@ enum Mode {
     Unwatched,
     Attached,
     Capturing,
+    Recording,
 }
 
 struct Server {
     mode: Mode,
     arena: Arena,
     inspector_port: u16,
-    _folder: TempDir,
+    folder: TempDir,
+    sent_bytes: Rc<Cell<usize>>,
+    players: JoinSet<()>,
 }
 
 impl Server {
@@ -104,17 +133,25 @@ impl Server {
         let inspector_port = free_port();
         let mut command = Command::new(program);
         command.current_dir(&folder).arg(format!("--port={port}"));
-        if mode != Mode::Unwatched {
-            command.arg(format!("--inspector-port={inspector_port}"));
+        match mode {
+            Mode::Unwatched => {}
+            Mode::Attached | Mode::Capturing => _ = command.arg(format!("--inspector-port={inspector_port}")),
+            Mode::Recording => _ = command.args(["--record", RECORDING]),
         }
         let arena = Arena::start(&mut command);
         if mode == Mode::Capturing {
             inspect(inspector_port, "POST /api/capture");
         }
+        let sent_bytes = Rc::<Cell<usize>>::default();
+        let mut players = JoinSet::new();
         for number in 0..PLAYERS {
-            tokio::task::spawn_local(play(port, number));
+            players.spawn_local(play(port, number, sent_bytes.clone()));
         }
-        Self { mode, arena, inspector_port, _folder: folder }
+        Self { mode, arena, inspector_port, folder, sent_bytes, players }
+    }
+
+    fn cpu_seconds(&self) -> f64 {
+        cpu_seconds(self.arena.process.id())
     }
 }
 
@@ -126,7 +163,7 @@ async fn round(program: &Path, first: usize) -> [f64; 3] {
     servers.sort_by_key(|server| server.mode);
     let [_, attached, capturing] = &servers;
     sleep(Duration::from_secs(1)).await;
-    let used = || servers.each_ref().map(|server| cpu_seconds(server.arena.process.id()));
+    let used = || servers.each_ref().map(Server::cpu_seconds);
     let before = used();
     for _ in 0..WINDOW.as_secs() {
         sleep(Duration::from_secs(1)).await;
@@ -161,4 +198,60 @@ fn arena() -> Figure {
     let (capturing, capturing_text) = overhead(&rounds, Mode::Capturing);
     let measured = format!("{cores:.3} cores; attached {attached_text}, capturing {capturing_text}");
     Figure { measured, met: attached <= 3.0 && capturing <= 10.0 }
+}
+
+/// What one round of recording cost, each as a share.
+struct Costs {
+    /// Of the CPU time of a server that does not record.
+    cpu: f64,
+    /// Of the text that the clients sent.
+    bytes: f64,
+    /// Of the CPU time of the recorded server.
+    replay: f64,
+}
+
+async fn recorded_round(program: &Path, first: usize) -> Costs {
+    let mut order = [Mode::Unwatched, Mode::Recording];
+    order.rotate_left(first);
+    let mut servers = order.map(|mode| Server::start(program, mode));
+    servers.sort_by_key(|server| server.mode);
+    sleep(Duration::from_secs(1)).await;
+    let before = servers.each_ref().map(Server::cpu_seconds);
+    sleep(WINDOW).await;
+    let after = servers.each_ref().map(Server::cpu_seconds);
+
+    let [_, mut recorded] = servers;
+    assert!(recorded.players.try_join_next().is_none(), "a player has dropped out");
+    recorded.players.shutdown().await;
+    must(Command::new("kill").arg(recorded.arena.process.id().to_string()));
+    assert!(recorded.arena.process.wait().unwrap().success());
+    let path = recorded.folder.path().join(RECORDING);
+    Costs {
+        cpu: (after[1] - before[1]) / (after[0] - before[0]) - 1.0,
+        bytes: path.metadata().unwrap().len() as f64 / recorded.sent_bytes.get() as f64,
+        replay: replay_seconds(program, &path) / after[1],
+    }
+}
+
+fn replay_seconds(program: &Path, path: &Path) -> f64 {
+    let mut replay = Command::new(program).arg("--replay").arg(path).stdout(Stdio::piped()).spawn().unwrap();
+    let summary = std::io::read_to_string(replay.stdout.take().unwrap()).unwrap();
+    // It has ended, but its times are there until it is waited for.
+    let seconds = cpu_seconds(replay.id());
+    assert!(replay.wait().unwrap().success() && summary.contains("Every tick matches"), "{summary}");
+    seconds
+}
+
+fn recording() -> Figure {
+    let program = built("arena", "arena");
+    let mut rounds = Vec::new();
+    for number in 0..ROUNDS {
+        rounds.push(run_local(recorded_round(&program, number % 2)));
+    }
+    let percent = |share: fn(&Costs) -> f64| median(rounds.iter().map(share)) * 100.0;
+    let cpu = percent(|costs| costs.cpu);
+    let bytes = percent(|costs| costs.bytes);
+    let replay = percent(|costs| costs.replay);
+    let measured = format!("{cpu:+.1}% CPU, {bytes:.0}% of the clients' bytes, and {replay:.0}% of the CPU to replay");
+    Figure { measured, met: cpu <= 5.0 && bytes <= 25.0 && replay <= 100.0 / 3.0 }
 }

@@ -28,6 +28,7 @@ pages! {
     bridge_settings: "../bridge-settings.md",
     cluster: "../cluster.md",
     inspector: "../inspector.md",
+    replay: "../replay.md",
     operations: "../operations.md",
     tutorial: "../tutorial.md",
     settings: "../settings.md",

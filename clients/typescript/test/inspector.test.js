@@ -127,7 +127,7 @@ test("from a recording alone, the page finds whose item vanished, and why", asyn
   // Going back in time: the last trade that mentions it is the one that lost it.
   await page.click("text=Timeline");
   await enter(page, "#search-text", item);
-  await shows(page, "#capture-state", `found in ticks 0 to 3000: that hold “${item}”`);
+  await shows(page, "#capture-state", `found in ticks 0 to 3000: with “${item}”`);
   await page.locator("#causes button", { hasText: "Trade.Give" }).first().click();
   const tree = await page.textContent("#tree");
   assert.match(tree, new RegExp(`Give \\{ from: [a-z]+, to: [a-z]+, item: "${item}" }.*TradeService.*Bag.Removed.*by BagService.*the bag is full`));

@@ -28,8 +28,8 @@ pub(super) fn of_fact(topic: &str, payload: &dyn Payload) -> Option<u64> {
     digest.add_bytes(topic.as_bytes());
     // A value that cannot be serialized counts as far as it got.
     _ = catch(|| match payload.downcast_ref::<Fault>() {
-        // Without its line, which any edit of the source may move.
-        Some(fault) => (fault.kind, fault.service, &fault.topic, &fault.message).serialize(&mut digest),
+        // Without its line, which any edit of the source may move, or its message, which may hold a line.
+        Some(fault) => (fault.kind, fault.service, &fault.topic).serialize(&mut digest),
         // It may name an onlooker.
         None if topic == Overload::NAME => Ok(()),
         None => payload.serialize(&mut digest),

@@ -46,7 +46,7 @@ function rows() {
 
 /** The filter that the server has, which may be from another page. */
 function describeFilter(/** @type {Filter} */ { names, session, player, text }) {
-  const parts = [names, player && `for ${player}`, session && `for the session ${session}`, text && `that hold “${text}”`];
+  const parts = [names, player && `for ${player}`, session && `for the session ${session}`, text && `with “${text}”`];
   return parts.filter(Boolean).join(", ") || "everything";
 }
 
