@@ -111,7 +111,7 @@ fn a_fault_that_follows_from_an_intent_names_its_sender_and_the_next_turns_does_
 #[test]
 fn a_guards_error_shows_the_request_that_has_chosen_to_be_shown() {
     let (mut kernel, red) = boot();
-    act(&mut kernel, |cx| cx.on_ask(|_, _, _: &mut MaySell| Err("no ledger".into())));
+    act(&mut kernel, |cx| cx.on_ask(|_, _, sale: &mut MaySell| Err(format!("no price for a {}", sale.1).into())));
     assert!(kernel.ask(MaySell(red, "sword")).is_err());
     let fault = only_fault(&mut kernel);
     assert_eq!(fault.player.as_deref(), Some("red"));
