@@ -18,3 +18,4 @@ pub use playkernel_bus::{ScopedType, submit};
 #[doc(hidden)]
 pub use crate::data::Reservation;
 pub use crate::outside::{Inlet, InletError};
+pub use crate::sessions::PlayerMap;

@@ -1,7 +1,7 @@
 //! Who has which seat. It keeps the indexes in step with the seats, and leaves facts and timers to `flow`.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use playkernel_bus::OwnerMap;
@@ -9,6 +9,7 @@ use playkernel_bus::OwnerMap;
 use super::facts::{self, SeatChange};
 use super::{Room, RoomError};
 use crate::ext::RoomInfo;
+use crate::sessions::PlayerMap;
 use crate::{Out, PlayerId, ScopeId, SessionId, Timer};
 
 /// One player's place in a room, or their reservation.
@@ -122,8 +123,7 @@ pub(crate) struct Rooms {
     live: OwnerMap<Seating>,
     /// The rooms of each kind that are not ending, oldest first.
     by_kind: foldhash::HashMap<TypeId, BTreeMap<u64, ScopeId>>,
-    /// Players choose these keys, so the hasher is the keyed one.
-    by_player: HashMap<PlayerId, Vec<SeatKey>>,
+    by_player: PlayerMap<Vec<SeatKey>>,
     by_session: OwnerMap<Vec<SeatKey>>,
     last_stamp: u64,
     /// All the time for which the kernel has run no ticks, though some were due.

@@ -2,9 +2,8 @@
 
 mod flow;
 mod player;
+mod player_map;
 mod presence;
-
-use std::collections::HashMap;
 
 use playkernel_bus::OwnerMap;
 use playkernel_milestones::Milestones;
@@ -12,6 +11,7 @@ use playkernel_milestones::Milestones;
 pub use flow::JoinError;
 pub(crate) use flow::start;
 pub use player::PlayerId;
+pub use player_map::PlayerMap;
 pub(crate) use presence::{check_readiness, set_away};
 
 use crate::data::{Reservation, Reservations};
@@ -54,8 +54,8 @@ struct Session {
 /// The live sessions. One that is ending stays here until its `SessionEnd` has been heard.
 pub struct Sessions {
     live: OwnerMap<Session>,
-    /// Only those not ending. Players choose these keys, so the hasher is the keyed one.
-    by_player: HashMap<PlayerId, SessionId>,
+    /// Only those not ending.
+    by_player: PlayerMap<SessionId>,
     limit: usize,
     /// The milestones that a session must reach before its player may act.
     required: Vec<&'static str>,
@@ -67,7 +67,7 @@ impl Sessions {
     pub(crate) fn new(limit: usize) -> Self {
         Self {
             live: OwnerMap::default(),
-            by_player: HashMap::new(),
+            by_player: PlayerMap::default(),
             limit,
             required: Vec::new(),
             reserved: Reservations::gather(),
