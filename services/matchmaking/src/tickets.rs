@@ -3,9 +3,10 @@
 //! A ticket is granted to one host at a time, and goes back to the queue only when that host says so. If the host says
 //! nothing, the ticket ends. That is why none is placed twice, whatever the matchmakers and the broker do.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use playkernel::ext::PlayerMap;
 use playkernel::rooms::Room;
 use playkernel::{Io, PlayerId, ScopeId};
 
@@ -49,8 +50,7 @@ enum Phase {
 #[derive(Default)]
 pub(crate) struct Tickets {
     by_number: BTreeMap<u64, Ticket>,
-    /// It is only searched, so its order decides nothing.
-    by_player: HashMap<PlayerId, u64>,
+    by_player: PlayerMap<u64>,
     /// Those that are paused or granted. Each is reviewed in each beat.
     watched: BTreeSet<u64>,
     /// The next number to review, in a sweep of all the tickets and in one of the watched.
