@@ -8,11 +8,14 @@ use crate::facts::{Career, Deed, Feat, QuestFinished, Rename, Totals};
 
 pub struct CareerService;
 
-/// Edits a player's career, and tells them the new totals.
+/// Edits a player's career, and tells them the new totals. The inspector is told their name.
 fn change(io: &mut Io, session: SessionId, edit: impl FnOnce(&mut Career)) -> ServiceResult {
     let career = io.sessions.part_mut(session)?;
     edit(career);
-    io.out.post_remote(Totals { session, career: career.clone() });
+    let career = career.clone();
+    let name = career.name_for(io.sessions.player(session)?);
+    io.sessions.set_name(session, &name)?;
+    io.out.post_remote(Totals { session, career });
     Ok(())
 }
 

@@ -62,6 +62,11 @@ fn main() -> ServiceResult {
         print!("{}", arena::typescript()?);
         return Ok(());
     }
+    if let Some(path) = arguments.replay.clone()
+        && let Some(port) = arguments.inspector_port
+    {
+        return playkernel_inspector::open(path, port, move || server(&arguments));
+    }
     let mut builder = server(&arguments)?;
     if let Some(path) = &arguments.replay {
         let summary = builder.replay(path)?.finish()?;
