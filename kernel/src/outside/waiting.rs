@@ -55,7 +55,9 @@ pub(crate) fn finish_held(turn: &mut Turn<'_>, service: usize, deadline: Deadlin
         });
     }
     turn.host().schedule.load.pause();
-    if !late.is_empty() {
+    if !late.is_empty() && turn.host().tape.is_replaying() {
+        problems.push(format!("the recording has no outcome here for this: {}", late.join(", ")));
+    } else if !late.is_empty() {
         problems.push(format!("the deadline of {:?} passed with this unfinished: {}", deadline.limit, late.join(", ")));
     }
     if problems.is_empty() { Ok(()) } else { Err(problems.join("; ").into()) }

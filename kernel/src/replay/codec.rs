@@ -62,12 +62,18 @@ impl<'a> Writer<'a> {
 /// Finds each short string that is a secret's name and has a string after it, and overwrites that second one.
 fn mask(bytes: &mut [u8], masked: &mut Vec<String>) {
     for at in 0..bytes.len() {
-        if !matches!(bytes[at], 0xa3..=0xbf | 0xd9) {
+        // Most names have a number after them, which one look at a marker shows.
+        let after = match bytes[at..] {
+            [marker @ 0xa3..=0xbf, ..] => at + 1 + usize::from(marker & 0x1f),
+            [0xd9, length, ..] => at + 2 + usize::from(length),
+            _ => continue,
+        };
+        if !matches!(bytes.get(after), Some(0xa1..=0xbf | 0xd9..=0xdb)) {
             continue;
         }
         let Ok((name, rest)) = rmp::decode::read_str_from_slice(&bytes[at..]) else { continue };
         let Ok((text, rest)) = rmp::decode::read_str_from_slice(rest) else { continue };
-        if !text.is_empty() && is_secret(name.as_bytes(), text.len()) {
+        if is_secret(name.as_bytes(), text.len()) {
             masked.push(name.to_owned());
             let end = bytes.len() - rest.len();
             let start = end - text.len();

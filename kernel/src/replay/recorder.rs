@@ -33,7 +33,10 @@ pub(super) struct Recorder {
     faults: u64,
     /// The number of the turn after the last step's. It shows whether the program has run any of its own.
     pub(super) next_turn: u64,
-    pub(super) gaps: BTreeSet<String>,
+    /// The gaps that have been logged.
+    logged: BTreeSet<String>,
+    /// Those of them that are whole inputs, and not secrets within one.
+    pub(super) lost: Vec<String>,
 }
 
 impl Recorder {
@@ -51,7 +54,8 @@ impl Recorder {
             ticks: 0,
             faults: 0,
             next_turn: 0,
-            gaps: BTreeSet::new(),
+            logged: BTreeSet::new(),
+            lost: Vec::new(),
         }
     }
 
@@ -122,7 +126,7 @@ impl Recorder {
         let mut writer = Writer::new(bytes);
         let outcome = codec.write(value, &mut writer);
         for name in writer.masked {
-            self.gap(format!("the secret `{}` in {what}", name.escape_debug()));
+            self.name_gap(format!("the secret `{}` in {what}", name.escape_debug()));
         }
         if let Err(cause) = &outcome {
             self.gap(format!("{what}, which could not be encoded: {cause}"));
@@ -144,11 +148,21 @@ impl Recorder {
         self.last_reading = nanos;
     }
 
+    /// Names an input that is left out whole.
     pub(super) fn gap(&mut self, what: String) {
-        if self.gaps.len() < MAX_LOGGED_GAPS && self.gaps.insert(what.clone()) {
+        if self.name_gap(what.clone()) {
+            self.lost.push(what);
+        }
+    }
+
+    /// Returns true if it was logged, as each is the first time.
+    fn name_gap(&mut self, what: String) -> bool {
+        let is_new = self.logged.len() < MAX_LOGGED_GAPS && self.logged.insert(what.clone());
+        if is_new {
             log::warn(format_args!("the recording does not hold {what}"));
         }
         self.note(&Note::Gap(what));
+        is_new
     }
 
     pub(super) fn note(&mut self, note: &Note) {

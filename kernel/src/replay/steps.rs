@@ -89,7 +89,7 @@ pub(crate) fn check_fitness(bus: &Bus) -> Result<(), RecordError> {
     let host = bus.host();
     let mut unfit = inputs::unrecordable_inlets(host);
     if let Some(recorder) = host.tape.recorder() {
-        unfit.extend(recorder.gaps.iter().cloned());
+        unfit.extend(recorder.lost.iter().cloned());
     }
     if unfit.is_empty() { Ok(()) } else { Err(RecordError::Unfit(unfit)) }
 }

@@ -16,7 +16,8 @@ use crate::Limit;
 
 /// How long a record may wait for the disk, and so how much a kill can lose.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
-const COMPRESSION_LEVEL: u8 = 3;
+/// Higher levels make the file a sixth smaller, for over twice the time.
+const COMPRESSION_LEVEL: u8 = 1;
 /// Kept free below the cap, for the block that says why the recording stopped.
 const LAST_BLOCK_BYTES: u64 = 256;
 

@@ -57,6 +57,7 @@ struct Running {
     marked_names: Vec<String>,
     http_routes: Arc<RouteTable>,
     sockets: Option<WebSocketTransport>,
+    address: Option<SocketAddr>,
     /// Once this is there, it gets the output in place of the sockets.
     memory: Option<SharedMemory>,
 }
@@ -203,8 +204,10 @@ impl<Types> Bridge<Types> {
 
 impl Bridge {
     /// Where it listens, once it has booted. Ask for port 0 to get a free one.
+    ///
+    /// A replay gives the address that the live server had, and does not listen there.
     pub fn address(&self) -> Option<SocketAddr> {
-        Some(self.running.as_ref()?.sockets.as_ref()?.address)
+        self.running.as_ref()?.address
     }
 
     /// The game's HTTP routes, from `init` on.
@@ -341,7 +344,8 @@ impl Service for Bridge {
             let setup = Setup { rules: rules.clone(), files, routes: http_routes.clone(), checker, inlet };
             sockets = Some(WebSocketTransport::start(cx, setup)?);
         }
-        cx.running = Some(Running { router, rules, marked_names, http_routes, sockets, memory: None });
+        let address = cx.recorded("address", || sockets.as_ref().map(|sockets| sockets.address))?;
+        cx.running = Some(Running { router, rules, marked_names, http_routes, sockets, address, memory: None });
         Ok(())
     }
 
@@ -366,6 +370,7 @@ impl Service for Bridge {
 
     fn stop(cx: &mut Cx<Self>) -> ServiceResult {
         send_output(cx);
+        cx.running().address = None;
         if let Some(sockets) = cx.running().sockets.take() {
             cx.must_finish("saying goodbye to the clients", sockets.close(), |_, ()| {});
         }

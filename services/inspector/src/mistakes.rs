@@ -11,7 +11,7 @@ use crate::watch::Missent;
 use crate::wiring::{Name, Snapshot, Wiring};
 
 /// A game need not hear these, nor make them happen.
-const FRAMEWORK: [&str; 4] = ["Kernel.", "Net.", "Data.", "Cluster."];
+const FRAMEWORK: [&str; 5] = ["Kernel.", "Net.", "Data.", "Cluster.", "Matchmaking."];
 /// Of each kind.
 const MAX_LISTED: usize = 100;
 
@@ -141,7 +141,8 @@ fn never_heard(wiring: &Wiring) -> Vec<Mistake> {
 }
 
 fn is_frameworks(name: &Name) -> bool {
-    FRAMEWORK.iter().any(|family| name.name.starts_with(family))
+    let is_of_a_room = name.is_typed && name.name.starts_with("Room.");
+    is_of_a_room || FRAMEWORK.iter().any(|family| name.name.starts_with(family))
 }
 
 /// The name among `others` that is most like `name`, if it is within a typing slip or two.

@@ -64,7 +64,7 @@ export function branch(cascade, parent, capture) {
 /** The first few names in a cascade. */
 export function title(/** @type {Cascade} */ { steps }) {
   const named = steps.filter((step) => !isCode(step) && step.name);
-  const facts = named.filter((step) => step.kind !== "inlet");
+  const facts = named.filter((step) => step.kind !== "inlet" && step.kind !== "denied");
   const names = new Set((facts.length > 0 ? facts : named).map((step) => step.name));
   return code([...names].slice(0, 3).join(" → ") || `${steps[0].site.service} ${steps[0].name}`);
 }

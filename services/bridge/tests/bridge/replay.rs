@@ -84,6 +84,7 @@ async fn joins_intents_and_requests_are_replayed_with_no_socket_and_the_file_hol
         services(builder, bridge).record(recorded)
     });
     play(&server).await;
+    let port = server.port;
     drop(server);
 
     let contents = contents(&path);
@@ -92,10 +93,13 @@ async fn joins_intents_and_requests_are_replayed_with_no_socket_and_the_file_hol
         assert!(!contents.contains(secret), "{secret} was recorded");
     }
 
+    // A replay that opened the port would find it taken.
+    let _taken = std::net::TcpListener::bind(("127.0.0.1", port));
     // It has no way to join, and lists its intents in another order.
     let bridge = offering(Bridge::default().intent::<Link>());
-    let mut replay = services(Kernel::builder().service(Game::default()), bridge).replay(&path)?;
-    assert_eq!(replay.service::<Bridge>().unwrap().address(), None);
+    let settings = BridgeSettings { address: ([127, 0, 0, 1], port).into(), ..settings() };
+    let mut replay = services(Kernel::builder().section(settings).service(Game::default()), bridge).replay(&path)?;
+    assert_eq!(replay.service::<Bridge>().unwrap().address().map(|address| address.port()), Some(port));
     let summary = replay.finish()?;
     summary.check()?;
     assert_eq!((summary.faults, summary.recorded_faults), (1, 1));

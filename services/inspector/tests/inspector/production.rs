@@ -86,6 +86,8 @@ fn sessions_have_their_names_and_rooms_and_the_server_its_seats_and_counters() -
     assert_eq!((&row["player"], &row["rooms"][0][0]), (&json!("guest-1"), &json!("Duel")));
     assert!(row["began"].as_u64().is_some_and(|began| began <= kernel.utc_now().unix_millis()));
 
+    assert!(mistakes(&mut kernel).iter().all(|it| !it.contains("Room.Duel")), "a game need not hear a room's facts");
+
     let server = api(&mut kernel, "server");
     assert_eq!(server["rooms"][0]["seats"], json!([{ "player": "guest-1", "name": "Red", "state": "Present" }]));
     assert!(list(&server["samples"]).any(|sample| sample["label"] == "Mob" && sample["value"] == 7.0));
