@@ -40,6 +40,7 @@ mod publish;
 mod registry;
 mod remote;
 mod roster;
+mod route;
 mod routes;
 mod runaway;
 mod scoped_types;
