@@ -75,6 +75,15 @@ pub fn derive_letter(input: TokenStream) -> TokenStream {
     expand(input, stored::letter)
 }
 
+/// Makes a type a saved record that players share, and that is found by a key: `#[record("guild")]`.
+///
+/// Once its shape has changed, name the steps from each old version: `#[record("guild", migrations = STEPS)]`, where
+/// `STEPS` is a constant slice of `Migration`.
+#[proc_macro_derive(Record, attributes(record))]
+pub fn derive_record(input: TokenStream) -> TokenStream {
+    expand(input, stored::record)
+}
+
 /// Makes a type something that a client may send: `#[command("Shop.Buy")]`.
 ///
 /// The options are `per_second = 5`, `max_bytes = 256` and `validate = Self::check`, where `check` is a

@@ -1,4 +1,4 @@
-//! `Part` and `Letter`.
+//! `Part`, `Letter` and `Record`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -19,6 +19,10 @@ pub(crate) fn part(input: &DeriveInput) -> Result<TokenStream> {
 
 pub(crate) fn letter(input: &DeriveInput) -> Result<TokenStream> {
     Ok(implement(input, quote!(::playkernel_data::Letter), items(input, "letter", "gift")?))
+}
+
+pub(crate) fn record(input: &DeriveInput) -> Result<TokenStream> {
+    Ok(implement(input, quote!(::playkernel_data::Record), items(input, "record", "guild")?))
 }
 
 fn items(input: &DeriveInput, attribute: &str, example: &str) -> Result<TokenStream> {

@@ -12,7 +12,7 @@ use crate::batch::{Batch, Row};
 use crate::format::{EMPTY_PROFILE, Envelope, Stored, pack, unpack};
 use crate::neighbours::Neighbours;
 use crate::part::open;
-use crate::store::{Asker, Claim, LetterQuery, LoadQuery, ServerId, Store, Wanted, new_id};
+use crate::store::{Asker, Claim, LetterQuery, LoadQuery, Opener, ServerId, Store, Wanted, new_id};
 use crate::{DataError, DataSettings, LoadError, Part, StoreError};
 
 const PAGE: i64 = 10_000;
@@ -71,7 +71,7 @@ impl Admin {
     pub fn open(settings: &DataSettings) -> Result<Self, AdminError> {
         let store = Store::new(settings)?;
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let database = runtime.block_on(store.open())?;
+        let database = runtime.block_on(store.open(Opener::Tool))?;
         let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
         Ok(Self { store, lease: settings.lease, neighbours, runtime })
     }

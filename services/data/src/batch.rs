@@ -1,4 +1,4 @@
-//! Changes on their way to the database: the latest snapshot of each changed profile, and new letters.
+//! Changes on their way to the database: the latest snapshot of each changed profile or record, and new letters.
 //!
 //! A batch is stored in one transaction. It can be split, but never between rows that are linked, so the database
 //! never holds half a trade.
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
 use crate::codec::ReadBack;
+use crate::entry::{EntryWrite, EntryWrites};
 use crate::format::{Envelope, part_bytes};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -24,6 +25,9 @@ pub(crate) struct Row {
     pub(crate) applied: Vec<i64>,
     /// The letters that it has paid for.
     pub(crate) sent: Vec<Envelope>,
+    /// The scores, bans or links that are written with it.
+    #[serde(default)]
+    pub(crate) entries: EntryWrites,
     /// Rows that have traded lead, through this, to one row. They stand or fall together.
     partner: usize,
     /// The place of its oldest change among all of this server's.
@@ -54,13 +58,14 @@ impl PartCheck {
 }
 
 impl Row {
-    pub(crate) fn new(player: PlayerId, token: i64, data: Vec<u8>) -> Self {
+    pub(crate) fn new(player: PlayerId, token: i64, data: impl Into<Bytes>) -> Self {
         Self {
             player,
             token,
             data: data.into(),
             applied: Vec::new(),
             sent: Vec::new(),
+            entries: EntryWrites::default(),
             partner: 0,
             sequence: 0,
             unchecked: Vec::new(),
@@ -69,7 +74,9 @@ impl Row {
 
     /// About how many bytes it takes on its way to the database.
     pub(crate) fn size(&self) -> usize {
-        self.data.len() + self.sent.iter().map(Envelope::size).sum::<usize>() + 64
+        let letters: usize = self.sent.iter().map(Envelope::size).sum();
+        let entries: usize = self.entries.iter().map(EntryWrite::size).sum();
+        self.data.len() + letters + entries + 64
     }
 
     pub(crate) fn reads_back(&self) -> bool {
@@ -134,6 +141,10 @@ impl Batch {
         self.rows.iter().flat_map(|row| row.applied.iter().copied())
     }
 
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &EntryWrite> {
+        self.rows.iter().flat_map(|row| row.entries.iter())
+    }
+
     pub(crate) fn oldest_sequence(&self) -> Option<u64> {
         self.rows.iter().map(|row| row.sequence).chain(self.letters.first().map(|letter| letter.sequence)).min()
     }
@@ -147,6 +158,7 @@ impl Batch {
                 row.unchecked = new.unchecked;
                 row.applied.append(&mut new.applied);
                 row.sent.append(&mut new.sent);
+                row.entries.append(&mut new.entries);
             }
             None => self.rows.push(Row { partner: place, ..new }),
         }

@@ -5,7 +5,9 @@ use std::fmt;
 
 use playkernel::{NeedError, PlayerId, SessionError, SessionId};
 
-/// Why a service could not use or save a profile.
+use crate::row_id::Shown;
+
+/// Why a service could not use or save a profile or a record.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DataError {
@@ -45,10 +47,10 @@ pub enum DataError {
         /// What would go wrong, and the usual mend.
         cause: String,
     },
-    /// A profile or a letter is past its limit.
+    /// Something is past its limit in bytes.
     #[error("the {what} would take {bytes} bytes, and the limit is {limit}; keep less in it")]
     TooLarge {
-        /// `"profile"` or `"letter"`.
+        /// What it is, such as `"profile"` or `"letter"`.
         what: &'static str,
         /// Its size.
         bytes: usize,
@@ -59,14 +61,101 @@ pub enum DataError {
     #[error("{0:?} is not a player's id; one is 1 to 256 bytes, with no control characters")]
     BadAddress(PlayerId),
     /// Too much waits for the database.
-    #[error("{0} letters or confirmations already wait for the database; try again when they are stored")]
+    #[error("{0} letters, confirmations, transactions or reads already wait for the database; try again when they are stored")]
     Backlog(usize),
     /// The database refuses one player's saves or letters, and anything tied to those would be held back too.
-    #[error("the database is refusing what is saved for {0:?}; try again once that is stored")]
+    #[error("the database is refusing what is saved for {:?}; try again once that is stored", Shown(.0))]
     HeldBack(PlayerId),
     /// Another server took the profile, or one that it had traded with, before this was stored.
     #[error("another server took over before this was stored, or the database lost the profile, so it was undone")]
     LeaseLost,
+    /// Some text cannot be a key.
+    #[error("{0:?} cannot be a key; one is 1 to 256 bytes, with no control characters")]
+    BadKey(String),
+    /// A transaction reached for a record that it had not asked for.
+    #[error("this transaction does not have the `{kind}` {key:?}; begin it with `cx.transaction().record(key)`")]
+    NotAskedFor {
+        /// The record's name.
+        kind: &'static str,
+        /// Its key.
+        key: String,
+    },
+    /// A transaction asked for too many records and keys.
+    #[error("a transaction may have {limit} records and keys, and this asks for {count}; split it")]
+    TooManyRecords {
+        /// How many it asked for.
+        count: usize,
+        /// The most that it may have.
+        limit: usize,
+    },
+    /// A transaction sends letters, and changes nothing that they could be stored with.
+    #[error("this transaction sends a letter and changes nothing; use `cx.send_letter`")]
+    NothingToSendWith,
+    /// Nobody with this id has ever played.
+    #[error("there is no player {0:?}")]
+    NoSuchPlayer(PlayerId),
+    /// An id cannot be an account's.
+    #[error("{0:?} is not an account's id; give the `sub` of a token that you have checked")]
+    BadAccount(PlayerId),
+    /// An account cannot be linked, since it has a profile of its own or is linked to another player.
+    #[error("the account {0:?} already has a player; they can log in with it instead")]
+    AccountTaken(PlayerId),
+    /// What is stored does not fit its type.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    /// The database works, but would not give a row.
+    #[error("the database could not read it: {0}")]
+    Unread(String),
+    /// The database, or the server that has a record, did not answer. Nothing was changed.
+    #[error("the database, or the server that has the record, did not answer in time; try again")]
+    TimedOut,
+    /// The server is shutting down, and can fetch nothing more. Nothing was changed.
+    #[error("the server is shutting down; try again on another")]
+    ShuttingDown,
+    /// A board is used that the `Leaderboards` service was not given.
+    #[error("the board `{0}` is not known here; add `.service(Leaderboards::default().board(…))` with the same constant")]
+    UnknownBoard(&'static str),
+    /// A total is too large to hold.
+    #[error("the total on the board `{0}` would pass the range of an `i64`")]
+    ScoreOverflow(&'static str),
+}
+
+impl DataError {
+    pub(crate) fn name_taken(name: &'static str) -> Self {
+        Self::Declaration { name, cause: "another type has that name; rename one".into() }
+    }
+}
+
+/// Why a transaction from [`Records::transaction`](crate::Records::transaction) changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TransactionError {
+    /// Its work returned `deny`, with this reason.
+    #[error("{0}")]
+    Denied(String),
+    /// A transaction with the same once-only key has been stored. Treat this as success.
+    #[error("a transaction with this key has been stored already")]
+    AlreadyDone,
+    /// Its work returned an error or panicked, which has been reported as a fault.
+    #[error("the transaction's work failed; the fault has the cause")]
+    Failed,
+    /// It could not run or be stored, or a player that it names has left.
+    #[error(transparent)]
+    Data(#[from] DataError),
+}
+
+impl TransactionError {
+    /// Words that are safe to show to a player. They never quote the server's insides.
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Denied(reason) => reason,
+            Self::AlreadyDone => "that has been done already",
+            Self::Data(DataError::BadKey(_)) => "that name is empty, too long, or has a control character",
+            Self::Data(DataError::NoSuchPlayer(_) | DataError::BadAddress(_)) => "there is no such player",
+            Self::Data(DataError::AccountTaken(_)) => "that account already has a player",
+            Self::Failed | Self::Data(_) => "it could not be saved; try again",
+        }
+    }
 }
 
 /// Why a stored profile or letter could not be opened. It is left as it was.
@@ -121,7 +210,7 @@ pub enum StoreError {
         mend: &'static str,
     },
     /// A newer release made the database.
-    #[error("the database has format {found}, and this release knows only format {known}; upgrade it")]
+    #[error("the database has format {found}, and this release knows only up to {known}; upgrade it")]
     Format {
         /// The database's.
         found: i64,
@@ -176,7 +265,7 @@ pub(crate) struct Players<'a>(pub(crate) &'a BTreeSet<PlayerId>);
 impl fmt::Display for Players<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 100;
-        f.debug_set().entries(self.0.iter().take(SHOWN)).finish()?;
+        f.debug_set().entries(self.0.iter().take(SHOWN).map(Shown)).finish()?;
         if self.0.len() > SHOWN {
             write!(f, " and {} more", self.0.len() - SHOWN)?;
         }

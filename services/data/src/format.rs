@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::{DataError, LoadError};
 
 /// The version of the schemas, the profile and the file of unsaved profiles.
-pub(crate) const FORMAT: i64 = 1;
+pub(crate) const FORMAT: i64 = 2;
 /// The largest profile, all parts together.
 pub const MAX_PROFILE_BYTES: usize = 4 << 20;
+/// The largest record.
+pub const MAX_RECORD_BYTES: usize = 1 << 20;
 /// The largest letter.
 pub const MAX_LETTER_BYTES: usize = 64 << 10;
 /// A profile with no parts: an empty MessagePack map.

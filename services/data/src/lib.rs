@@ -1,4 +1,4 @@
-//! Player profiles that survive crashes, on SQLite or PostgreSQL.
+//! Player profiles, shared records, accounts and leaderboards that survive crashes, on SQLite or PostgreSQL.
 //!
 //! Add a [`DataDriver`] to the kernel. A service declares its [`Part`] of the profile, waits for [`ProfileLoaded`],
 //! and then borrows the part from the session. A change is stored within a second.
@@ -34,10 +34,13 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod accounts;
 pub mod admin;
 mod batch;
+mod boards;
 mod codec;
 mod driver;
+mod entry;
 mod error;
 mod facts;
 mod files;
@@ -47,22 +50,32 @@ pub mod migrate;
 mod neighbours;
 mod part;
 mod pending;
+mod plan;
 mod profile;
+mod record;
+mod records;
 mod rescue;
 mod round;
+mod row_id;
 mod settings;
 mod store;
 mod transaction;
 mod turns;
 mod verbs;
 
+pub use accounts::{AccountVerbs, Accounts, Ban};
+pub use boards::{Board, Boards, Leaderboards, PeriodEnd, PeriodEnds, Ranking, Scoring, Standing};
 pub use driver::DataDriver;
-pub use error::{DataError, LoadError, StoreError};
+pub use entry::MAX_NOTE_BYTES;
+pub use error::{DataError, LoadError, StoreError, TransactionError};
 pub use facts::{ProfileLoaded, Restored, Unavailable};
-pub use format::{MAX_LETTER_BYTES, MAX_PROFILE_BYTES};
+pub use format::{MAX_LETTER_BYTES, MAX_PROFILE_BYTES, MAX_RECORD_BYTES};
 pub use migrate::Migrate;
 pub use part::{Letter, Migration, Part};
-pub use playkernel_derive::{Letter, Part};
+pub use plan::{MAX_RECORDS_PER_TRANSACTION, Plan};
+pub use playkernel_derive::{Letter, Part, Record};
+pub use record::Record;
+pub use records::{MAX_PAGE, Page, Records};
 pub use rmpv::Value;
 pub use settings::DataSettings;
 pub use store::MemoryStore;
@@ -73,4 +86,6 @@ pub use verbs::{Mail, Profiles, Saves};
 /// The names that a service with saved data uses.
 pub mod prelude {
     pub use crate::{DataDriver, Letter, Mail, Migrate, Migration, Part, ProfileLoaded, Profiles, Saves, Transaction};
+    pub use crate::{AccountVerbs, Accounts, Record, Records, TransactionError};
+    pub use crate::{Board, Boards, Leaderboards, PeriodEnd, PeriodEnds, Scoring, Standing};
 }

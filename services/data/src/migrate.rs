@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::codec::{self, Rounding};
 use crate::part::open;
-use crate::{Letter, LoadError, Migration, Part, Value};
+use crate::{Letter, LoadError, Migration, Part, Record, Value};
 
 /// Why a helper of [`Migrate`] could not do its work.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -170,6 +170,11 @@ pub fn part<P: Part>(version: u32, old: &impl Serialize) -> Result<P, LoadError>
 /// Loads `old` as a server would load the letter `L` sent with that `version`. It is for testing migrations.
 pub fn letter<L: Letter>(version: u32, old: &impl Serialize) -> Result<L, LoadError> {
     load(L::NAME, L::MIGRATIONS, version, old)
+}
+
+/// Loads `old` as a server would load the record `R` stored with that `version`. It is for testing migrations.
+pub fn record<R: Record>(version: u32, old: &impl Serialize) -> Result<R, LoadError> {
+    load(R::NAME, R::MIGRATIONS, version, old)
 }
 
 fn load<T: Serialize + DeserializeOwned>(

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::codec::{self, ReadBack, Rounding};
-use crate::format::{Envelope, Stored, letter_kind};
+use crate::format::{Envelope, Stored, letter_kind, unpack};
 use crate::{DataError, LoadError, Value};
 
 /// Rewrites a part or a letter from one version to the next, with the helpers of [`Migrate`](crate::Migrate).
@@ -114,6 +114,18 @@ pub(crate) fn seal_letter<L: Letter>(to: PlayerId, letter: &L) -> Result<Envelop
     check_name(L::NAME)?;
     let body = codec::save(L::NAME, letter, 64)?;
     Envelope::new(to, letter_kind(L::NAME, version(L::MIGRATIONS)), body)
+}
+
+/// Decodes one part of a stored row, or gives `None` if the row has no such part.
+pub(crate) fn open_in_row<T: Serialize + DeserializeOwned>(
+    name: &'static str,
+    migrations: &[Migration],
+    data: &[u8],
+) -> Result<Option<T>, LoadError> {
+    match unpack(data)?.get(name) {
+        Some(stored) => Ok(Some(open(name, migrations, stored.version, &stored.bytes)?)),
+        None => Ok(None),
+    }
 }
 
 /// PostgreSQL's text cannot hold a NUL.

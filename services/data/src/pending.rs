@@ -4,20 +4,23 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::{Limit, PlayerId, SessionId};
+use playkernel::{Limit, PlayerId, SessionId, UtcTime};
 
-use crate::DataError;
+use crate::{Board, DataError};
 use crate::batch::{Batch, Links, PartCheck, Piece, Row};
 use crate::format::Envelope;
 use crate::turns::TurnGroups;
 
-/// How many letters, and how many confirmations, may wait for the database.
+/// How many letters may wait, and likewise confirmations, transactions and reads, for the database.
 pub(crate) const MAX_WAITING: usize = 100_000;
 
 /// What the profiles hand to the driver.
 pub(crate) struct Pending {
     /// The driver's time at the last tick.
     pub(crate) now: Duration,
+    /// The date at the last tick, and the boards that take scores. A verb on the sessions can reach nothing else.
+    pub(crate) utc: UtcTime,
+    pub(crate) boards: Vec<Board>,
     /// Sessions with changes that are in no batch yet, and since when.
     pub(crate) changed: VecDeque<(SessionId, Duration)>,
     pub(crate) turns: TurnGroups,
@@ -49,6 +52,8 @@ impl Pending {
     pub(crate) fn new() -> Self {
         Self {
             now: Duration::ZERO,
+            utc: UtcTime::default(),
+            boards: Vec::new(),
             changed: VecDeque::new(),
             turns: TurnGroups::new(|| 0),
             batch: Batch::default(),

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::batch::{PartCheck, Row};
 use crate::codec::ReadBack;
+use crate::entry::EntryWrites;
 use crate::format::{Parts, Stored, pack, unpack};
 use crate::part::{AnyPart, Kind};
 use crate::pending::Pending;
@@ -79,6 +80,8 @@ pub(crate) struct Profile {
     pub(crate) player: PlayerId,
     pub(crate) token: i64,
     pub(crate) contents: Contents,
+    /// The scores that go with its next snapshot.
+    pub(crate) entries: EntryWrites,
     /// Whether it is in [`Pending::changed`].
     pub(crate) is_queued: bool,
     pub(crate) pending: Rc<RefCell<Pending>>,
@@ -157,6 +160,7 @@ impl Profile {
     /// Puts a snapshot into the open batch, and gives its row's place.
     pub(crate) fn stage(&mut self, snapshot: Snapshot) -> usize {
         let mut row = Row::new(self.player.clone(), self.token, snapshot.data);
+        row.entries = std::mem::take(&mut self.entries);
         for part in snapshot.parts {
             let slot = &mut self.contents.slots[part.place];
             slot.state = State::Checked;

@@ -236,8 +236,8 @@ fn read_all(folder: &Path) -> ServiceResult<Vec<(PathBuf, Unsaved)>> {
 fn read(path: PathBuf) -> ServiceResult<Option<Unsaved>> {
     let Some(file) = Locked::open(path)? else { return Ok(None) };
     let mut unsaved: Unsaved = rmp_serde::from_read(BufReader::new(&file.file))?;
-    if unsaved.format != FORMAT {
-        return Err(format!("it has format {}, and this release knows only format {FORMAT}", unsaved.format).into());
+    if !(1..=FORMAT).contains(&unsaved.format) {
+        return Err(format!("it has format {}, and this release knows only up to {FORMAT}", unsaved.format).into());
     }
     for batch in &mut unsaved.batches {
         if !Arc::make_mut(batch).restore() {

@@ -31,6 +31,9 @@ pub struct DataSettings {
     /// How long the shutdown tries the database. The default is 10 seconds.
     #[serde(deserialize_with = "seconds")]
     pub shutdown_patience: Duration,
+    /// How long a once-only key is remembered. The default is 30 days.
+    #[serde(deserialize_with = "seconds")]
+    pub key_lifetime: Duration,
 }
 
 impl Default for DataSettings {
@@ -43,6 +46,7 @@ impl Default for DataSettings {
             lease: Duration::from_secs(20),
             outage_limit: Duration::from_secs(60),
             shutdown_patience: Duration::from_secs(10),
+            key_lifetime: Duration::from_hours(30 * 24),
         }
     }
 }

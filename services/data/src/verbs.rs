@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use playkernel::{Cx, Out, Outcome, PlayerId, ServiceResult, SessionId, Sessions, Signal};
+use playkernel::{Connection, Cx, Out, Outcome, PlayerId, ServiceResult, SessionId, Sessions, Signal};
 
 use crate::driver::{self, Confirmation, Delivery};
 use crate::part::{open, seal_letter};
@@ -139,10 +139,20 @@ fn wait_for<S: 'static, R: Outcome>(
 ) -> Result<(), DataError> {
     let done: Confirmation = Signal::new("confirmation");
     cx.with(|data| driver::confirm(data, session, done.clone()))??;
-    let then = Cell::new(Some(then));
-    cx.once().connect(&done, move |cx, result| match then.take() {
-        Some(then) => then(cx, result.clone()).into_result(),
-        None => Ok(()),
-    });
+    when_told(cx, &done, |cx, result| then(cx, result.clone()));
     Ok(())
+}
+
+/// Runs `then` the first time that a signal is emitted.
+#[track_caller]
+pub(crate) fn when_told<S: 'static, T: 'static, R: Outcome>(
+    cx: &mut Cx<'_, S>,
+    signal: &Signal<T>,
+    then: impl FnOnce(&mut Cx<'_, S>, &T) -> R + 'static,
+) -> Connection {
+    let then = Cell::new(Some(then));
+    cx.once().connect(signal, move |cx, value| match then.take() {
+        Some(then) => then(cx, value).into_result(),
+        None => Ok(()),
+    })
 }

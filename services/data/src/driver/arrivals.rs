@@ -9,15 +9,21 @@ use playkernel::prelude::*;
 use super::reply::{Arrival, Decoded, Reply};
 use super::schedule::RETRY;
 use super::state::{self, DataDriver, Held};
-use super::{mail, sessions};
+use super::{mail, sessions, transactions};
+use crate::entry::EntryWrites;
 use crate::part::Kind;
 use crate::profile::{Contents, Profile};
+use crate::record::HeldRecord;
 use crate::round::Fetched;
+use crate::row_id::is_record;
 use crate::store::{Claim, Lease, Wanted};
 
 /// How soon to ask again for a profile that another server has: at first, and once that has kept us waiting.
 const FIRST_RETRIES: Duration = Duration::from_millis(100);
 const LATER_RETRIES: Duration = Duration::from_millis(400);
+/// Transactions wait for a record, and its owner gives it up at once, so it is asked for more often at first.
+const RECORD_RETRIES: Duration = Duration::from_millis(4);
+const EAGER_FOR: Duration = Duration::from_secs(1);
 /// A load that the database refuses this many times is given up. One refusal may be only a lock.
 const MAX_REFUSALS: u8 = 3;
 /// Profiles are decoded in tasks of about this many bytes, so that a large one holds up no other.
@@ -28,6 +34,11 @@ const MAX_DECODERS: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(15);
 
 impl DataDriver {
+    /// How long anything waits for a row.
+    pub(super) fn patience(&self) -> Duration {
+        self.settings.lease.saturating_add(PATIENCE)
+    }
+
     pub(super) fn has_loads_due(&self, now: Duration) -> bool {
         self.loads.decoders < MAX_DECODERS && self.loads.has_due(now)
     }
@@ -41,7 +52,9 @@ impl DataDriver {
             let Some(load) = self.loads.by_player.get(&player) else { continue };
             if self.has_unstored_row(&player) {
                 self.loads.retry_at(player, now + FIRST_RETRIES);
-            } else if load.session.is_none() {
+            } else if is_record(&player) && self.releases.contains_key(&player) {
+                self.loads.retry_at(player, now + RECORD_RETRIES);
+            } else if load.session.is_none() && !self.records.is_wanted(&player) {
                 self.abandon_load(&player);
             } else {
                 wanted.push(Wanted { player: player.clone(), offset: load.bytes.len() });
@@ -100,7 +113,11 @@ impl DataDriver {
             }
             _ => load.blocked_by = lease.map(|lease| (lease, now)),
         }
-        let pause = ((now - load.since) / 8).clamp(FIRST_RETRIES, LATER_RETRIES);
+        let mut pause = ((now - load.since) / 8).clamp(FIRST_RETRIES, LATER_RETRIES);
+        if is_record(&player) && load.blocked_by.is_none_or(|(_, since)| now - since < EAGER_FOR) {
+            self.records.expect_contention(now);
+            pause = RECORD_RETRIES;
+        }
         self.loads.retry_at(player, now + pause);
     }
 }
@@ -110,7 +127,12 @@ pub(super) fn receive(cx: &mut Cx<DataDriver>, fetched: &mut Fetched, now: Durat
     let mut arrivals = Vec::new();
     for (player, claim) in std::mem::take(&mut fetched.claims) {
         cx.loads.in_round.remove(&player);
-        arrivals.extend(cx.take_claim(player, claim, now));
+        match cx.take_claim(player, claim, now) {
+            Some(Arrival { player: id, token, contents, .. }) if is_record(&id) => {
+                cx.admit_record(HeldRecord { id, token, data: contents.into(), value: None }, now);
+            }
+            arrival => arrivals.extend(arrival),
+        }
     }
     for (player, cause) in std::mem::take(&mut fetched.refused_loads) {
         cx.loads.in_round.remove(&player);
@@ -158,6 +180,9 @@ fn fail(cx: &mut Cx<DataDriver>, player: &PlayerId, cause: &str) {
         cx.end_session_with(session, EndReason::Kicked(sessions::NOT_LOADED.into()));
     }
     cx.metrics.load_failures.add(1);
+    if is_record(player) {
+        return transactions::fail_for_record(cx, player, cause);
+    }
     cx.report("load", format!("the profile of {player:?} could not be loaded: {cause}"));
 }
 
@@ -233,7 +258,8 @@ pub(super) fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) {
     for (id, letter) in letters {
         cx.receive_letter(id, letter);
     }
-    let profile = Profile { player, token, contents, is_queued: false, pending: cx.pending.clone() };
+    let entries = EntryWrites::default();
+    let profile = Profile { player, token, contents, entries, is_queued: false, pending: cx.pending.clone() };
     if let Err(error) = sessions::hand_over(cx, session, profile) {
         cx.report("load", error);
     }
@@ -242,7 +268,7 @@ pub(super) fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) {
 
 /// Ends the sessions whose profiles take too long to come.
 pub(super) fn end_late_loads(cx: &mut Cx<DataDriver>, now: Duration) {
-    let patience = cx.settings.lease.saturating_add(PATIENCE);
+    let patience = cx.patience();
     let late = cx.loads.by_player.iter().filter(|(_, load)| now - load.since > patience);
     let mut late: Vec<_> = late.filter_map(|(player, load)| Some((player.clone(), load.session?))).collect();
     late.sort();

@@ -6,11 +6,12 @@ use playkernel::prelude::*;
 use playkernel::{Config, Handle, log};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::lists;
 use super::schedule::RETRY;
 use super::state::{DataDriver, at_once};
 use crate::neighbours::{Locked, Neighbours};
 use crate::rescue::recover;
-use crate::store::{ServerId, Store};
+use crate::store::{Opener, ServerId, Store};
 use crate::{DataSettings, StoreError};
 
 struct Opened {
@@ -22,7 +23,7 @@ struct Opened {
 pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let settings = DataSettings::clone(&cx.settings);
     if cx.is_in_memory {
-        let database = at_once(cx.store.open())?;
+        let database = at_once(cx.store.open(Opener::Server))?;
         at_once(cx.store.renew(cx.server, settings.lease))?;
         let neighbours = Neighbours { folder: settings.unsaved_folder, database };
         opened(cx, Opened { neighbours, lock: None, complaints: Vec::new() });
@@ -34,6 +35,23 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let opening = keep_trying(cx.store.clone(), cx.server, settings, patience, cx.handle());
     cx.must_finish("opening the profile database", opening, |cx, outcome| {
         opened(cx, outcome?);
+        Ok(())
+    });
+    Ok(())
+}
+
+/// Reads the lists that services asked for in `init`, so that nobody joins before the bans and links are known.
+pub(super) fn read_lists(cx: &mut Cx<DataDriver>) -> ServiceResult {
+    let utc = cx.utc_now();
+    let Some(follow) = cx.plan_lists_at_boot(utc) else { return Ok(()) };
+    let store = cx.store.clone();
+    let reading = async move { ServiceResult::Ok(follow.finish(&store).await?) };
+    if cx.is_in_memory {
+        lists::receive(cx, at_once(reading)?);
+        return Ok(());
+    }
+    cx.must_finish("reading the scores, bans and links", reading, |cx, followed| {
+        lists::receive(cx, followed?);
         Ok(())
     });
     Ok(())
@@ -81,7 +99,7 @@ async fn keep_trying(
 }
 
 async fn attempt(store: &Store, server: ServerId, settings: &DataSettings) -> ServiceResult<Opened> {
-    let database = store.open().await?;
+    let database = store.open(Opener::Server).await?;
     store.check_fitness().await?;
     // Before anything can be sent, since a file whose server is not known cannot be recovered.
     store.renew(server, settings.lease).await?;

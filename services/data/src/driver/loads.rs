@@ -1,4 +1,4 @@
-//! The profiles that have been asked for. New logins never queue behind those who wait for another server.
+//! The profiles and records that have been asked for. New logins never queue behind those who wait for another server.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
@@ -24,6 +24,12 @@ pub(super) struct Load {
     pub(super) refusals: u8,
 }
 
+impl Load {
+    fn new(since: Duration) -> Self {
+        Self { session: None, since, token: None, bytes: Vec::new(), blocked_by: None, refusals: 0 }
+    }
+}
+
 /// Each load is in one place at a time: ready, waiting, in the round under way, or being decoded.
 #[derive(Default)]
 pub(super) struct Loads {
@@ -43,16 +49,21 @@ impl Loads {
         self.by_player.len()
     }
 
-    /// `token` is that of a profile which is still ours.
-    pub(super) fn begin(&mut self, player: &PlayerId, session: SessionId, token: Option<i64>, now: Duration) {
+    /// `token` is that of a profile which is still ours. A record has no session.
+    pub(super) fn begin(&mut self, player: &PlayerId, session: Option<SessionId>, token: Option<i64>, now: Duration) {
         if let Some(load) = self.by_player.get_mut(player) {
-            load.session = Some(session);
+            load.session = session;
             load.since = now;
             return;
         }
-        let load = Load { session: Some(session), since: now, token, bytes: Vec::new(), blocked_by: None, refusals: 0 };
-        self.by_player.insert(player.clone(), load);
+        self.by_player.insert(player.clone(), Load { session, token, ..Load::new(now) });
         self.ready.push_back(player.clone());
+    }
+
+    /// Begins the load of a record, which is first asked for at `time`.
+    pub(super) fn begin_at(&mut self, record: &PlayerId, now: Duration, time: Duration) {
+        self.by_player.insert(record.clone(), Load::new(now));
+        self.retry_at(record.clone(), time);
     }
 
     pub(super) fn has_due(&self, now: Duration) -> bool {

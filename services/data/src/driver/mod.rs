@@ -2,7 +2,10 @@
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | `state`, with `loads`, `metrics`, `reply` and `schedule` | What the driver knows |
+//! | `state`, with `loads`, `metrics`, `reply`, `schedule` and `shared` | What the driver knows |
+//! | `records` | A record's stay on this server, from the first transaction that wants it to the release |
+//! | `transactions` | Transactions on records, from the queue to the batch |
+//! | `reads` and `lists` | What is read with no lease |
 //! | `mail` | Letters, from the database to their handlers |
 //! | `sessions` | A profile's stay on this server, from the join to the release |
 //! | `arrivals` | From a profile's bytes to its session |
@@ -14,20 +17,26 @@
 
 mod arrivals;
 mod boot;
+mod lists;
 mod loads;
 mod mail;
 mod metrics;
 mod outage;
+mod reads;
+mod records;
 mod reply;
 mod rounds;
 mod saving;
 mod schedule;
 mod service;
 mod sessions;
+mod shared;
 mod shutdown;
 mod staging;
 mod state;
+mod transactions;
 
-pub(crate) use service::confirm;
+pub(crate) use service::{confirm, read, transact};
+pub(crate) use shared::{Attempt, Confirmation, Planned};
 pub use state::DataDriver;
-pub(crate) use state::{Confirmation, Delivery};
+pub(crate) use state::{Delivery, tell_soon};

@@ -59,6 +59,7 @@ pub(super) fn worked(cx: &mut Cx<DataDriver>, vital: Vital, now: Duration) {
     let after = now - outage.since;
     let renewal_interval = cx.settings.lease / 8;
     cx.outage = None;
+    cx.schedule.up_since = now;
     cx.schedule.trust_in_expiry.wait(now, renewal_interval);
     cx.metrics.database_up.set(1.0);
     cx.ready();

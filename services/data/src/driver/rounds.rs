@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use playkernel::UtcTime;
 use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
 
@@ -10,18 +11,28 @@ use super::outage::{self, Vital};
 use super::reply::Reply;
 use super::schedule::RETRY;
 use super::state::{self, DataDriver, at_once};
-use super::{arrivals, saving, sessions};
+use super::{arrivals, lists, reads, saving, sessions, transactions};
 use crate::round::{self, Fetch, Fetched, Saved};
-use crate::store::{Asker, LoadQuery, Request};
+use crate::row_id::is_record;
+use crate::store::{Asker, Expired, LONGEST_AGE, LoadQuery, Request};
 
-const BETWEEN_REQUEST_CHECKS: Duration = Duration::from_millis(200);
 const BETWEEN_MAIL_CHECKS: Duration = Duration::from_secs(1);
 const BETWEEN_NEIGHBOUR_CHECKS: Duration = Duration::from_millis(400);
+/// A key's row outlives the key by this much, since the database has a clock of its own.
+const KEY_MARGIN: Duration = Duration::from_hours(24);
 
 /// Begins a round once this turn is over, so that the batch holds all of the turn or none.
+///
+/// The transactions that have their records run first, so that they share the batch.
 pub(super) fn begin_soon(cx: &mut Cx<DataDriver>) {
-    if cx.schedule.running.is_none() {
-        cx.queue_turn(begin);
+    if cx.schedule.running.is_none() || cx.can_run_a_transaction() {
+        cx.queue_turn(|cx| {
+            if transactions::run_next(cx) {
+                begin_soon(cx);
+            } else {
+                begin(cx);
+            }
+        });
     }
 }
 
@@ -74,7 +85,8 @@ fn begin_save(cx: &mut Cx<DataDriver>, now: Duration) {
 }
 
 fn begin_fetch(cx: &mut Cx<DataDriver>, now: Duration) {
-    let fetch = cx.plan_fetch(now);
+    let utc = cx.utc_now();
+    let fetch = cx.plan_fetch(now, utc);
     let store = cx.store.clone();
     cx.schedule.was_last_round_a_save = false;
     run(cx, now, async move { Reply::Fetched(fetch.run(&store).await.into()) });
@@ -135,11 +147,13 @@ impl DataDriver {
             || schedule.request_check.has_come(now)
             || (!self.mail.kinds.is_empty() && schedule.mail_check.has_come(now))
             || (!self.releases.is_empty() && !schedule.are_releases_failing)
-            || self.has_loads_due(now);
+            || self.has_loads_due(now)
+            || self.has_reads_due(now)
+            || self.has_lists_due(now);
         has_work && schedule.fetch.has_come(now)
     }
 
-    fn plan_fetch(&mut self, now: Duration) -> Fetch {
+    fn plan_fetch(&mut self, now: Duration, utc: UtcTime) -> Fetch {
         let lease = self.settings.lease;
         let looks_for_the_dead = !self.is_in_memory
             && self.loads.has_waiting()
@@ -148,11 +162,17 @@ impl DataDriver {
         let mut audit = Vec::new();
         if self.schedule.needs_audit && self.outage.as_ref().is_none_or(|outage| !outage.is_lease_failing) {
             audit.extend(self.held.iter().map(|(player, held)| (player.clone(), held.token)));
+            audit.extend(self.records.tenures());
             self.schedule.needs_audit = !audit.is_empty();
+        }
+        let mut sweep = None;
+        if self.schedule.sweep.take(now, lease / 2) {
+            let key_age = self.settings.key_lifetime.saturating_add(KEY_MARGIN).min(LONGEST_AGE);
+            sweep = Some(Expired { key_age, lists: self.lists.retired.clone().into_iter().collect() });
         }
         let mut fetch = Fetch {
             renew: self.schedule.renewal.take(now, lease / 8).then_some(lease),
-            sweep: self.schedule.sweep.take(now, lease / 2),
+            sweep,
             neighbours: if looks_for_the_dead { self.neighbours.clone() } else { None },
             revoke: std::mem::take(&mut self.loads.stale_leases),
             releases: self.releases.iter().map(|(player, &token)| (player.clone(), token)).collect(),
@@ -164,9 +184,12 @@ impl DataDriver {
             },
             loads,
             audit,
-            take_requests: self.schedule.request_check.take(now, BETWEEN_REQUEST_CHECKS),
+            take_requests: self.schedule.request_check.take(now, self.records.request_interval(now)),
             mail: None,
             mail_for: Vec::new(),
+            has_links: !self.links.0.is_empty(),
+            reads: self.plan_reads(now),
+            lists: self.plan_lists(now, utc),
         };
         if !self.mail.kinds.is_empty() {
             let checks_everyone = self.schedule.mail_check.take(now, BETWEEN_MAIL_CHECKS);
@@ -188,10 +211,20 @@ fn finish_fetch(cx: &mut Cx<DataDriver>, mut fetched: Fetched, now: Duration) {
     }
     arrivals::receive(cx, &mut fetched, now);
     for tenure in fetched.lost.unwrap_or_default() {
-        sessions::give_up(cx, Request { tenure, asker: Asker::Server });
+        if is_record(&tenure.0) {
+            cx.forget_record(&tenure.0, now);
+        } else {
+            sessions::give_up(cx, Request { tenure, asker: Asker::Server });
+        }
     }
     for request in fetched.requests {
-        sessions::give_up(cx, request);
+        if !cx.note_record_request(&request.tenure, now) {
+            sessions::give_up(cx, request);
+        }
+    }
+    reads::receive(cx, fetched.answers, now);
+    if let Some(followed) = fetched.lists {
+        lists::receive(cx, followed);
     }
     if fetched.outage.is_none() {
         let took = now - cx.schedule.began;

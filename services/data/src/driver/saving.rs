@@ -8,13 +8,15 @@ use playkernel::prelude::*;
 
 use super::outage::{self, Vital};
 use super::schedule::RETRY;
-use super::state::{Confirmation, DataDriver, Failure, Sealed, Waiter};
+use super::shared::Confirmation;
+use super::state::{DataDriver, Failure, Sealed, Waiter};
 use super::{sessions, staging};
 use crate::batch::{Links, Piece};
 use crate::error::{Players, taken_over};
 use crate::pending::{MAX_WAITING, Queue};
 use crate::profile::{Check, Profile};
 use crate::round::Saved;
+use crate::row_id::is_record;
 use crate::store::Fenced;
 use crate::{DataError, StoreError};
 
@@ -98,7 +100,7 @@ pub(super) fn finish(cx: &mut Cx<DataDriver>, saved: Saved, now: Duration) {
                 cx.schedule.writes.record(sealed.batch.size(), took);
             }
             outage::worked(cx, Vital::Saves, now);
-            stored(cx, sealed);
+            stored(cx, sealed, now);
         }
         Saved::Irreversible(players) => {
             cx.put_back(sealed);
@@ -153,13 +155,19 @@ impl DataDriver {
     }
 }
 
-fn stored(cx: &mut Cx<DataDriver>, sealed: Sealed) {
+fn stored(cx: &mut Cx<DataDriver>, sealed: Sealed, now: Duration) {
     let batch = &sealed.batch;
     cx.spent = Some(batch.clone());
     cx.last_stored_batch = batch.number;
     cx.pending.borrow_mut().note_stored(batch);
     cx.metrics.saved.add(batch.rows.len() as u64);
+    if batch.entries().next().is_some() {
+        cx.lists.check.hurry();
+    }
     for row in &batch.rows {
+        if is_record(&row.player) {
+            cx.settle_record(&row.player, now);
+        }
         let Some(held) = cx.held.get_mut(&row.player) else { continue };
         for id in &row.applied {
             held.seen.remove(id);
@@ -217,6 +225,8 @@ fn fenced(cx: &mut Cx<DataDriver>, mut lost: Fenced) {
 fn went_back(cx: &mut Cx<DataDriver>) {
     cx.last_stored_batch = 0;
     let mut lost: BTreeSet<_> = cx.held.keys().cloned().collect();
+    lost.extend(cx.records.tenures().map(|(id, _)| id));
+    cx.lists.start_over();
     lost.extend(cx.pending.borrow().batch.rows.iter().map(|row| row.player.clone()));
     discard(cx, &mut lost, Links::Trades, WENT_BACK, &DataError::LeaseLost);
     cx.metrics.save_failures.add(lost.len() as u64);

@@ -39,11 +39,22 @@ impl Due {
     pub(super) fn hurry(&mut self) {
         self.0 = Duration::ZERO;
     }
+
+    /// Makes it due at `time`, unless it is due sooner.
+    pub(super) fn bring_forward(&mut self, time: Duration) {
+        self.0 = self.0.min(time);
+    }
+
+    pub(super) fn time(self) -> Duration {
+        self.0
+    }
 }
 
 pub(super) struct Schedule {
     now: Duration,
     last_real_time: Option<Duration>,
+    /// When the last outage ended.
+    pub(super) up_since: Duration,
     /// The round under way, and when it began.
     pub(super) running: Option<Connection>,
     pub(super) began: Duration,
@@ -79,6 +90,7 @@ impl Schedule {
         Self {
             now: Duration::ZERO,
             last_real_time: None,
+            up_since: Duration::ZERO,
             running: None,
             began: Duration::ZERO,
             was_last_round_a_save: false,
@@ -100,6 +112,11 @@ impl Schedule {
             are_releases_failing: false,
             needs_audit: false,
         }
+    }
+
+    /// How long ago the boot or the last outage was.
+    pub(super) fn uptime(&self) -> Duration {
+        self.now.saturating_sub(self.up_since)
     }
 
     /// Moves the driver's clock, and gives its time.

@@ -8,8 +8,10 @@ use playkernel::prelude::*;
 
 use super::metrics::Metrics;
 use super::schedule::RETRY;
-use super::state::{self, Confirmation, DataDriver};
-use super::{arrivals, boot, mail, outage, reply, rounds, saving, sessions, shutdown, staging};
+use super::shared::{Confirmation, Planned};
+use super::state::{self, DataDriver};
+use super::{arrivals, boot, mail, outage, reads, reply, rounds, saving, sessions, shutdown, staging, transactions};
+use crate::round::{RowQuery, Rows};
 use crate::settings::check_lease;
 use crate::turns::TurnGroups;
 use crate::{DataError, DataSettings, ProfileLoaded};
@@ -36,19 +38,21 @@ impl Service for DataDriver {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.sessions().require::<ProfileLoaded>();
         cx.subscribe(|cx, start: &SessionStart| {
+            note_date(cx);
             rounds::begin_soon(cx);
             sessions::join(cx, start.session, &start.player)
         });
-        cx.on(|data, _, _: &Closing| data.lost_while_closing = Some(BTreeSet::new()));
+        cx.subscribe(close);
         cx.guard(outage::may_join);
-        cx.on_input(|cx, _| mail::begin_tick(cx));
+        cx.on_input(begin_tick);
         cx.on_output(end_tick);
-        Ok(())
+        note_date(cx);
+        boot::read_lists(cx)
     }
 
     fn release(cx: &mut Cx<Self>, session: SessionId) -> ServiceResult {
         // At the shutdown, everyone's last changes go together.
-        if cx.lost_while_closing.is_none() {
+        if !cx.is_closing() {
             rounds::begin_soon(cx);
         }
         sessions::leave(cx, session)
@@ -59,12 +63,40 @@ impl Service for DataDriver {
     }
 }
 
+fn close(cx: &mut Cx<DataDriver>, _: &Closing) {
+    cx.lost_while_closing = Some(BTreeSet::new());
+    transactions::fail_waiting(cx);
+    reads::fail_waiting(cx);
+    if cx.can_run_a_transaction() {
+        rounds::begin_soon(cx);
+    }
+}
+
+fn note_date(cx: &mut Cx<DataDriver>) {
+    let utc = cx.utc_now();
+    cx.pending.borrow_mut().utc = utc;
+}
+
+fn begin_tick(cx: &mut Cx<DataDriver>, tick: &Tick) {
+    note_date(cx);
+    mail::begin_tick(cx);
+    cx.records.tick_length = tick.delta.min(RETRY);
+    cx.records.spent = 0;
+    if cx.can_run_a_transaction() {
+        rounds::begin_soon(cx);
+    }
+}
+
 fn end_tick(cx: &mut Cx<DataDriver>, tick: &Tick) {
     staging::stage_due(cx, tick.delta);
     let now = state::now(cx);
     if cx.schedule.deadline_check.take(now, RETRY) {
         outage::watch(cx, now);
         arrivals::end_late_loads(cx, now);
+        let patience = cx.patience();
+        transactions::fail_late(cx, now, patience);
+        reads::fail_late(cx, now, patience);
+        cx.settle_records(now);
         update_gauges(cx);
     }
     rounds::begin(cx);
@@ -76,6 +108,7 @@ fn update_gauges(data: &DataDriver) {
     data.metrics.unstored.set((pending.changed.len() + pending.batch.rows.len() + sealed) as f64);
     data.metrics.held_back.set(pending.held_back.len() as f64);
     data.metrics.loading.set(data.loads.len() as f64);
+    data.metrics.transactions_waiting.set(data.records.queued.len() as f64);
 }
 
 pub(crate) fn confirm(
@@ -84,6 +117,24 @@ pub(crate) fn confirm(
     done: Confirmation,
 ) -> Result<(), DataError> {
     saving::add_waiter(cx, session, done)?;
+    rounds::begin_soon(cx);
+    Ok(())
+}
+
+/// Queues a transaction, which runs once this server has its records.
+pub(crate) fn transact(cx: &mut Cx<DataDriver>, planned: Planned) -> Result<(), DataError> {
+    cx.check_transaction_backlog()?;
+    transactions::add(cx, planned);
+    rounds::begin_soon(cx);
+    Ok(())
+}
+
+pub(crate) fn read(
+    cx: &mut Cx<DataDriver>,
+    query: RowQuery,
+    done: Signal<Result<Rows, DataError>>,
+) -> Result<(), DataError> {
+    reads::add(cx, query, done)?;
     rounds::begin_soon(cx);
     Ok(())
 }

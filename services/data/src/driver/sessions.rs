@@ -4,6 +4,7 @@ use playkernel::prelude::*;
 
 use super::state::{self, DataDriver};
 use crate::profile::{Check, Profile};
+use crate::row_id::Shown;
 use crate::store::{Asker, Request};
 use crate::{DataError, ProfileLoaded};
 
@@ -23,7 +24,7 @@ pub(super) fn join(cx: &mut Cx<DataDriver>, session: SessionId, player: &PlayerI
     let held_token = cx.held.remove(player).map(|held| held.token);
     let token = cx.releases.remove(player).or(held_token);
     let now = state::now(cx);
-    cx.loads.begin(player, session, token, now);
+    cx.loads.begin(player, Some(session), token, now);
     Ok(())
 }
 
@@ -82,7 +83,7 @@ pub(super) fn report_unsaved(cx: &mut Cx<DataDriver>, player: &PlayerId, error: 
     if let Some(lost) = &mut cx.lost_while_closing {
         lost.insert(player.clone());
     }
-    cx.report("save", format!("the last changes of {player:?} are lost: {error}"));
+    cx.report("save", format!("the last changes of {:?} are lost: {error}", Shown(player)));
 }
 
 /// Drops a profile that can never be stored as it is, and ends its session. What is already in a batch stays.
@@ -96,8 +97,10 @@ pub(super) fn evict(cx: &mut Cx<DataDriver>, player: &PlayerId, reason: &str) {
     }
 }
 
-/// Drops a profile whose unstored changes have been discarded.
+/// Drops a profile or a record whose unstored changes have been discarded.
 pub(super) fn lose(cx: &mut Cx<DataDriver>, player: &PlayerId, reason: &str) {
+    let now = state::now(cx);
+    cx.forget_record(player, now);
     evict(cx, player, reason);
     // Unless this is the very profile that was taken, it is still ours.
     if let Some(held) = cx.held.remove(player) {

@@ -14,6 +14,7 @@ use super::loads::Loads;
 use super::metrics::Metrics;
 use super::reply::Reply;
 use super::schedule::Schedule;
+use super::shared::{Confirmation, Links, Lists, Reads, Records};
 use crate::batch::Batch;
 use crate::format::Envelope;
 use crate::neighbours::{Locked, Neighbours};
@@ -23,7 +24,9 @@ use crate::profile::Profile;
 use crate::store::{ServerId, Store, new_id};
 use crate::{DataError, DataSettings, MemoryStore, Part};
 
-/// Loads a profile for each session, and saves it. The `data` section of the settings says where.
+/// Loads a profile for each session, and saves it, with the records that players share.
+///
+/// The `data` section of the settings says where.
 ///
 /// It works on ticks, so the host must call `run` or `tick`.
 pub struct DataDriver {
@@ -46,7 +49,12 @@ pub struct DataDriver {
     /// The profiles to let go of, with their tokens.
     pub(super) releases: HashMap<PlayerId, i64>,
 
-    pub(super) pending: Rc<RefCell<Pending>>,
+    pub(super) records: Records,
+    pub(super) reads: Reads,
+    pub(super) lists: Lists,
+    pub(crate) links: Links,
+
+    pub(crate) pending: Rc<RefCell<Pending>>,
     /// Held by the task that is reading parts back, so that those take one core at most.
     pub(super) checker: Arc<tokio::sync::Mutex<()>>,
     pub(super) sealed: Option<Sealed>,
@@ -91,8 +99,6 @@ pub(super) struct Failure {
     /// Whether it was one large profile that ran out of time.
     pub(super) was_too_slow: bool,
 }
-
-pub(crate) type Confirmation = Signal<Result<(), DataError>>;
 
 pub(super) struct Waiter {
     /// The last change that it waits for.
@@ -165,6 +171,10 @@ impl DataDriver {
             loads: Loads::default(),
             held: HashMap::new(),
             releases: HashMap::new(),
+            records: Records::default(),
+            reads: Reads::default(),
+            lists: Lists::default(),
+            links: Links::default(),
             pending: Rc::new(RefCell::new(Pending::new())),
             checker: Arc::default(),
             sealed: None,
@@ -179,6 +189,10 @@ impl DataDriver {
         }
     }
 
+    pub(super) fn is_closing(&self) -> bool {
+        self.lost_while_closing.is_some()
+    }
+
     pub(super) fn has_unstored_row(&self, player: &PlayerId) -> bool {
         self.pending.borrow().batch.holds(player) || self.sealed.as_ref().is_some_and(|it| it.batch.holds(player))
     }
@@ -189,7 +203,7 @@ impl DataDriver {
         let refused = |cause: &str| Err(DataError::Declaration { name: P::NAME, cause: cause.to_owned() });
         match self.parts.iter().find(|other| other.name == kind.name) {
             Some(other) if other.type_id == kind.type_id => return Ok(()),
-            Some(_) => return refused("another type has that name; rename one"),
+            Some(_) => return Err(DataError::name_taken(P::NAME)),
             None if !self.held.is_empty() || self.loads.len() > 0 => {
                 return refused("players have already joined; declare it in `start`");
             }
@@ -220,6 +234,11 @@ pub(super) fn now(cx: &mut Cx<DataDriver>) -> Duration {
     }
     let real_time = cx.real_time();
     cx.schedule.advance(real_time)
+}
+
+/// Gives a caller its answer in a turn of its own, and so never before the call that asked has returned.
+pub(crate) fn tell_soon<T: 'static>(cx: &mut Cx<DataDriver>, done: Signal<T>, answer: T) {
+    cx.queue_turn(move |cx| cx.emit(&done, &answer));
 }
 
 /// The output of work on the store in memory, which never waits.

@@ -1,4 +1,6 @@
-//! The trip for all but saves: the lease, releases, loads, requests and letters. Each succeeds or fails by itself.
+//! The trip for all but saves: the lease, releases, loads, requests, letters, reads and lists.
+//!
+//! Each succeeds or fails by itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,16 +8,24 @@ use std::time::Duration;
 use playkernel::PlayerId;
 use serde::Serialize;
 
+use super::lists::{FollowLists, FollowedLists};
+use super::reads::{Answers, RowQuery, read_rows};
 use crate::StoreError;
+use crate::entry::Change;
 use crate::format::Envelope;
 use crate::isolate::{Isolated, isolate};
 use crate::neighbours::Neighbours;
-use crate::store::{Claim, Lease, LetterQuery, LoadQuery, Request, Store, StoreResult, Tenure, Wanted};
+use crate::row_id::is_record;
+use crate::store::{Claim, Expired, Lease, LetterQuery, LoadQuery, Request, Store, StoreResult, Tenure, Wanted};
+
+/// What is read without a lease is decoded on the kernel's thread, so one round brings about this much at most.
+const MAX_READ_BYTES: usize = 256 << 10;
 
 /// What to do. All of it can be done again after a failure.
 pub(crate) struct Fetch {
     pub(crate) renew: Option<Duration>,
-    pub(crate) sweep: bool,
+    /// With some, it is time for a sweep.
+    pub(crate) sweep: Option<Expired>,
     /// Where to look for servers that have died.
     pub(crate) neighbours: Option<Neighbours>,
     /// Leases that have stood still for too long.
@@ -30,6 +40,10 @@ pub(crate) struct Fetch {
     pub(crate) mail: Option<Arc<LetterQuery>>,
     /// Whose letters to fetch, beside those of the profiles that arrive.
     pub(crate) mail_for: Vec<PlayerId>,
+    /// Whether any account is linked, so that letters to it may need forwarding.
+    pub(crate) has_links: bool,
+    pub(crate) reads: Vec<RowQuery>,
+    pub(crate) lists: Option<FollowLists>,
 }
 
 #[derive(Default, Serialize)]
@@ -45,6 +59,9 @@ pub(crate) struct Fetched {
     pub(crate) requests: Vec<Request>,
     pub(crate) letters: Vec<(i64, Envelope)>,
     pub(crate) refused_mail: Vec<(PlayerId, String)>,
+    /// For the first of the reads.
+    pub(crate) answers: Answers,
+    pub(crate) lists: Option<FollowedLists>,
     /// Why the database as a whole cannot be used.
     pub(crate) outage: Option<String>,
     /// The steps that failed while the database went on answering, each with its cause.
@@ -52,7 +69,7 @@ pub(crate) struct Fetched {
 }
 
 impl Fetch {
-    pub(crate) async fn run(self, store: &Store) -> Fetched {
+    pub(crate) async fn run(mut self, store: &Store) -> Fetched {
         let mut fetched = Fetched::default();
         if let Err(error) = store.connect().await {
             fetched.outage = Some(error.to_string());
@@ -62,14 +79,18 @@ impl Fetch {
         let tidied = self.free_the_dead(store).await;
         fetched.note("freeing a dead server's players", tidied);
 
-        let (renewed, released, loaded, lost, requests, swept) = tokio::join!(
+        let lists = self.lists.take();
+        let (renewed, released, loaded, lost, requests, swept, expired, answers, followed) = tokio::join!(
             biased;
             when(self.renew, |lease| store.renew(server, lease)),
             isolate(self.releases.clone(), |part| release(store, &self.query, part)),
             isolate(self.loads.clone(), |part| store.load(self.query_for(part.len()), part)),
             isolate(self.audit.clone(), |part| store.lost(server, part)),
             when(self.take_requests.then_some(server), |server| store.requests(server)),
-            when(self.sweep.then_some(()), |()| store.sweep()),
+            when(self.sweep.as_ref(), |_| store.sweep()),
+            when(self.sweep.clone(), |expired| store.expire(expired)),
+            read_rows(store, &self.reads, self.query.budget.min(MAX_READ_BYTES)),
+            when(lists, |lists| lists.step(store)),
         );
         match renewed {
             Ok(renewed) => fetched.renewed = renewed,
@@ -86,6 +107,9 @@ impl Fetch {
         fetched.lost = is_audited.then_some(lost);
         fetched.requests = fetched.note("taking other servers' requests", requests).flatten().unwrap_or_default();
         fetched.note("deleting old requests", swept);
+        fetched.note("deleting old keys and scores", expired);
+        fetched.answers = fetched.note("reading records", answers).unwrap_or_default();
+        fetched.lists = fetched.note("reading scores, bans and links", followed).flatten();
 
         if fetched.outage.is_none() {
             self.fetch_letters(store, &mut fetched).await;
@@ -116,10 +140,15 @@ impl Fetch {
         let mut players = self.mail_for;
         for (player, claim) in &fetched.claims {
             if let Claim::Taken { size, bytes, .. } = claim
+                && !is_record(player)
                 && offsets.get(player).is_some_and(|offset| offset + bytes.len() >= *size)
             {
                 players.push(player.clone());
             }
+        }
+        if self.has_links && !players.is_empty() {
+            let forwarded = store.forward_letters(players.clone()).await;
+            fetched.note("forwarding letters to linked players", forwarded);
         }
         let letters = isolate(players, |part| store.letters(query.clone(), part)).await;
         (fetched.letters, fetched.refused_mail) = fetched.unpack("fetching letters", letters);
@@ -148,7 +177,11 @@ impl Fetched {
             Claim::Taken { bytes, .. } => bytes.len() + 64,
             Claim::Busy(_) => 0,
         };
-        self.claims.iter().map(profile_size).chain(self.letters.iter().map(|(_, letter)| letter.size())).sum()
+        let profiles: usize = self.claims.iter().map(profile_size).sum();
+        let letters: usize = self.letters.iter().map(|(_, letter)| letter.size()).sum();
+        let rows: usize = self.answers.iter().flatten().flat_map(|page| &page.rows).map(|(_, data)| data.len()).sum();
+        let changes: usize = self.lists.iter().flat_map(|lists| &lists.pages).map(|page| page.changes.len()).sum();
+        profiles + letters + rows + changes * Change::TYPICAL_BYTES
     }
 
     fn note<T>(&mut self, step: &'static str, outcome: StoreResult<T>) -> Option<T> {

@@ -3,9 +3,13 @@
 //! Saves take turns with everything else, and each trip moves a bounded number of bytes, so neither starves the other.
 
 mod fetch;
+mod lists;
+mod reads;
 mod save;
 mod throughput;
 
 pub(crate) use fetch::{Fetch, Fetched};
+pub(crate) use lists::{Cursor, FollowLists, FollowedLists, ListPage};
+pub(crate) use reads::{Answers, RowQuery, Rows};
 pub(crate) use save::{Saved, find_irreversible, resolve, save};
 pub(crate) use throughput::Throughput;

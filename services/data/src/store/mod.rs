@@ -17,6 +17,7 @@ use playkernel::PlayerId;
 pub(crate) use types::*;
 
 use crate::batch::Batch;
+use crate::entry::{Change, Entry};
 use crate::format::{Envelope, FORMAT};
 use crate::{DataSettings, StoreError};
 
@@ -57,7 +58,7 @@ macro_rules! operations {
 
 operations! {
     /// Makes the tables, unless they are there. Gives the format, and the database's own random id.
-    fn install(id: i64) -> (i64, i64);
+    fn install(id: i64, opener: Opener) -> (i64, i64);
     /// Fails unless a server could store every profile and letter here.
     fn check_fitness() -> ();
 
@@ -73,7 +74,7 @@ operations! {
     fn requests(server: ServerId) -> Vec<Request>;
     /// Those of `tenures` that are over.
     fn lost(server: ServerId, tenures: Vec<Tenure>) -> Vec<Tenure>;
-    /// Frees profiles.
+    /// Frees profiles and records. The row of a record that does not exist is deleted.
     fn release(server: ServerId, tenures: Vec<Tenure>) -> ();
 
     /// Takes the profiles that are free, and asks for the rest. One that is left out was not reached.
@@ -92,8 +93,28 @@ operations! {
     fn players(after: String, limit: i64) -> Vec<PlayerId>;
     /// A profile, whoever owns it.
     fn read(player: PlayerId) -> Option<Vec<u8>>;
-    /// Deletes all that is stored for a player.
+    /// The ids and sizes of some rows, in order. A record that does not exist is left out.
+    fn find(range: Range) -> Vec<(PlayerId, usize)>;
+
+    /// Which saves have been committed by now, and those of `lists` that have changed since an earlier mark.
+    fn mark(lists: Vec<String>, since: Mark) -> (Mark, Vec<String>);
+    /// A page of a list.
+    fn entries(query: EntryQuery, limit: usize) -> Vec<Change>;
+    /// Readdresses to these players the letters for the accounts that are linked to them.
+    fn forward_letters(players: Vec<PlayerId>) -> ();
+    /// Deletes some of the keys, removed entries and lists that have had their time.
+    fn expire(expired: Expired) -> ();
+
+    /// The name of each list that has entries, in order.
+    fn lists() -> Vec<String>;
+    /// A player's entries, and the links to them, each with its list.
+    fn entries_of(player: PlayerId) -> Vec<(String, Entry)>;
+    /// Deletes all that is stored for a player, or a record.
     fn erase(player: PlayerId) -> ();
+    /// A page of the guests who have been away for `absence`, and are not linked to an account.
+    fn absent_guests(absence: Duration, after: String, limit: i64) -> Vec<PlayerId>;
+    /// Deletes those of `guests` who are still absent, and counts them.
+    fn prune(guests: Vec<PlayerId>, absence: Duration) -> usize;
 }
 
 impl Store {
@@ -111,10 +132,10 @@ impl Store {
     }
 
     /// Readies the database, and gives its id.
-    pub(crate) async fn open(&self) -> StoreResult<i64> {
+    pub(crate) async fn open(&self, opener: Opener) -> StoreResult<i64> {
         let proposed = new_id();
-        let (format, id) = self.install(proposed).await?;
-        if format != FORMAT {
+        let (format, id) = self.install(proposed, opener).await?;
+        if !(1..=FORMAT).contains(&format) {
             return Err(StoreError::Format { found: format, known: FORMAT });
         }
         // A mistyped path or a forgotten URL looks just like a first boot.

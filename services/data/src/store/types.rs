@@ -4,15 +4,25 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use playkernel::PlayerId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
+use crate::entry::Digest;
 
 const DAY: u64 = 24 * 60 * 60;
 /// How long a silent server's row is kept, in case it left a file of unsaved profiles.
 pub(crate) const SERVER_RETENTION: Duration = Duration::from_secs(30 * DAY);
 /// A revoked lease is marked as having run out this long ago.
 pub(crate) const REVOKED_AGE: Duration = Duration::from_secs(7 * DAY);
+
+/// How long a removed entry stays, for the servers that have not heard of its removal.
+pub(crate) const REMOVAL_RETENTION: Duration = Duration::from_secs(DAY);
+/// A visit is written again only after this long.
+pub(crate) const VISIT_PRECISION: Duration = Duration::from_secs(60 * 60);
+/// No age that is given to the database is longer, since its dates have a range.
+pub(crate) const LONGEST_AGE: Duration = Duration::from_secs(365_000 * DAY);
+/// The most rows that one statement of a sweep deletes.
+pub(crate) const SWEPT_ROWS: i64 = 5000;
 
 pub(crate) type StoreResult<T> = Result<T, StoreError>;
 
@@ -115,4 +125,84 @@ impl LetterQuery {
         let all = i64::MAX as usize;
         Self { kinds: None, skip: HashSet::new(), per_player: all, count: all, budget: all }
     }
+}
+
+/// Who opens the database.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Opener {
+    /// It upgrades an old database.
+    Server,
+    /// It adds the tables that an old database lacks, and leaves its format, so that old servers can still boot.
+    Tool,
+}
+
+/// The rows whose ids lie from `low` to `high`, both included.
+#[derive(Clone)]
+pub(crate) struct Range {
+    pub(crate) low: String,
+    pub(crate) high: String,
+    pub(crate) limit: usize,
+}
+
+impl Range {
+    pub(crate) fn only(id: &PlayerId) -> Self {
+        Self { low: id.to_string(), high: id.to_string(), limit: 1 }
+    }
+
+    /// The ids that begin with `prefix`, and come after `after`.
+    pub(crate) fn with_prefix(prefix: String, after: Option<&str>, limit: usize) -> Self {
+        // No key is longer than this, and none goes on with a lower character than that.
+        let high = prefix.clone() + &char::MAX.to_string().repeat(PlayerId::MAX_BYTES / char::MAX.len_utf8());
+        let low = match after {
+            Some(after) => prefix.max(format!("{after}\u{1}")),
+            None => prefix,
+        };
+        Self { low, high, limit }
+    }
+}
+
+/// Which saves had been committed at some moment: those with a stamp below `next`, except for `pending`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub(crate) next: i64,
+    pub(crate) pending: Vec<i64>,
+    /// That moment on the database's clock, in milliseconds since 1970.
+    pub(crate) time: i64,
+}
+
+impl Mark {
+    /// No save that it lacks has a lower stamp than this.
+    pub(crate) fn oldest_missing(&self) -> i64 {
+        self.pending.iter().copied().min().unwrap_or(self.next)
+    }
+}
+
+/// A page of the entries of one list that `since` lacks, in the order of their stamps and digests.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct EntryQuery {
+    pub(crate) list: String,
+    pub(crate) since: Mark,
+    /// Only stamps below this. A dump that is restored elsewhere keeps stamps that lie in that database's future.
+    pub(crate) before: i64,
+    pub(crate) after: (i64, Digest),
+}
+
+impl EntryQuery {
+    pub(crate) fn whole(list: String) -> Self {
+        Self::between(list, Mark::default(), i64::MAX)
+    }
+
+    pub(crate) fn between(list: String, since: Mark, before: i64) -> Self {
+        let after = (since.oldest_missing() - 1, Digest([u8::MAX; 16]));
+        Self { list, since, before, after }
+    }
+}
+
+/// What is no longer needed.
+#[derive(Clone)]
+pub(crate) struct Expired {
+    /// Once-only keys that nobody has asked for in this long.
+    pub(crate) key_age: Duration,
+    /// The lists of old periods, each from one name up to another.
+    pub(crate) lists: Vec<(String, String)>,
 }

@@ -144,6 +144,15 @@ impl Connection {
         self.transaction(vec![Statement::script("SET LOCAL lock_timeout = 100"), statement]).await.map_err(table_locked)
     }
 
+    /// Runs a statement that reads a few rows of a large table, which the planner must not scan or sort whole.
+    ///
+    /// A new period's list is in no statistics. Like `unless_locked`, it does not wait long for a lock.
+    pub(super) async fn in_index_order(&self, statement: Statement<'_>) -> StoreResult<Vec<Row>> {
+        let settings = "SET LOCAL lock_timeout = 100; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+            SET LOCAL enable_sort = off; SET LOCAL jit = off";
+        self.transaction(vec![Statement::script(settings), statement]).await.map_err(table_locked)
+    }
+
     async fn transaction(&self, mut statements: Vec<Statement<'_>>) -> StoreResult<Vec<Row>> {
         let last = statements.len();
         statements.insert(0, Statement::script(&self.begin));

@@ -1,7 +1,9 @@
 //! PostgreSQL, on one connection that keeps no state between transactions, so that any pooler can carry it.
 
+mod cleanup;
 mod connect;
 mod connection;
+mod entries;
 mod errors;
 mod operations;
 mod parameters;
@@ -11,3 +13,5 @@ mod targets;
 pub(crate) use connect::Postgres;
 pub(super) use operations::*;
 pub(super) use schema::*;
+pub(super) use cleanup::*;
+pub(super) use entries::*;

@@ -7,10 +7,12 @@ use playkernel::PlayerId;
 use tokio_postgres::Row;
 
 use super::connection::{Connection, Statement};
+use super::entries::entry_statements;
 use super::errors::{for_everyone, unreachable};
 use crate::StoreError;
 use crate::batch::Batch;
 use crate::format::{EMPTY_PROFILE, Envelope};
+use crate::row_id::is_dated;
 use crate::store::types::*;
 
 /// A batch goes in statements of about this size, so that each fits in the server's working memory.
@@ -18,7 +20,7 @@ const CHUNK_BYTES: usize = 1 << 20;
 /// Waiting for a table is everyone's trouble. After that, a row that somebody has locked must not hold up the rest.
 const LOCK_PROFILES: &str = "LOCK TABLE playkernel_profiles IN ROW EXCLUSIVE MODE; SET LOCAL lock_timeout = 200";
 
-fn player(row: &Row) -> PlayerId {
+pub(super) fn player(row: &Row) -> PlayerId {
     row.get::<_, &str>("player").into()
 }
 
@@ -27,7 +29,7 @@ fn bind_tenures<'a>(statement: Statement<'a>, tenures: &'a [Tenure]) -> Statemen
     statement.bind(players).bind(tokens)
 }
 
-fn chunks<T>(mut items: &[T], size: impl Fn(&T) -> usize) -> Vec<&[T]> {
+pub(super) fn chunks<T>(mut items: &[T], size: impl Fn(&T) -> usize) -> Vec<&[T]> {
     let mut chunks = Vec::new();
     while !items.is_empty() {
         let mut length = 0;
@@ -97,10 +99,14 @@ pub async fn lost(connection: &Connection, server: ServerId, tenures: Vec<Tenure
 pub async fn release(connection: &Connection, server: ServerId, tenures: Vec<Tenure>) -> StoreResult<()> {
     // A locked row stays ours until another server asks for it.
     let sql = "WITH locked AS MATERIALIZED (
-            SELECT player FROM playkernel_profiles JOIN unnest($2, $3) AS t (player, token) USING (player, token)
+            SELECT player, player < ' ' AND octet_length(data) = 1 AS is_empty_record
+            FROM playkernel_profiles JOIN unnest($2, $3) AS t (player, token) USING (player, token)
             WHERE player = ANY ($2) AND owner = $1 FOR UPDATE OF playkernel_profiles SKIP LOCKED
+        ), dropped AS (
+            DELETE FROM playkernel_profiles WHERE player = ANY (ARRAY(SELECT player FROM locked WHERE is_empty_record))
         )
-        UPDATE playkernel_profiles SET owner = NULL WHERE player = ANY (ARRAY(SELECT player FROM locked))";
+        UPDATE playkernel_profiles SET owner = NULL
+        WHERE player = ANY (ARRAY(SELECT player FROM locked WHERE NOT is_empty_record))";
     connection.write(bind_tenures(Statement::new(sql).bind(server), &tenures)).await?;
     Ok(())
 }
@@ -129,6 +135,11 @@ pub async fn load(
         )
         UPDATE playkernel_profiles SET owner = $2, token = token + 1
         WHERE player = ANY (ARRAY(SELECT player FROM locked))";
+    let visit = "INSERT INTO playkernel_visits SELECT player, now() FROM playkernel_profiles p
+        WHERE player = ANY ($1) AND owner = $2 AND NOT EXISTS (
+            SELECT FROM playkernel_visits WHERE player = p.player AND at > now() - make_interval(secs => $3)
+        )
+        ON CONFLICT (player) DO UPDATE SET at = excluded.at";
     // The budget goes to those with least left to read. This follows the commit, or a paused reader would hold locks.
     let read = "WITH wanted AS MATERIALIZED (
             SELECT player, start, CASE WHEN owner = $2 THEN greatest(octet_length(data) - start, 0) ELSE 0 END AS unread
@@ -145,15 +156,20 @@ pub async fn load(
     let names: Vec<_> = wanted.iter().map(|wanted| wanted.player.as_str()).collect();
     let offsets: Vec<_> = wanted.iter().map(|wanted| wanted.offset as i64).collect();
     let about_them = |sql| Statement::new(sql).bind(names.clone()).bind(query.server);
-    let statements = vec![
+    let mut statements = vec![
         Statement::script(&connection.begin),
         Statement::script(LOCK_PROFILES),
         about_them(create).bind(EMPTY_PROFILE),
         about_them(ask).bind(query.asker.sign()),
         about_them(take).bind(query.grace()),
-        Statement::script("COMMIT"),
-        about_them(read).bind(offsets).bind(query.budget as i64),
     ];
+    let dated = wanted.iter().map(|wanted| &wanted.player).filter(|player| is_dated(player));
+    let dated: Vec<_> = dated.map(PlayerId::as_str).collect();
+    if !dated.is_empty() {
+        statements.push(Statement::new(visit).bind(dated).bind(query.server).bind(VISIT_PRECISION.as_secs_f64()));
+    }
+    statements.push(Statement::script("COMMIT"));
+    statements.push(about_them(read).bind(offsets).bind(query.budget as i64));
     let rows = connection.run_all(statements).await?;
     Ok(rows.iter().map(|row| (player(row), claim(row, query.server))).collect())
 }
@@ -254,6 +270,7 @@ async fn write(
     let mut statements = vec![Statement::script(&connection.begin), first, Statement::script(LOCK_PROFILES)];
     statements.extend(saves);
     statements.extend(letter_statements(batch));
+    statements.extend(entry_statements(batch));
     statements.push(Statement::script("SET CONSTRAINTS ALL IMMEDIATE"));
     statements.extend(ending.map(Statement::script));
 
@@ -267,9 +284,9 @@ async fn write(
         saved += outcome?.changed;
     }
     for outcome in outcomes {
-        // Whatever is wrong with the letters' table, saves that involve no letter can go on.
+        // Whatever is wrong with the other tables, saves that do not involve them can go on.
         outcome.map_err(|error| match error {
-            StoreError::Postgres(cause) if cause.contains("playkernel_letters") => {
+            StoreError::Postgres(cause) if cause.contains("playkernel_letters") || cause.contains("playkernel_entries") => {
                 StoreError::Refused(format!("PostgreSQL: {cause}"))
             }
             other => other,
@@ -312,7 +329,7 @@ pub async fn last_batch(connection: &Connection, server: ServerId) -> StoreResul
 }
 
 pub async fn players(connection: &Connection, after: String, limit: i64) -> StoreResult<Vec<PlayerId>> {
-    let sql = "(SELECT player FROM playkernel_profiles WHERE player > $1 ORDER BY player LIMIT $2)
+    let sql = "(SELECT player FROM playkernel_profiles WHERE player > $1 AND player >= ' ' ORDER BY player LIMIT $2)
         UNION (SELECT DISTINCT player FROM playkernel_letters WHERE player > $1 ORDER BY player LIMIT $2)
         ORDER BY player LIMIT $2";
     Ok(connection.query(Statement::new(sql).bind(after.as_str()).bind(limit)).await?.iter().map(player).collect())
@@ -323,10 +340,10 @@ pub async fn read(connection: &Connection, player: PlayerId) -> StoreResult<Opti
     Ok(connection.query(statement).await?.first().map(|row| row.get(0)))
 }
 
-pub async fn erase(connection: &Connection, player: PlayerId) -> StoreResult<()> {
-    let sql = "WITH letters AS (DELETE FROM playkernel_letters WHERE player = $1),
-        requests AS (DELETE FROM playkernel_requests WHERE player = $1)
-        DELETE FROM playkernel_profiles WHERE player = $1";
-    connection.write(Statement::new(sql).bind(player.as_str())).await?;
-    Ok(())
+pub async fn find(connection: &Connection, range: Range) -> StoreResult<Vec<(PlayerId, usize)>> {
+    let sql = "SELECT player, octet_length(data) AS size FROM playkernel_profiles
+        WHERE player BETWEEN $1 AND $2 AND (player >= ' ' OR octet_length(data) > 1) ORDER BY player LIMIT $3";
+    let statement = Statement::new(sql).bind(range.low.as_str()).bind(range.high.as_str()).bind(range.limit as i64);
+    let rows = connection.query(statement).await?;
+    Ok(rows.iter().map(|row| (player(row), row.get::<_, i32>("size") as usize)).collect())
 }

@@ -7,7 +7,8 @@ DECLARE
 BEGIN
     FOR target IN
         SELECT oid FROM pg_class
-        WHERE relname IN ('playkernel_meta', 'playkernel_servers', 'playkernel_profiles', 'playkernel_requests', 'playkernel_letters')
+        WHERE relname IN ('playkernel_meta', 'playkernel_servers', 'playkernel_profiles', 'playkernel_requests',
+            'playkernel_letters', 'playkernel_visits', 'playkernel_entries')
         AND pg_table_is_visible(oid) AND NOT relrowsecurity AND pg_get_userbyid(relowner) = current_user
     LOOP
         EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', target);

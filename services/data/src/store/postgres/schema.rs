@@ -3,13 +3,14 @@
 use super::connection::{Connection, Statement};
 use super::errors::for_everyone;
 use crate::StoreError;
-use crate::format::FORMAT;
-use crate::store::StoreResult;
+use crate::store::{Opener, StoreResult};
 
 const USE_THE_OWNER: &str = "connect as the role that owns the tables, or as a member of it";
+const UPGRADE: &str = "INSERT INTO playkernel_visits SELECT '', now() FROM playkernel_meta WHERE format = 1;
+    UPDATE playkernel_meta SET format = 2 WHERE format = 1";
 
-pub async fn install(connection: &Connection, id: i64) -> StoreResult<(i64, i64)> {
-    let installed = install_in_transaction(connection, id).await;
+pub async fn install(connection: &Connection, id: i64, opener: Opener) -> StoreResult<(i64, i64)> {
+    let installed = install_in_transaction(connection, id, opener).await;
     // After an error this rolls back.
     let ended = connection.run_all(vec![Statement::script("COMMIT")]).await;
     let meta = installed.map_err(for_everyone)?;
@@ -17,19 +18,36 @@ pub async fn install(connection: &Connection, id: i64) -> StoreResult<(i64, i64)
     Ok(meta)
 }
 
-async fn install_in_transaction(connection: &Connection, id: i64) -> StoreResult<(i64, i64)> {
+async fn install_in_transaction(connection: &Connection, id: i64, opener: Opener) -> StoreResult<(i64, i64)> {
     let lock = Statement::script("SELECT pg_advisory_xact_lock(hashtext('playkernel_meta'))");
     // Asked of the catalogue itself, since `to_regclass` may answer from a cache older than the lock.
     let find = Statement::new(
-        "SELECT 1 FROM pg_tables WHERE tablename = 'playkernel_meta' AND schemaname = ANY (current_schemas(false))",
+        "SELECT tablename = 'playkernel_entries' FROM pg_tables
+        WHERE tablename IN ('playkernel_meta', 'playkernel_entries') AND schemaname = ANY (current_schemas(false))",
     );
+    let tables = connection.run_all(vec![Statement::script(&connection.begin), lock, find]).await?;
+    let is_new = tables.iter().all(|table| table.get(0));
+    let has_entries = tables.iter().any(|table| table.get(0));
     let mut statements = Vec::new();
-    if connection.run_all(vec![Statement::script(&connection.begin), lock, find]).await?.is_empty() {
+    if is_new {
         check_encoding(connection).await?;
         statements.push(Statement::script(include_str!("../postgres.sql")));
-        statements.push(Statement::new("INSERT INTO playkernel_meta VALUES ($1, $2)").bind(FORMAT).bind(id));
+        statements.push(Statement::new("INSERT INTO playkernel_meta VALUES (1, $1)").bind(id));
+    }
+    let (format, _) = run_and_read_meta(connection, statements).await?;
+
+    let mut statements = Vec::new();
+    if format == 1 && !has_entries {
+        statements.push(Statement::script(include_str!("../postgres-2.sql")));
+    }
+    if format == 1 && (is_new || opener == Opener::Server) {
+        statements.push(Statement::script(UPGRADE));
     }
     statements.push(Statement::script(include_str!("protect.sql")));
+    run_and_read_meta(connection, statements).await
+}
+
+async fn run_and_read_meta(connection: &Connection, mut statements: Vec<Statement<'_>>) -> StoreResult<(i64, i64)> {
     statements.push(Statement::new("SELECT format, id FROM playkernel_meta"));
     match connection.run_all(statements).await?.first() {
         Some(row) => Ok((row.get(0), row.get(1))),
@@ -40,13 +58,15 @@ async fn install_in_transaction(connection: &Connection, id: i64) -> StoreResult
 pub async fn check_fitness(connection: &Connection) -> StoreResult<()> {
     check_encoding(connection).await?;
     let columns = "SELECT s.id, s.expires, s.batch, p.player, p.owner, p.token, p.data, r.owner, r.player, r.token,
-        l.id, l.player, l.kind, l.body
-        FROM playkernel_servers s, playkernel_profiles p, playkernel_requests r, playkernel_letters l LIMIT 0";
+        l.id, l.player, l.kind, l.body, v.player, v.at, e.digest, e.list, e.stamp, e.player, e.number, e.at, e.note
+        FROM playkernel_servers s, playkernel_profiles p, playkernel_requests r, playkernel_letters l,
+        playkernel_visits v, playkernel_entries e LIMIT 0";
     let tables = "SELECT name, relpersistence = 'p', (
             SELECT string_agg(privilege, ', ') FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege
             WHERE NOT has_table_privilege(pg_class.oid, privilege)
         )
-        FROM unnest('{playkernel_servers,playkernel_profiles,playkernel_requests,playkernel_letters}'::text[]) name
+        FROM unnest('{playkernel_servers,playkernel_profiles,playkernel_requests,playkernel_letters,
+            playkernel_visits,playkernel_entries}'::text[]) name
         JOIN pg_class ON pg_class.oid = to_regclass(name)";
     for row in connection.query(Statement::new(tables)).await? {
         let table: &str = row.get(0);

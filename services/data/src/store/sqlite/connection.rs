@@ -17,6 +17,9 @@ const PRAGMAS: &str = "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAG
     PRAGMA fullfsync = ON; PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 4096;
     SELECT count(*) FROM sqlite_schema";
 
+/// More than the operations have between them.
+const CACHED_STATEMENTS: usize = 64;
+
 #[derive(Clone, Default)]
 pub(crate) struct Sqlite {
     /// With none, it is in memory, and each operation runs at once on the caller's thread.
@@ -87,6 +90,7 @@ impl Open {
         };
         let connection = Connection::open_with_flags(&path, OpenFlags::default()).map_err(explained)?;
         configure(&connection).map_err(explained)?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         // The other files lie beside the real one, and not beside a link to it.
         let real = path.canonicalize().map_err(|error| named(&error))?;
         for private in [&real, &with_suffix(&real, "-wal"), &with_suffix(&real, "-shm")] {

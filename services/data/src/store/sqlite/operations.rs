@@ -8,38 +8,16 @@ use playkernel::PlayerId;
 use rusqlite::TransactionBehavior::Immediate;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
+use super::entries::write_entries;
 use crate::StoreError;
 use crate::batch::Batch;
 use crate::files::{create_private, sync_folder_of};
-use crate::format::{EMPTY_PROFILE, Envelope, FORMAT};
+use crate::format::{EMPTY_PROFILE, Envelope};
+use crate::row_id::{is_dated, is_record};
 use crate::store::types::*;
 
-fn player_at(row: &Row<'_>, column: usize) -> rusqlite::Result<PlayerId> {
+pub(super) fn player_at(row: &Row<'_>, column: usize) -> rusqlite::Result<PlayerId> {
     Ok(row.get_ref(column)?.as_str()?.into())
-}
-
-pub fn install(connection: &mut Connection, id: i64) -> StoreResult<(i64, i64)> {
-    let transaction = connection.transaction_with_behavior(Immediate)?;
-    if !transaction.table_exists(None, "playkernel_meta")? {
-        transaction.execute_batch(include_str!("../sqlite.sql"))?;
-        transaction.execute("INSERT INTO playkernel_meta VALUES (?, ?)", [FORMAT, id])?;
-    }
-    let meta = transaction.query_one("SELECT format, id FROM playkernel_meta", [], |row| row.try_into())?;
-    transaction.commit()?;
-    Ok(meta)
-}
-
-pub fn check_fitness(connection: &mut Connection) -> StoreResult<()> {
-    let columns = "SELECT s.id, s.expires, s.batch, p.player, p.owner, p.token, p.data, r.owner, r.player, r.token,
-        l.id, l.player, l.kind, l.body
-        FROM playkernel_servers s, playkernel_profiles p, playkernel_requests r, playkernel_letters l";
-    match connection.prepare(columns) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(StoreError::Unfit {
-            problem: format!("SQLite: the tables are not as they were made: {error}"),
-            mend: "undo that change, or restore a backup",
-        }),
-    }
 }
 
 pub fn renew(connection: &mut Connection, server: ServerId, lease: Duration) -> StoreResult<bool> {
@@ -98,9 +76,15 @@ pub fn lost(connection: &mut Connection, server: ServerId, tenures: Vec<Tenure>)
 
 pub fn release(connection: &mut Connection, server: ServerId, tenures: Vec<Tenure>) -> StoreResult<()> {
     let sql = "UPDATE playkernel_profiles SET owner = NULL WHERE player = ? AND owner = ? AND token = ?";
+    let drop_if_empty =
+        "DELETE FROM playkernel_profiles WHERE player = ? AND owner = ? AND token = ? AND length(data) = 1";
     let transaction = connection.transaction_with_behavior(Immediate)?;
     for (player, token) in tenures {
-        transaction.prepare_cached(sql)?.execute(params![player.as_str(), server, token])?;
+        let arguments = params![player.as_str(), server, token];
+        if is_record(&player) {
+            transaction.prepare_cached(drop_if_empty)?.execute(arguments)?;
+        }
+        transaction.prepare_cached(sql)?.execute(arguments)?;
     }
     Ok(transaction.commit()?)
 }
@@ -131,6 +115,8 @@ fn claim(connection: &Connection, query: &LoadQuery, player: &PlayerId) -> Store
         "INSERT INTO playkernel_requests VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET token = ?3 WHERE token <> ?3";
     let take = "INSERT INTO playkernel_profiles VALUES (?1, ?2, 1, ?3)
         ON CONFLICT DO UPDATE SET token = token + (owner IS NOT ?2), owner = ?2 RETURNING token, data";
+    let visit = "INSERT INTO playkernel_visits VALUES (?1, unixepoch('subsec'))
+        ON CONFLICT DO UPDATE SET at = excluded.at WHERE at < excluded.at - ?2";
 
     let arguments = params![player.as_str(), query.server, query.grace()];
     let owner: Option<(ServerId, f64, bool, i64)> =
@@ -140,6 +126,9 @@ fn claim(connection: &Connection, query: &LoadQuery, player: &PlayerId) -> Store
         if is_live {
             return Ok(Claim::Busy(Some(Lease { server, expires })));
         }
+    }
+    if is_dated(player) {
+        connection.prepare_cached(visit)?.execute(params![player.as_str(), VISIT_PRECISION.as_secs_f64()])?;
     }
     let arguments = params![player.as_str(), query.server, EMPTY_PROFILE];
     let (token, bytes): (i64, Vec<u8>) = connection.prepare_cached(take)?.query_one(arguments, |row| row.try_into())?;
@@ -221,8 +210,9 @@ fn write(connection: &Connection, server: ServerId, batch: &Batch) -> StoreResul
             fenced.insert(row.player.clone());
         }
     }
-    // Whatever is wrong with the letters' table, saves that involve no letter can go on.
-    write_letters(connection, batch).map_err(|error| match StoreError::from(error) {
+    // Whatever is wrong with the other tables, saves that do not involve them can go on.
+    let written = write_letters(connection, batch).and_then(|()| write_entries(connection, batch));
+    written.map_err(|error| match StoreError::from(error) {
         StoreError::Sqlite(cause) if cause.starts_with("no such") => StoreError::Refused(format!("SQLite: {cause}")),
         other => other,
     })?;
@@ -250,7 +240,7 @@ fn stored_number(connection: &Connection, server: ServerId) -> StoreResult<i64> 
 }
 
 pub fn players(connection: &mut Connection, after: String, limit: i64) -> StoreResult<Vec<PlayerId>> {
-    let sql = "SELECT player FROM playkernel_profiles WHERE player > ?1
+    let sql = "SELECT player FROM playkernel_profiles WHERE player > ?1 AND player >= ' '
         UNION SELECT player FROM playkernel_letters WHERE player > ?1 ORDER BY player LIMIT ?2";
     Ok(connection.prepare(sql)?.query_map(params![after, limit], |row| player_at(row, 0))?.collect::<Result<_, _>>()?)
 }
@@ -260,30 +250,13 @@ pub fn read(connection: &mut Connection, player: PlayerId) -> StoreResult<Option
     Ok(connection.query_one(sql, [player.as_str()], |row| row.get(0)).optional()?)
 }
 
-pub fn erase(connection: &mut Connection, player: PlayerId) -> StoreResult<()> {
-    let transaction = connection.transaction_with_behavior(Immediate)?;
-    for table in ["profiles", "letters", "requests"] {
-        transaction.execute(&format!("DELETE FROM playkernel_{table} WHERE player = ?"), [player.as_str()])?;
-    }
-    transaction.commit()?;
-    scrub(connection).map_err(|cause| {
-        let mend = "erase any player again once that is mended";
-        StoreError::Sqlite(format!("the rows are deleted, but may still be readable in the file: {cause}; {mend}"))
-    })
-}
-
-/// Every earlier version of a row may still lie in the file's free space, or in its log.
-fn scrub(connection: &Connection) -> Result<(), String> {
-    connection.execute_batch("VACUUM").map_err(|error| error.to_string())?;
-    // A live server may be in the middle of a checkpoint of its own, which is not waited for.
-    for _ in 0..50 {
-        match connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
-            Ok(false) => return Ok(()),
-            Ok(true) => std::thread::sleep(Duration::from_millis(20)),
-            Err(error) => return Err(error.to_string()),
-        }
-    }
-    Err("another program is in the middle of a long read".into())
+pub fn find(connection: &mut Connection, range: Range) -> StoreResult<Vec<(PlayerId, usize)>> {
+    let sql = "SELECT player, length(data) FROM playkernel_profiles
+        WHERE player BETWEEN ? AND ? AND (player >= ' ' OR length(data) > 1) ORDER BY player LIMIT ?";
+    let mut find = connection.prepare_cached(sql)?;
+    let arguments = params![range.low, range.high, range.limit as i64];
+    let rows = find.query_map(arguments, |row| Ok((player_at(row, 0)?, row.get::<_, i64>(1)? as usize)))?;
+    Ok(rows.collect::<Result<_, _>>()?)
 }
 
 pub fn back_up(connection: &mut Connection, to: &Path) -> StoreResult<()> {
