@@ -88,7 +88,7 @@ impl Service for Accounts {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         // First, so that the game's own guards see the player and not the account.
-        cx.priority(i32::MAX).guard(admit);
+        cx.at(i32::MAX).guard(admit);
         Ok(())
     }
 }

@@ -290,7 +290,7 @@ impl Batch {
 }
 
 /// A row or a letter of a batch, by its place.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Piece {
     Row(usize),
     Letter(usize),

@@ -42,7 +42,14 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub(crate) fn open(data: &[u8], kinds: &[Kind]) -> Result<Self, LoadError> {
-        let stored = unpack(data)?;
+        Self::of_parts(unpack(data)?, kinds)
+    }
+
+    pub(crate) fn stored(&self) -> &Parts {
+        &self.stored
+    }
+
+    pub(crate) fn of_parts(stored: Parts, kinds: &[Kind]) -> Result<Self, LoadError> {
         let mut slots = Vec::with_capacity(kinds.len());
         for &kind in kinds {
             let part = stored.get(kind.name);

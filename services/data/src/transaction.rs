@@ -61,7 +61,7 @@ impl<'a> Transaction<'a> {
         pending: Rc<RefCell<Pending>>,
         records: &[Rc<RefCell<HeldRecord>>],
     ) -> Self {
-        let edit = |held: &Rc<_>| RecordEdit { held: held.clone(), value: None, entries: EntryWrites::default() };
+        let edit = |held| RecordEdit { held: Rc::clone(held), value: None, entries: EntryWrites::default() };
         Self { pending: Some(pending), records: records.iter().map(edit).collect(), ..Self::new(sessions) }
     }
 

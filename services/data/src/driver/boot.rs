@@ -1,8 +1,10 @@
 //! Opening the database at the boot.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use playkernel::prelude::*;
+use playkernel::replay::{Reader, Writer};
 use playkernel::{Config, Handle, log};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -11,6 +13,7 @@ use super::schedule::RETRY;
 use super::state::{DataDriver, at_once};
 use crate::neighbours::{Locked, Neighbours};
 use crate::rescue::recover;
+use crate::round::FollowedLists;
 use crate::store::{Opener, ServerId, Store};
 use crate::{DataSettings, StoreError};
 
@@ -29,7 +32,11 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
         opened(cx, Opened { neighbours, lock: None, complaints: Vec::new() });
         return Ok(());
     }
-    cx.store = Store::new(&settings)?;
+    // A replay keeps the store in memory, and never uses it.
+    if !cx.is_replaying() {
+        cx.store = Store::new(&settings)?;
+    }
+    cx.recordable_with(write_opened, read_opened);
     // A little before the kernel's own deadline, whose error could not name the cause.
     let patience = cx.settings::<Config>()?.boot_deadline.mul_f64(0.9);
     let opening = keep_trying(cx.store.clone(), cx.server, settings, patience, cx.handle());
@@ -50,11 +57,28 @@ pub(super) fn read_lists(cx: &mut Cx<DataDriver>) -> ServiceResult {
         lists::receive(cx, at_once(reading)?);
         return Ok(());
     }
+    cx.recordable_with(write_lists, |reader| Ok(Ok(reader.take()?)));
     cx.must_finish("reading the scores, bans and links", reading, |cx, followed| {
         lists::receive(cx, followed?);
         Ok(())
     });
     Ok(())
+}
+
+/// A boot that failed is never replayed.
+fn write_opened(outcome: &ServiceResult<Opened>, writer: &mut Writer<'_>) -> ServiceResult {
+    let Ok(opened) = outcome else { return Ok(()) };
+    writer.put(&(opened.neighbours.database, &opened.complaints))
+}
+
+fn write_lists(outcome: &ServiceResult<FollowedLists>, writer: &mut Writer<'_>) -> ServiceResult {
+    let Ok(followed) = outcome else { return Ok(()) };
+    writer.put(followed)
+}
+
+fn read_opened(reader: &mut Reader<'_>) -> ServiceResult<ServiceResult<Opened>> {
+    let (database, complaints) = reader.take()?;
+    Ok(Ok(Opened { neighbours: Neighbours { folder: PathBuf::new(), database }, lock: None, complaints }))
 }
 
 fn opened(cx: &mut Cx<DataDriver>, opened: Opened) {

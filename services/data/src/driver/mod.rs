@@ -24,6 +24,7 @@ mod metrics;
 mod outage;
 mod reads;
 mod records;
+mod recording;
 mod reply;
 mod rounds;
 mod saving;

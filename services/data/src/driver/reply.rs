@@ -1,7 +1,7 @@
 //! All that reaches the driver from other threads. It comes through one inlet, and each item is a turn of its own.
 
 use playkernel::PlayerId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::format::Envelope;
 use crate::profile::Contents;
@@ -10,12 +10,13 @@ use crate::round::{Fetched, Saved};
 /// Far above what the round under way and the tasks that decode can send.
 pub(super) const CAPACITY: usize = 1 << 20;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
     Saved(Saved),
     Fetched(Box<Fetched>),
     /// The round panicked, or could not begin.
     Aborted(String),
+    #[serde(skip_deserializing)]
     Decoded(Decoded),
     /// A task has sent the last of its profiles.
     DecoderDone,

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use playkernel::Closing;
 use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
+use playkernel::{Closing, ServiceRegistered};
 
 use super::metrics::Metrics;
 use super::schedule::RETRY;
 use super::shared::{Confirmation, Planned};
 use super::state::{self, DataDriver};
-use super::{arrivals, boot, mail, outage, reads, reply, rounds, saving, sessions, shutdown, staging, transactions};
+use super::{arrivals, boot, mail, outage, reads, recording, reply, rounds, saving, sessions, shutdown, staging, transactions};
 use crate::round::{RowQuery, Rows};
 use crate::settings::check_lease;
 use crate::turns::TurnGroups;
@@ -22,7 +22,16 @@ impl Service for DataDriver {
     }
 
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.settings = cx.settings::<DataSettings>()?;
+        let mut settings = DataSettings::clone(&*cx.settings()?);
+        settings.lease = cx.recorded("lease", || settings.lease)?;
+        settings.outage_limit = cx.recorded("outage_limit", || settings.outage_limit)?;
+        settings.key_lifetime = cx.recorded("key_lifetime", || settings.key_lifetime)?;
+        cx.settings = settings.into();
+        // What a store in memory holds is no input, and a replay has no other store to give.
+        let is_in_memory = cx.is_in_memory;
+        ensure!(cx.recorded("in memory", || is_in_memory)? == is_in_memory, "the recorded driver had another store");
+        let server = cx.server;
+        cx.server = cx.recorded("server", || server)?;
         check_lease(cx.settings.lease)?;
         cx.metrics = Metrics::new(cx);
         let turns = TurnGroups::new(cx.turn_counter());
@@ -43,6 +52,7 @@ impl Service for DataDriver {
             sessions::join(cx, start.session, &start.player)
         });
         cx.subscribe(close);
+        cx.once().subscribe(|cx, _: &ServiceRegistered| recording::declare(cx));
         cx.guard(outage::may_join);
         cx.on_input(begin_tick);
         cx.on_output(end_tick);

@@ -58,7 +58,7 @@ fn store_in_a_task(cx: &mut Cx<DataDriver>, mut unsaved: Unsaved) {
     let settings = DataSettings::clone(&cx.settings);
     let mut lock = cx.lock.take();
     let mut what = "ending the lease".to_owned();
-    if !unsaved.batches.is_empty() {
+    if !unsaved.batches.is_empty() && !cx.is_replaying() {
         let path = unsaved_path(&settings.unsaved_folder, unsaved.server);
         let players = unsaved.players();
         match unsaved.write(path.clone()) {

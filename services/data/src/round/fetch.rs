@@ -2,11 +2,12 @@
 //!
 //! Each succeeds or fails by itself.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use playkernel::PlayerId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::lists::{FollowLists, FollowedLists};
 use super::reads::{Answers, RowQuery, read_rows};
@@ -46,7 +47,7 @@ pub(crate) struct Fetch {
     pub(crate) lists: Option<FollowLists>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Fetched {
     /// If it was renewed, whether the lease was still live.
     pub(crate) renewed: Option<bool>,
@@ -65,7 +66,7 @@ pub(crate) struct Fetched {
     /// Why the database as a whole cannot be used.
     pub(crate) outage: Option<String>,
     /// The steps that failed while the database went on answering, each with its cause.
-    pub(crate) failures: Vec<(&'static str, String)>,
+    pub(crate) failures: Vec<(Cow<'static, str>, String)>,
 }
 
 impl Fetch {
@@ -188,7 +189,7 @@ impl Fetched {
         match outcome {
             Ok(output) => return Some(output),
             Err(StoreError::Unreachable(cause)) => _ = self.outage.get_or_insert(cause),
-            Err(error) => self.failures.push((step, error.to_string())),
+            Err(error) => self.failures.push((step.into(), error.to_string())),
         }
         None
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use playkernel::PlayerId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
 use crate::batch::{Batch, Piece};
@@ -12,7 +12,7 @@ use crate::isolate::find_culprits;
 use crate::store::{Fenced, ServerId, Store};
 
 /// What became of a batch. Only after `Stored` and `Failed` can any of it be in the database.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Saved {
     Stored,
     /// Some of these players' parts do not read back.

@@ -36,7 +36,7 @@ pub(crate) type Tenure = (PlayerId, i64);
 pub(crate) type Fenced = BTreeSet<PlayerId>;
 
 /// Who asks for a profile.
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Asker {
     Server,
     Operator,
@@ -52,7 +52,7 @@ impl Asker {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(crate) tenure: Tenure,
     pub(crate) asker: Asker,
@@ -89,7 +89,7 @@ pub(crate) struct Wanted {
     pub(crate) offset: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Claim {
     /// `bytes` begin at the offset, and may stop short of `size`.
     Taken {
@@ -102,7 +102,7 @@ pub(crate) enum Claim {
     Busy(Option<Lease>),
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lease {
     pub(crate) server: ServerId,
     /// In seconds since 1970, on the database's clock.

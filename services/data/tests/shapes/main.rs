@@ -4,6 +4,7 @@ mod changed_types;
 mod migrations;
 mod nested;
 mod real_types;
+mod replay;
 
 use playkernel::prelude::*;
 use playkernel_data::prelude::*;

@@ -1,0 +1,87 @@
+//! A replay gets the profiles that the live server loaded, and stores nothing.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use playkernel::{Dice, KernelBuilder, ServiceRegistered};
+use playkernel_data::DataSettings;
+
+use super::*;
+
+#[derive(Clone, Default, Serialize, Deserialize, Part)]
+#[part("luck")]
+struct Luck(u64);
+
+#[derive(Debug, Serialize, Topic)]
+#[topic("Match.Rolled")]
+struct Rolled(u64);
+
+/// Plays one match, whose dice follow from the player's luck, and then changes that luck.
+#[derive(Default)]
+struct Casino(Option<u64>);
+
+impl Service for Casino {
+    fn needs(needs: &mut Needs) {
+        needs.service::<DataDriver>();
+    }
+
+    fn start(cx: &mut Cx<Self>) -> ServiceResult {
+        cx.declare::<Luck>()?;
+        cx.once().subscribe(|cx, _: &ServiceRegistered| {
+            cx.after(Duration::ZERO, |cx| Ok(cx.start_session("red").map(drop)?));
+        });
+        cx.on_reached(|casino, io, loaded: &ProfileLoaded| {
+            let luck = io.sessions.part_mut::<Luck>(loaded.session)?;
+            luck.0 = Dice::new(luck.0).range(0..u64::MAX);
+            casino.0 = Some(luck.0);
+            io.out.post(Rolled(luck.0));
+            Ok(())
+        });
+        Ok(())
+    }
+}
+
+fn game(folder: &Path) -> KernelBuilder {
+    let settings = DataSettings {
+        file: folder.join("profiles.sqlite"),
+        unsaved_folder: folder.join("unsaved"),
+        ..Default::default()
+    };
+    Kernel::builder().section(settings).service(DataDriver::default()).service(Casino::default())
+}
+
+fn play(game: KernelBuilder) -> ServiceResult<u64> {
+    let mut kernel = game.boot()?;
+    let began = Instant::now();
+    loop {
+        if let Some(roll) = kernel.service::<Casino>().and_then(|casino| casino.0) {
+            kernel.shutdown()?;
+            return Ok(roll);
+        }
+        ensure!(began.elapsed() < Duration::from_secs(60), "the profile never loaded");
+        kernel.wait_for_work(Duration::from_millis(5));
+        kernel.catch_up(began.elapsed());
+    }
+}
+
+#[test]
+fn a_match_whose_dice_follow_from_a_profile_is_the_same_after_that_has_changed_and_nothing_is_stored() -> ServiceResult
+{
+    let folder = tempfile::tempdir()?;
+    let recording = folder.path().join("match.recording");
+    play(game(folder.path()))?;
+    let recorded = play(game(folder.path()).record(&recording))?;
+    assert_ne!(play(game(folder.path()))?, recorded, "the profile has changed");
+    let database = std::fs::read(folder.path().join("profiles.sqlite"))?;
+
+    let empty = tempfile::tempdir()?;
+    for place in [&folder, &empty] {
+        let mut replay = game(place.path()).replay(&recording)?;
+        let summary = replay.finish()?;
+        assert_eq!((summary.astray, summary.gaps, summary.faults), (None, Vec::new(), 0));
+        assert_eq!(replay.service::<Casino>().and_then(|casino| casino.0), Some(recorded));
+    }
+    assert!(std::fs::read(folder.path().join("profiles.sqlite"))? == database);
+    assert_eq!(empty.path().read_dir()?.count(), 0);
+    Ok(())
+}
