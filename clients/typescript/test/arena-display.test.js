@@ -84,6 +84,8 @@ test("through a delay, a shot that is aimed at a rival kills them, and the round
   await shows(page, "#feed", "Ace took out Guest");
   await page.mouse.up();
   await shows(page, "#quests .done", "Score a kill");
+  await page.click("#week summary");
+  await shows(page, "#week", "1Ace");
 
   await page.evaluate(() => {
     const results = document.querySelector("#results");

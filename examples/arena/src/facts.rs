@@ -231,6 +231,18 @@ pub struct LobbyNotice {
     pub text: String,
 }
 
+#[derive(Debug, Serialize, Deserialize, TS, Query)]
+#[query("Week.Read", answer = Vec<WeekRow>, per_second = 2)]
+pub struct ReadWeek;
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct WeekRow {
+    pub rank: u32,
+    pub name: String,
+    pub kills: u32,
+    pub is_mine: bool,
+}
+
 /// Every fact and intent that crosses the network, and in which direction.
 pub fn network() -> Bridge<TypeScript> {
     Bridge::typed()
@@ -245,6 +257,7 @@ pub fn network() -> Bridge<TypeScript> {
         .forward::<PartyNames>()
         .intent::<Steer>()
         .query::<Choice>()
+        .query::<ReadWeek>()
         .query::<Rename>()
         .query::<Say>()
 }

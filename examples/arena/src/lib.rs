@@ -22,6 +22,7 @@ pub mod room;
 mod rules;
 mod shots;
 mod views;
+mod weekly;
 
 use std::num::NonZeroU16;
 use std::time::Duration;
@@ -52,6 +53,8 @@ pub fn game(data: DataDriver) -> KernelBuilder {
         .service(views::ViewService)
         .service(quests::QuestService)
         .service(careers::CareerService)
+        .service(weekly::leaderboards())
+        .service(weekly::WeeklyService)
         .service(chat::ChatService)
 }
 

@@ -22,6 +22,7 @@ const FILES: &[(&str, &str)] = &[
     ("/sprites.js", include_str!("../web/sprites.js")),
     ("/sticks.js", include_str!("../web/sticks.js")),
     ("/style.css", include_str!("../web/style.css")),
+    ("/weekly.js", include_str!("../web/weekly.js")),
 ];
 
 /// Has a bridge serve the page at `/`.

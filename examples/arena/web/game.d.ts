@@ -15,6 +15,7 @@ export type PartyNames = { party: string,
 names: { [key in string]: string }, };
 export type QuestProgress = { session: string, quests: Array<QuestRow>, };
 export type QuestRow = { name: string, done: number, goal: number, };
+export type ReadWeek = null;
 export type Rename = string;
 export type Say = string;
 export type Seated = { session: string, is_ranked: boolean, };
@@ -32,6 +33,7 @@ aim: number, fire: boolean,
  */
 seen_at: number | null, };
 export type Totals = { session: string, career: Career, };
+export type WeekRow = { rank: number, name: string, kills: number, is_mine: boolean, };
 
 export type Game = {
   facts: {
@@ -48,11 +50,13 @@ export type Game = {
   intents: {
     "Arena.Steer": Steer;
     "Lobby.Choose": Choice;
+    "Week.Read": ReadWeek;
     "Arena.Rename": Rename;
     "Chat.Say": Say;
   };
   replies: {
     "Lobby.Choose": null;
+    "Week.Read": Array<WeekRow>;
     "Arena.Rename": string;
     "Chat.Say": null;
   };

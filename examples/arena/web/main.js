@@ -12,6 +12,7 @@ import { looks, pickUpCoins, watchFighters, watchShots } from "./looks.js";
 import { step } from "./movement.js";
 import { connect } from "./playkernel.js";
 import { fire, flyOwnShots } from "./shots.js";
+import { startWeekly } from "./weekly.js";
 
 /** @import { Client, Scene } from "./types" */
 
@@ -48,6 +49,7 @@ const predictor = client.predict("Fighter", "Arena.Steer", (fighter, steer) => {
 startHud(client);
 startChat(client);
 startLobby(client);
+startWeekly(client);
 startDoors(client);
 client.subscribe("Arena.Seated", ({ is_ranked }) => {
   startClean();

@@ -7,6 +7,7 @@ mod lobby;
 mod matches;
 mod movement;
 mod stage;
+mod weekly;
 
 #[test]
 fn the_pages_types_are_current() {
