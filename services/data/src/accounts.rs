@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::{Outcome, UtcTime};
 use playkernel::prelude::*;
+use playkernel::{Outcome, UtcTime};
 use serde::{Deserialize, Serialize};
 
 use crate::entry::{BANS, Digest, Entry, EntryWrite, LINKS, note};

@@ -61,7 +61,9 @@ pub enum DataError {
     #[error("{0:?} is not a player's id; one is 1 to 256 bytes, with no control characters")]
     BadAddress(PlayerId),
     /// Too much waits for the database.
-    #[error("{0} letters, confirmations, transactions or reads already wait for the database; try again when they are stored")]
+    #[error(
+        "{0} letters, confirmations, transactions or reads already wait for the database; try again when they are stored"
+    )]
     Backlog(usize),
     /// The database refuses one player's saves or letters, and anything tied to those would be held back too.
     #[error("the database is refusing what is saved for {:?}; try again once that is stored", Shown(.0))]
@@ -113,7 +115,9 @@ pub enum DataError {
     #[error("the server is shutting down; try again on another")]
     ShuttingDown,
     /// A board is used that the `Leaderboards` service was not given.
-    #[error("the board `{0}` is not known here; add `.service(Leaderboards::default().board(…))` with the same constant")]
+    #[error(
+        "the board `{0}` is not known here; add `.service(Leaderboards::default().board(…))` with the same constant"
+    )]
     UnknownBoard(&'static str),
     /// A total is too large to hold.
     #[error("the total on the board `{0}` would pass the range of an `i64`")]

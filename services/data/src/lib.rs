@@ -85,7 +85,7 @@ pub use verbs::{Mail, Profiles, Saves};
 
 /// The names that a service with saved data uses.
 pub mod prelude {
-    pub use crate::{DataDriver, Letter, Mail, Migrate, Migration, Part, ProfileLoaded, Profiles, Saves, Transaction};
     pub use crate::{AccountVerbs, Accounts, Record, Records, TransactionError};
     pub use crate::{Board, Boards, Leaderboards, PeriodEnd, PeriodEnds, Scoring, Standing};
+    pub use crate::{DataDriver, Letter, Mail, Migrate, Migration, Part, ProfileLoaded, Profiles, Saves, Transaction};
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use playkernel::{Limit, PlayerId, SessionId, UtcTime};
 
-use crate::{Board, DataError};
 use crate::batch::{Batch, Links, PartCheck, Piece, Row};
 use crate::format::Envelope;
 use crate::turns::TurnGroups;
+use crate::{Board, DataError};
 
 /// How many letters may wait, and likewise confirmations, transactions and reads, for the database.
 pub(crate) const MAX_WAITING: usize = 100_000;

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use playkernel::{Out, UtcTime};
 use playkernel::prelude::*;
+use playkernel::{Out, UtcTime};
 use serde::{Deserialize, Serialize};
 
 use super::service::ranking_at;
@@ -105,7 +105,8 @@ impl Leaderboards {
             return refused("the end of its periods has a handler, and only one can close each");
         }
         let closing = Signal::new("period end");
-        self.closers.insert(board, Closer { closing: closing.clone(), open: None, is_under_way: false, failed_at: None });
+        self.closers
+            .insert(board, Closer { closing: closing.clone(), open: None, is_under_way: false, failed_at: None });
         Ok(closing)
     }
 }

@@ -10,7 +10,9 @@ use super::metrics::Metrics;
 use super::schedule::RETRY;
 use super::shared::{Confirmation, Planned};
 use super::state::{self, DataDriver};
-use super::{arrivals, boot, mail, outage, reads, recording, reply, rounds, saving, sessions, shutdown, staging, transactions};
+use super::{
+    arrivals, boot, mail, outage, reads, recording, reply, rounds, saving, sessions, shutdown, staging, transactions,
+};
 use crate::round::{RowQuery, Rows};
 use crate::settings::check_lease;
 use crate::turns::TurnGroups;

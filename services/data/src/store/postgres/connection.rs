@@ -148,7 +148,8 @@ impl Connection {
     ///
     /// A new period's list is in no statistics. Like `unless_locked`, it does not wait long for a lock.
     pub(super) async fn in_index_order(&self, statement: Statement<'_>) -> StoreResult<Vec<Row>> {
-        let settings = "SET LOCAL lock_timeout = 100; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+        let settings =
+            "SET LOCAL lock_timeout = 100; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
             SET LOCAL enable_sort = off; SET LOCAL jit = off";
         self.transaction(vec![Statement::script(settings), statement]).await.map_err(table_locked)
     }

@@ -101,7 +101,9 @@ pub async fn lists(connection: &Connection) -> StoreResult<Vec<String>> {
     let mut lists: Vec<String> = Vec::new();
     loop {
         let last = lists.last().map_or("", |last| last);
-        let Some(row) = connection.in_index_order(Statement::new(sql).bind(last)).await?.pop() else { return Ok(lists) };
+        let Some(row) = connection.in_index_order(Statement::new(sql).bind(last)).await?.pop() else {
+            return Ok(lists);
+        };
         lists.push(row.get(0));
     }
 }

@@ -10,8 +10,8 @@ mod parameters;
 mod schema;
 mod targets;
 
+pub(super) use cleanup::*;
 pub(crate) use connect::Postgres;
+pub(super) use entries::*;
 pub(super) use operations::*;
 pub(super) use schema::*;
-pub(super) use cleanup::*;
-pub(super) use entries::*;

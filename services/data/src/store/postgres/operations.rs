@@ -286,7 +286,9 @@ async fn write(
     for outcome in outcomes {
         // Whatever is wrong with the other tables, saves that do not involve them can go on.
         outcome.map_err(|error| match error {
-            StoreError::Postgres(cause) if cause.contains("playkernel_letters") || cause.contains("playkernel_entries") => {
+            StoreError::Postgres(cause)
+                if cause.contains("playkernel_letters") || cause.contains("playkernel_entries") =>
+            {
                 StoreError::Refused(format!("PostgreSQL: {cause}"))
             }
             other => other,

@@ -6,7 +6,8 @@ use rusqlite::TransactionBehavior::Immediate;
 use crate::StoreError;
 use crate::store::types::*;
 
-const UPGRADE: &str = "INSERT INTO playkernel_visits SELECT '', unixepoch('subsec') FROM playkernel_meta WHERE format = 1;
+const UPGRADE: &str =
+    "INSERT INTO playkernel_visits SELECT '', unixepoch('subsec') FROM playkernel_meta WHERE format = 1;
     UPDATE playkernel_meta SET format = 2 WHERE format = 1";
 
 pub fn install(connection: &mut Connection, id: i64, opener: Opener) -> StoreResult<(i64, i64)> {
