@@ -20,7 +20,7 @@ impl WeeklyService {
         if feat.deed == Deed::Kill {
             let player = io.sessions.player(feat.session)?.clone();
             let name = io.sessions.part::<Career>(feat.session)?.name_for(&player);
-            io.sessions.score(feat.session, KILLS, 1, name)?;
+            io.sessions.score(feat.session, KILLS, 1, &name)?;
         }
         Ok(())
     }
@@ -36,8 +36,8 @@ impl WeeklyService {
         let mut rows = Vec::new();
         for standing in standings {
             rows.push(WeekRow {
-                rank: standing.rank as u32,
-                name: standing.label.to_string(),
+                rank: standing.rank,
+                name: standing.label,
                 kills: standing.score as u32,
                 is_mine: standing.player == player,
             });
