@@ -3,6 +3,7 @@
 use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
+use playkernel_data::{Board, Leaderboards};
 
 use crate::facts::{Career, Deed, Feat, ReadWeek, WeekRow};
 

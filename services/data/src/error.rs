@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use playkernel::{NeedError, PlayerId, SessionError, SessionId};
+use playkernel::{Denied, NeedError, PlayerId, Refusal, SessionError, SessionId};
 
 use crate::row_id::Shown;
 
@@ -124,7 +124,24 @@ pub enum DataError {
     ScoreOverflow(&'static str),
 }
 
+impl From<DataError> for Denied {
+    fn from(error: DataError) -> Self {
+        Self::new(Refusal::Guard, error.reason())
+    }
+}
+
 impl DataError {
+    fn reason(&self) -> &'static str {
+        match self {
+            Self::BadKey(_) => "that name is empty, too long, or has a control character",
+            Self::NoSuchPlayer(_) | Self::BadAddress(_) => "there is no such player",
+            Self::AccountTaken(_) => "that account already has a player",
+            Self::Load(_) | Self::Unread(_) => "it could not be read",
+            Self::TimedOut | Self::ShuttingDown | Self::Backlog(_) => "the server is busy; try again",
+            _ => "it could not be saved; try again",
+        }
+    }
+
     pub(crate) fn name_taken(name: &'static str) -> Self {
         Self::Declaration { name, cause: "another type has that name; rename one".into() }
     }
@@ -154,11 +171,15 @@ impl TransactionError {
         match self {
             Self::Denied(reason) => reason,
             Self::AlreadyDone => "that has been done already",
-            Self::Data(DataError::BadKey(_)) => "that name is empty, too long, or has a control character",
-            Self::Data(DataError::NoSuchPlayer(_) | DataError::BadAddress(_)) => "there is no such player",
-            Self::Data(DataError::AccountTaken(_)) => "that account already has a player",
-            Self::Failed | Self::Data(_) => "it could not be saved; try again",
+            Self::Data(error) => error.reason(),
+            Self::Failed => "the server could not do this",
         }
+    }
+}
+
+impl From<TransactionError> for Denied {
+    fn from(error: TransactionError) -> Self {
+        Self::new(Refusal::Guard, error.reason().to_owned())
     }
 }
 

@@ -83,9 +83,10 @@ pub use transaction::Transaction;
 pub use turns::MAX_PLAYERS_PER_TURN;
 pub use verbs::{Mail, Profiles, Saves};
 
-/// The names that a service with saved data uses.
+/// The verbs for saved data, and the names that profiles need.
+///
+/// Import [`Record`], [`Board`] and the like by name, since many games have types of their own with those names.
 pub mod prelude {
-    pub use crate::{AccountVerbs, Accounts, Record, Records, TransactionError};
-    pub use crate::{Board, Boards, Leaderboards, PeriodEnd, PeriodEnds, Scoring, Standing};
+    pub use crate::{AccountVerbs as _, Boards as _, PeriodEnds as _, Records as _, Scoring as _};
     pub use crate::{DataDriver, Letter, Mail, Migrate, Migration, Part, ProfileLoaded, Profiles, Saves, Transaction};
 }

@@ -30,6 +30,7 @@ pub trait Records<'a, S> {
     ///
     /// ```
     /// use playkernel::prelude::*;
+    /// use playkernel_data::Record;
     /// use playkernel_data::prelude::*;
     ///
     /// #[derive(Default, serde::Serialize, serde::Deserialize, Record)]

@@ -23,6 +23,7 @@ const BETWEEN_CHECKS: Duration = Duration::from_millis(250);
 /// ```
 /// use playkernel::prelude::*;
 /// use playkernel_data::prelude::*;
+/// use playkernel_data::{Board, Leaderboards};
 ///
 /// const KILLS: Board = Board::total("kills").weekly();
 ///
