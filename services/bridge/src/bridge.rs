@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use playkernel::ext::{Infrastructure, Inlet};
 use playkernel::prelude::*;
@@ -15,6 +16,7 @@ use crate::entrance::Entrance;
 use crate::feed::Feed;
 use crate::game::{Keep, Marks, Privacy, Route, Router, check_handlers_against};
 use crate::http::RouteTable;
+use crate::login::{TokenCheck, TokenError};
 use crate::memory::MemoryTransport;
 use crate::recording;
 use crate::settings::{BridgeSettings, is_origin};
@@ -56,6 +58,7 @@ struct Running {
     rules: Rules,
     marked_names: Vec<String>,
     http_routes: Arc<RouteTable>,
+    token_check: Option<TokenCheck>,
     sockets: Option<WebSocketTransport>,
     address: Option<SocketAddr>,
     /// Once this is there, it gets the output in place of the sockets.
@@ -215,6 +218,12 @@ impl Bridge {
         Some(self.running.as_ref()?.http_routes.clone())
     }
 
+    /// How tokens are checked, if they are, and how long a check may take.
+    pub(crate) fn token_check(&mut self) -> (Option<TokenCheck>, Duration) {
+        let running = self.running();
+        (running.token_check.clone(), running.rules.settings.handshake_time)
+    }
+
     /// Returns false if it has one.
     pub(crate) fn attach_feed(&mut self, feed: Feed) -> bool {
         self.running().router.attach_feed(feed)
@@ -323,6 +332,8 @@ impl Service for Bridge {
             config.check_against(&settings, &mut entrance)?;
         }
         recording::declare(cx, &config.whitelist)?;
+        cx.recordable::<Result<PlayerId, TokenError>>();
+        let token_check = entrance.checker.as_ref().map(|checker| checker.check.clone());
         let http_routes = Arc::new(RouteTable::new(cx, &settings, entrance.files.page_paths()));
         let rules = Rules {
             settings,
@@ -345,7 +356,8 @@ impl Service for Bridge {
             sockets = Some(WebSocketTransport::start(cx, setup)?);
         }
         let address = cx.recorded("address", || sockets.as_ref().map(|sockets| sockets.address))?;
-        cx.running = Some(Running { router, rules, marked_names, http_routes, sockets, address, memory: None });
+        cx.running =
+            Some(Running { router, rules, marked_names, http_routes, token_check, sockets, address, memory: None });
         Ok(())
     }
 

@@ -52,6 +52,8 @@ mod settings;
 #[cfg(feature = "server")]
 pub mod testing;
 #[cfg(feature = "server")]
+mod token_checks;
+#[cfg(feature = "server")]
 mod types;
 #[cfg(feature = "typescript")]
 mod typescript;
@@ -75,6 +77,8 @@ pub use playkernel_derive::{Command, Query};
 #[cfg(feature = "server")]
 pub use settings::BridgeSettings;
 #[cfg(feature = "server")]
+pub use token_checks::{CheckError, Tokens};
+#[cfg(feature = "server")]
 pub use types::{Describe, Untyped};
 #[cfg(feature = "typescript")]
 pub use typescript::{TypeScript, TypeScriptError};
@@ -89,6 +93,6 @@ pub mod prelude {
     #[cfg(feature = "server")]
     pub use crate::testing::AsClient;
     #[cfg(feature = "server")]
-    pub use crate::{Bridge, Clients, Intent, Intents, Joining, Keep, MayIntend, Replies, Ticket};
+    pub use crate::{Bridge, Clients, Intent, Intents, Joining, Keep, MayIntend, Replies, Ticket, Tokens as _};
     pub use crate::{Command, Query};
 }

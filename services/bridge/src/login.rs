@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use playkernel::{MayJoin, PlayerId, SessionId, Sessions};
+use playkernel::{Denied, MayJoin, PlayerId, Refusal, SessionId, Sessions};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -39,7 +39,7 @@ impl From<PlayerId> for Identity {
 }
 
 /// Why a token let nobody in. The client is told the text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum TokenError {
     /// The token is no good, so the client gives up. Its goodbye is `unauthorized`.
     #[error("{0}")]
@@ -47,6 +47,12 @@ pub enum TokenError {
     /// It could not be checked just now, so the client tries again. Its goodbye is `unavailable`.
     #[error("{0}")]
     Unavailable(String),
+}
+
+impl From<TokenError> for Denied {
+    fn from(error: TokenError) -> Self {
+        Self::new(Refusal::Guard, error.to_string())
+    }
 }
 
 pub(crate) type Checking = Pin<Box<dyn Future<Output = Result<Identity, TokenError>> + Send>>;

@@ -67,6 +67,15 @@ pub trait Replies {
 
     /// Tells the client that its intent was not carried out.
     fn refuse<T: Command>(&mut self, ticket: Ticket<T>, reason: impl Into<String>);
+
+    /// Replies with an `Ok`, and refuses with an `Err`, such as the result of a transaction.
+    ///
+    /// The client is told only words that are meant for players, and never an error's own text.
+    ///
+    /// # Errors
+    ///
+    /// The reply cannot be encoded in the client's format.
+    fn answer<T: Query>(&mut self, ticket: Ticket<T>, result: Result<T::Reply, impl Into<Denied>>) -> ServiceResult;
 }
 
 impl Replies for Sessions {
@@ -80,6 +89,14 @@ impl Replies for Sessions {
 
     fn refuse<T: Command>(&mut self, ticket: Ticket<T>, reason: impl Into<String>) {
         refuse_ticket(self, &ticket, &Refusal::new("denied", reason.into()));
+    }
+
+    fn answer<T: Query>(&mut self, ticket: Ticket<T>, result: Result<T::Reply, impl Into<Denied>>) -> ServiceResult {
+        match result {
+            Ok(reply) => self.reply(ticket, &reply)?,
+            Err(error) => refuse_ticket(self, &ticket, &denial(&error.into())),
+        }
+        Ok(())
     }
 }
 

@@ -330,3 +330,37 @@ async fn a_games_own_check_gives_claims_and_tells_a_bad_token_from_an_outage() {
         assert_eq!(outcome(&server, token).await, expected);
     }
 }
+
+struct Linker(Vec<Result<PlayerId, TokenError>>);
+
+impl Service for Linker {
+    fn needs(needs: &mut Needs) {
+        needs.service::<Bridge>();
+    }
+}
+
+#[test]
+fn a_token_is_checked_in_the_middle_of_a_session_as_at_a_login() -> ServiceResult {
+    let jwt = Jwt::hs256(SECRET)?.issuer(ISSUER).audience("arena");
+    let bridge = Bridge::default().guests().tokens(jwt).in_memory();
+    let mut game = TestKernel::boot(Kernel::builder().service(bridge).service(Linker(Vec::new())))?;
+    let signer = Signer::shared("one", SECRET);
+    let forger = Signer::shared("one", b"another secret, just as long as it");
+    for token in [signer.token(), forger.token(), signer.sign(json!({"aud": "other"})), String::new()] {
+        game.with(|cx: &mut Cx<Linker>| cx.check_token(token, |cx, checked| cx.0.push(checked)))??;
+    }
+    game.finish_tasks()?;
+    let checked = &game.service::<Linker>().unwrap().0;
+    assert_eq!(checked[0], Ok("red".into()));
+    assert!(matches!(checked[1..], [Err(TokenError::Refused(_)), Err(TokenError::Refused(_)), Err(_)]), "{checked:?}");
+    game.finish()
+}
+
+#[test]
+fn a_bridge_that_takes_no_tokens_cannot_check_one() -> ServiceResult {
+    let bridge = Bridge::default().guests().in_memory();
+    let mut game = TestKernel::boot(Kernel::builder().service(bridge).service(Linker(Vec::new())))?;
+    let begun = game.with(|cx: &mut Cx<Linker>| cx.check_token("token", |_, _| {}))?;
+    assert_eq!(begun, Err(playkernel_bridge::CheckError::NoTokens));
+    game.finish()
+}
