@@ -1,7 +1,8 @@
 //! Runs the manual's examples as doctests.
 
 macro_rules! pages {
-    ($($name:ident: $path:literal,)*) => {$(
+    ($($(#[$condition:meta])? $name:ident: $path:literal,)*) => {$(
+        $(#[$condition])?
         #[cfg(doctest)]
         #[doc = include_str!($path)]
         mod $name {}
@@ -10,6 +11,16 @@ macro_rules! pages {
 
 pages! {
     readme: "../../README.md",
+    recipe_many_matches: "../recipes/many-matches.md",
+    recipe_hidden_information: "../recipes/hidden-information.md",
+    recipe_reload: "../recipes/reload.md",
+    recipe_changing_saved_data: "../recipes/changing-saved-data.md",
+    recipe_daily_resets: "../recipes/daily-resets.md",
+    recipe_bans: "../recipes/bans.md",
+    recipe_logs: "../recipes/logs.md",
+    recipe_backups: "../recipes/backups.md",
+    #[cfg(feature = "test-bevy")]
+    recipe_bevy_client: "../recipes/bevy-client.md",
     talking: "../talking.md",
     services: "../services.md",
     time: "../time.md",
