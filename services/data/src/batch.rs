@@ -6,21 +6,21 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
 use playkernel::PlayerId;
 use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
 use crate::codec::ReadBack;
 use crate::entry::{EntryWrite, EntryWrites};
-use crate::format::{Envelope, part_bytes};
+use crate::format::{Envelope, Stored};
+use crate::row_data::RowData;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Row {
     pub(crate) player: PlayerId,
     /// The write is refused unless the profile still has this token.
     pub(crate) token: i64,
-    pub(crate) data: Bytes,
+    pub(crate) data: RowData,
     /// The letters that this snapshot has taken in, to delete with it.
     pub(crate) applied: Vec<i64>,
     /// The letters that it has paid for.
@@ -42,23 +42,22 @@ pub(crate) struct Row {
 pub(crate) struct PartCheck {
     name: &'static str,
     read_back: ReadBack,
-    profile: Bytes,
+    part: Arc<Stored>,
     verdict: OnceLock<bool>,
 }
 
 impl PartCheck {
-    pub(crate) fn new(name: &'static str, read_back: ReadBack, profile: Bytes) -> Self {
-        Self { name, read_back, profile, verdict: OnceLock::new() }
+    pub(crate) fn new(name: &'static str, read_back: ReadBack, part: Arc<Stored>) -> Self {
+        Self { name, read_back, part, verdict: OnceLock::new() }
     }
 
     pub(crate) fn passes(&self) -> bool {
-        let read_back = || part_bytes(&self.profile, self.name).is_some_and(|bytes| self.read_back.passes(bytes));
-        *self.verdict.get_or_init(read_back)
+        *self.verdict.get_or_init(|| self.read_back.passes(&self.part.bytes))
     }
 }
 
 impl Row {
-    pub(crate) fn new(player: PlayerId, token: i64, data: impl Into<Bytes>) -> Self {
+    pub(crate) fn new(player: PlayerId, token: i64, data: impl Into<RowData>) -> Self {
         Self {
             player,
             token,

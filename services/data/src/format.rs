@@ -1,6 +1,7 @@
 //! The stored form of a profile and a letter. A change here or to a schema is a new [`FORMAT`].
 
 use std::collections::BTreeMap;
+use std::io;
 
 use playkernel::PlayerId;
 use serde::{Deserialize, Serialize};
@@ -38,19 +39,38 @@ pub(crate) fn unpack(data: &[u8]) -> Result<Parts, LoadError> {
     Ok(parts)
 }
 
-/// The bytes of one part of a packed profile, with nothing copied.
-pub(crate) fn part_bytes<'a>(data: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    let parts: BTreeMap<&str, (u32, &[u8])> = rmp_serde::from_slice(data).ok()?;
-    parts.get(name).map(|&(_, bytes)| bytes)
+pub(crate) fn pack(parts: &BTreeMap<&str, &Stored>) -> Result<Vec<u8>, DataError> {
+    Ok(pack_exactly(parts, packed_size(parts)?))
 }
 
-pub(crate) fn pack(parts: &BTreeMap<&str, &Stored>) -> Result<Vec<u8>, DataError> {
-    let mut data = Vec::with_capacity(parts.iter().map(|(name, part)| name.len() + part.bytes.len() + 16).sum());
+/// Packs parts whose size is known.
+pub(crate) fn pack_exactly(parts: &impl Serialize, size: usize) -> Vec<u8> {
+    let mut data = Vec::with_capacity(size);
     rmp_serde::encode::write(&mut data, parts).expect("names, numbers and bytes always encode");
-    if data.len() > MAX_PROFILE_BYTES {
-        return Err(DataError::TooLarge { what: "profile", bytes: data.len(), limit: MAX_PROFILE_BYTES });
+    data
+}
+
+/// It copies nothing, and refuses a profile that is past the limit.
+pub(crate) fn packed_size(parts: &impl Serialize) -> Result<usize, DataError> {
+    let mut count = ByteCount(0);
+    rmp_serde::encode::write(&mut count, parts).expect("names, numbers and bytes always encode");
+    if count.0 > MAX_PROFILE_BYTES {
+        return Err(DataError::TooLarge { what: "profile", bytes: count.0, limit: MAX_PROFILE_BYTES });
     }
-    Ok(data)
+    Ok(count.0)
+}
+
+struct ByteCount(usize);
+
+impl io::Write for ByteCount {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// A letter, as it is stored.

@@ -56,6 +56,7 @@ mod record;
 mod records;
 mod rescue;
 mod round;
+mod row_data;
 mod row_id;
 mod settings;
 mod store;

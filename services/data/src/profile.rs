@@ -2,8 +2,8 @@
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use playkernel::{PlayerId, SessionId, Sessions};
 use serde::Serialize;
@@ -11,9 +11,10 @@ use serde::Serialize;
 use crate::batch::{PartCheck, Row};
 use crate::codec::ReadBack;
 use crate::entry::EntryWrites;
-use crate::format::{Parts, Stored, pack, unpack};
+use crate::format::{Parts, Stored, unpack};
 use crate::part::{AnyPart, Kind};
 use crate::pending::Pending;
+use crate::row_data::{RowData, SharedParts};
 use crate::{DataError, LoadError, Part};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +36,7 @@ pub(crate) struct Slot {
 #[derive(Serialize)]
 pub(crate) struct Contents {
     /// Every part as last encoded, those that this server does not know included.
-    stored: Parts,
+    stored: Arc<SharedParts>,
     #[serde(skip)]
     pub(crate) slots: Vec<Slot>,
 }
@@ -45,7 +46,7 @@ impl Contents {
         Self::of_parts(unpack(data)?, kinds)
     }
 
-    pub(crate) fn stored(&self) -> &Parts {
+    pub(crate) fn stored(&self) -> &SharedParts {
         &self.stored
     }
 
@@ -58,7 +59,8 @@ impl Contents {
             let state = if is_migrated { State::Changed } else { State::Checked };
             slots.push(Slot { kind, value: (kind.open)(part)?, state });
         }
-        Ok(Self { stored, slots })
+        let stored = stored.into_iter().map(|(name, part)| (name.into(), part.into())).collect();
+        Ok(Self { stored: Arc::new(stored), slots })
     }
 }
 
@@ -73,13 +75,14 @@ pub(crate) enum Check {
 
 /// A profile, encoded but not yet staged.
 pub(crate) struct Snapshot {
-    parts: Vec<EncodedPart>,
-    data: Vec<u8>,
+    encoded: Vec<EncodedPart>,
+    parts: Arc<SharedParts>,
+    data: RowData,
 }
 
 struct EncodedPart {
     place: usize,
-    stored: Stored,
+    stored: Arc<Stored>,
     unchecked: Option<ReadBack>,
 }
 
@@ -141,7 +144,8 @@ impl Profile {
         copy: impl Fn(usize) -> Option<&'a dyn AnyPart>,
     ) -> Result<Snapshot, DataError> {
         let Contents { stored, slots } = &self.contents;
-        let mut parts = Vec::new();
+        let mut parts = Arc::clone(stored);
+        let mut encoded = Vec::new();
         for (place, slot) in slots.iter().enumerate() {
             let value = match (copy(place), slot.state) {
                 (Some(copy), _) => copy,
@@ -150,36 +154,38 @@ impl Profile {
                 (None, _) => continue,
             };
             let room = stored.get(slot.kind.name).map_or(0, |old| old.bytes.len()) + 32;
-            parts.push(match check {
-                Check::Now => EncodedPart { place, stored: value.save(room)?, unchecked: None },
+            let (new, unchecked) = match check {
+                Check::Now => (value.save(room)?, None),
                 Check::Later => {
-                    let (stored, read_back) = value.save_unchecked(room)?;
-                    EncodedPart { place, stored, unchecked: Some(read_back) }
+                    let (new, read_back) = value.save_unchecked(room)?;
+                    (new, Some(read_back))
                 }
-            });
+            };
+            let new = Arc::new(new);
+            let parts = Arc::make_mut(&mut parts);
+            match parts.get_mut(slot.kind.name) {
+                Some(old) => *old = new.clone(),
+                None => _ = parts.insert(slot.kind.name.into(), new.clone()),
+            }
+            encoded.push(EncodedPart { place, stored: new, unchecked });
         }
-        let mut by_name: BTreeMap<_, _> = stored.iter().map(|(name, part)| (name.as_str(), part)).collect();
-        by_name.extend(parts.iter().map(|part| (slots[part.place].kind.name, &part.stored)));
-        let data = pack(&by_name)?;
-        Ok(Snapshot { parts, data })
+        let data = RowData::of_parts(parts.clone())?;
+        Ok(Snapshot { encoded, parts, data })
     }
 
     /// Puts a snapshot into the open batch, and gives its row's place.
     pub(crate) fn stage(&mut self, snapshot: Snapshot) -> usize {
         let mut row = Row::new(self.player.clone(), self.token, snapshot.data);
         row.entries = std::mem::take(&mut self.entries);
-        for part in snapshot.parts {
+        for part in snapshot.encoded {
             let slot = &mut self.contents.slots[part.place];
             slot.state = State::Checked;
             if let Some(read_back) = part.unchecked {
                 slot.state = State::Unchecked;
-                row.unchecked.push(PartCheck::new(slot.kind.name, read_back, row.data.clone()).into());
-            }
-            match self.contents.stored.get_mut(slot.kind.name) {
-                Some(old) => *old = part.stored,
-                None => _ = self.contents.stored.insert(slot.kind.name.to_owned(), part.stored),
+                row.unchecked.push(PartCheck::new(slot.kind.name, read_back, part.stored).into());
             }
         }
+        self.contents.stored = snapshot.parts;
         self.pending.borrow_mut().add_row(row)
     }
 
