@@ -347,7 +347,7 @@ fn a_token_is_checked_in_the_middle_of_a_session_as_at_a_login() -> ServiceResul
     let signer = Signer::shared("one", SECRET);
     let forger = Signer::shared("one", b"another secret, just as long as it");
     for token in [signer.token(), forger.token(), signer.sign(json!({"aud": "other"})), String::new()] {
-        game.with(|cx: &mut Cx<Linker>| cx.check_token(token, |cx, checked| cx.0.push(checked)))??;
+        game.with(|cx: &mut Cx<Linker>| cx.check_token(token, |cx, checked| cx.0.push(checked))).unwrap()?;
     }
     game.finish_tasks()?;
     let checked = &game.service::<Linker>().unwrap().0;
@@ -360,7 +360,7 @@ fn a_token_is_checked_in_the_middle_of_a_session_as_at_a_login() -> ServiceResul
 fn a_bridge_that_takes_no_tokens_cannot_check_one() -> ServiceResult {
     let bridge = Bridge::default().guests().in_memory();
     let mut game = TestKernel::boot(Kernel::builder().service(bridge).service(Linker(Vec::new())))?;
-    let begun = game.with(|cx: &mut Cx<Linker>| cx.check_token("token", |_, _| {}))?;
+    let begun = game.with(|cx: &mut Cx<Linker>| cx.check_token("token", |_, _| {})).unwrap();
     assert_eq!(begun, Err(playkernel_bridge::CheckError::NoTokens));
     game.finish()
 }

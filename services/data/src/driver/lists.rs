@@ -7,7 +7,8 @@ use playkernel::prelude::*;
 
 use super::shared::{Copied, Lists};
 use super::state::DataDriver;
-use crate::entry::Change;
+use crate::batch::Batch;
+use crate::entry::{BANS, Change, EntryWrite, LINKS};
 use crate::round::{Cursor, FollowLists, FollowedLists, ListPage};
 use crate::store::REMOVAL_RETENTION;
 
@@ -126,5 +127,14 @@ pub(super) fn receive(cx: &mut Cx<DataDriver>, followed: FollowedLists) {
         if *copied == Copied::Partly {
             *copied = Copied::Wholly;
         }
+    }
+}
+
+/// Makes a stored ban or link hold on this server before its caller is told.
+pub(super) fn apply_bans_and_links(cx: &mut Cx<DataDriver>, batch: &Batch) {
+    for EntryWrite { list, digest, entry } in batch.entries().filter(|write| [BANS, LINKS].contains(&&*write.list)) {
+        let Some((pages, _)) = cx.lists.followed.get(list).cloned() else { continue };
+        let change = Change { stamp: 0, digest: *digest, entry: entry.clone() };
+        cx.emit(&pages, &ListPage { list: list.clone(), is_first: false, changes: vec![change] });
     }
 }

@@ -10,7 +10,7 @@ use super::outage::{self, Vital};
 use super::schedule::RETRY;
 use super::shared::Confirmation;
 use super::state::{DataDriver, Failure, Sealed, Waiter};
-use super::{sessions, staging};
+use super::{lists, sessions, staging};
 use crate::batch::{Links, Piece};
 use crate::error::{Players, taken_over};
 use crate::pending::{MAX_WAITING, Queue};
@@ -163,6 +163,10 @@ fn stored(cx: &mut Cx<DataDriver>, sealed: Sealed, now: Duration) {
     cx.metrics.saved.add(batch.rows.len() as u64);
     if batch.entries().next().is_some() {
         cx.lists.check.hurry();
+    }
+    // After a failure, this server may since have read something newer.
+    if sealed.failure.is_none() {
+        lists::apply_bans_and_links(cx, batch);
     }
     for row in &batch.rows {
         if is_record(&row.player) {

@@ -192,7 +192,8 @@ fn only_the_games_role_can_touch_the_tables(world: &World) -> ServiceResult {
     ensure_eq!(world.number(&open_tables)?, 0);
 
     world.sql(
-        "DROP TABLE playkernel_meta, playkernel_servers, playkernel_profiles, playkernel_requests, playkernel_letters",
+        "DROP TABLE playkernel_meta, playkernel_servers, playkernel_profiles, playkernel_requests, playkernel_letters,
+        playkernel_visits, playkernel_entries",
     )?;
     world.boot()?.join_rich(["red"])?;
     ensure_eq!(world.number(&open_tables)?, 0);

@@ -133,8 +133,8 @@ fn an_outage_past_its_limit_ends_the_sessions_and_loses_nothing(world: &World) -
 
 fn a_database_from_a_newer_release_stops_the_boot(world: &World) -> ServiceResult {
     world.boot()?;
-    world.sql("UPDATE playkernel_meta SET format = 2")?;
-    ensure!(world.boot().is_err_and(|error| error.to_string().contains("has format 2")));
+    world.sql("UPDATE playkernel_meta SET format = 3")?;
+    ensure!(world.boot().is_err_and(|error| error.to_string().contains("has format 3")));
     Ok(())
 }
 

@@ -1,14 +1,20 @@
 //! One suite, on every store. With the `test-postgres` feature it starts a real PostgreSQL.
 
+mod accounts;
+mod boards;
 #[cfg(feature = "test-postgres")]
 mod connecting;
 mod fixture;
+mod guilds;
 mod isolation;
 mod leases;
 mod letters;
+mod once;
+mod periods;
 #[cfg(feature = "test-postgres")]
 mod postgres;
 mod profiles;
+mod records;
 mod rescue;
 mod sqlite;
 mod support;
@@ -30,8 +36,11 @@ macro_rules! cases {
 }
 
 fn main() {
-    let everywhere = [profiles::CASES, letters::CASES, turns::CASES].concat();
-    let durable = [&everywhere, isolation::CASES, leases::CASES, rescue::CASES, fixture::CASES].concat();
+    let shared = [records::CASES, once::CASES, accounts::CASES, boards::CASES, periods::CASES].concat();
+    let shared_and_durable = [records::DURABLE, once::DURABLE, boards::DURABLE, periods::DURABLE].concat();
+    let everywhere = [profiles::CASES, letters::CASES, turns::CASES, &shared].concat();
+    let durable =
+        [&everywhere, &shared_and_durable, isolation::CASES, leases::CASES, rescue::CASES, fixture::CASES].concat();
     #[cfg(feature = "test-postgres")]
     let server = std::sync::Arc::new(std::sync::OnceLock::new());
     let suites = [

@@ -88,11 +88,14 @@ impl World {
         builder: KernelBuilder,
         declare: fn(&mut Cx<Game>) -> ServiceResult,
     ) -> ServiceResult<Server> {
-        let driver =
-            if let Backend::Memory = self.backend { DataDriver::sharing(&self.memory) } else { DataDriver::default() };
+        let driver = self.driver();
         let game = Game { declare, ends: Vec::new(), faults: Vec::new(), news: Vec::new() };
         let builder = builder.environment(Vec::<(&str, &str)>::new());
         Ok(Server { kernel: builder.service(game).service(driver).boot()?, started: Instant::now() })
+    }
+
+    pub fn driver(&self) -> DataDriver {
+        if let Backend::Memory = self.backend { DataDriver::sharing(&self.memory) } else { DataDriver::default() }
     }
 
     /// What a fresh server finds.
