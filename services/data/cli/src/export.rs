@@ -3,22 +3,53 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use playkernel::ServiceResult;
 use playkernel::files::read_text;
-use playkernel_data::admin::Record;
+use playkernel::{PlayerId, ServiceResult};
+use playkernel_data::admin::{Export, Link, Record, Score, StoredBan, StoredRecord};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::show::decode;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+
+/// What a file holds.
+pub enum Contents {
+    Player(Export),
+    Record { kind: String, key: String, record: StoredRecord },
+}
+
+/// It is read first, so that a newer file is refused for its format and not for some field.
+#[derive(Deserialize)]
+struct Heading {
+    format: u32,
+    record: Option<IgnoredAny>,
+}
+
+/// Format 1 ends with the letters.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlayerFile {
+    format: u32,
+    player: PlayerId,
+    parts: BTreeMap<String, Part>,
+    letters: Vec<Letter>,
+    #[serde(default)]
+    scores: Vec<Score>,
+    ban: Option<StoredBan>,
+    #[serde(default)]
+    links: Vec<Link>,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Export {
+struct RecordFile {
     format: u32,
-    player: String,
-    parts: BTreeMap<String, Part>,
-    letters: Vec<Letter>,
+    record: String,
+    key: String,
+    version: u32,
+    #[serde(with = "hex")]
+    msgpack: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,26 +68,56 @@ struct Letter {
     msgpack: Vec<u8>,
 }
 
-pub fn write(player: &str, record: Record) -> serde_json::Result<String> {
-    let parts = record.parts.into_iter().map(|(name, (version, msgpack))| (name, Part { version, msgpack })).collect();
-    let letters = record.letters.into_iter().map(|(kind, msgpack)| Letter { kind, msgpack }).collect();
-    serde_json::to_string_pretty(&Export { format: FORMAT, player: player.to_owned(), parts, letters })
+pub fn write(contents: Contents) -> serde_json::Result<String> {
+    match contents {
+        Contents::Player(Export { player, profile, scores, ban, links, .. }) => {
+            let parts = profile.parts.into_iter().map(|(name, (version, msgpack))| (name, Part { version, msgpack }));
+            let parts = parts.collect();
+            let letters = profile.letters.into_iter().map(|(kind, msgpack)| Letter { kind, msgpack }).collect();
+            serde_json::to_string_pretty(&PlayerFile { format: FORMAT, player, parts, letters, scores, ban, links })
+        }
+        Contents::Record { kind, key, record: StoredRecord { version, bytes } } => {
+            serde_json::to_string_pretty(&RecordFile { format: FORMAT, record: kind, key, version, msgpack: bytes })
+        }
+    }
 }
 
-pub fn read(path: &Path) -> ServiceResult<(String, Record)> {
-    let wrong = |cause: String| format!("{}: {cause}; import takes what `export` printed", path.display());
-    let export: Export = serde_json::from_str(&read_text(path)?).map_err(|error| wrong(error.to_string()))?;
-    if export.format != FORMAT {
-        return Err(
-            wrong(format!("it has format {}, and this release knows only format {FORMAT}", export.format)).into()
-        );
+pub fn read(path: &Path) -> ServiceResult<Contents> {
+    let contents = parse(&read_text(path)?);
+    Ok(contents.map_err(|cause| format!("{}: {cause}; import takes what `export` printed", path.display()))?)
+}
+
+fn parse(text: &str) -> ServiceResult<Contents> {
+    let Heading { format, record } = serde_json::from_str(text)?;
+    if !(1..=FORMAT).contains(&format) {
+        return Err(format!("it has format {format}, and this release knows only up to {FORMAT}").into());
     }
-    let parts = export.parts.into_iter().map(|(name, part)| (name, (part.version, part.msgpack))).collect();
-    let record =
-        Record { parts, letters: export.letters.into_iter().map(|letter| (letter.kind, letter.msgpack)).collect() };
-    let parts = record.parts.iter().map(|(name, (_, bytes))| (name, bytes));
-    for (name, bytes) in parts.chain(record.letters.iter().map(|(kind, bytes)| (kind, bytes))) {
-        decode(name, bytes).map_err(wrong)?;
+    if record.is_some() {
+        let RecordFile { record: kind, key, version, msgpack, .. } = serde_json::from_str(text)?;
+        check(&kind, version, &msgpack)?;
+        return Ok(Contents::Record { kind, key, record: StoredRecord { version, bytes: msgpack } });
     }
-    Ok((export.player, record))
+    let file: PlayerFile = serde_json::from_str(text)?;
+    let mut profile = Record::default();
+    for (name, Part { version, msgpack }) in file.parts {
+        check(&name, version, &msgpack)?;
+        profile.parts.insert(name, (version, msgpack));
+    }
+    for Letter { kind, msgpack } in file.letters {
+        decode(&kind, &msgpack)?;
+        profile.letters.push((kind, msgpack));
+    }
+    let mut export = Export::new(file.player, profile);
+    export.scores = file.scores;
+    export.ban = file.ban;
+    export.links = file.links;
+    Ok(Contents::Player(export))
+}
+
+/// Refuses what no server could load.
+fn check(name: &str, version: u32, bytes: &[u8]) -> Result<(), String> {
+    if version == 0 {
+        return Err(format!("{name:?} has version 0, and the first is 1"));
+    }
+    decode(name, bytes).and(Ok(()))
 }

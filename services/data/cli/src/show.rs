@@ -1,19 +1,51 @@
-//! A record as JSON for people to read.
+//! A player or a record as JSON for people to read.
 
 use playkernel_data::Value;
-use playkernel_data::admin::Record;
+use playkernel_data::admin::{Export, Link, Score, StoredBan};
 use serde_json::{Map, Value as Json, json};
 
-pub fn readable(record: &Record) -> Result<Json, String> {
+use crate::export::Contents;
+
+pub fn readable(contents: &Contents) -> Result<Json, String> {
+    match contents {
+        Contents::Player(export) => player(export),
+        Contents::Record { kind, record, .. } => versioned(kind, record.version, &record.bytes),
+    }
+}
+
+fn player(export: &Export) -> Result<Json, String> {
     let mut parts = Map::new();
     let mut letters = Vec::new();
-    for (name, (version, bytes)) in &record.parts {
-        parts.insert(name.clone(), json!({ "version": version, "value": to_json(decode(name, bytes)?) }));
+    for (name, (version, bytes)) in &export.profile.parts {
+        parts.insert(name.clone(), versioned(name, *version, bytes)?);
     }
-    for (kind, bytes) in &record.letters {
+    for (kind, bytes) in &export.profile.letters {
         letters.push(json!({ "kind": kind, "value": to_json(decode(kind, bytes)?) }));
     }
-    Ok(json!({ "parts": parts, "letters": letters }))
+    Ok(json!({
+        "player": export.player,
+        "parts": parts,
+        "letters": letters,
+        "scores": Vec::from_iter(export.scores.iter().map(score)),
+        "ban": export.ban.as_ref().map(ban),
+        "links": Vec::from_iter(export.links.iter().map(link)),
+    }))
+}
+
+fn versioned(name: &str, version: u32, bytes: &[u8]) -> Result<Json, String> {
+    Ok(json!({ "version": version, "value": to_json(decode(name, bytes)?) }))
+}
+
+fn score(score: &Score) -> Json {
+    json!({ "board": score.board, "points": score.points, "at": score.at.to_string(), "label": score.label })
+}
+
+fn ban(ban: &StoredBan) -> Json {
+    json!({ "reason": ban.reason, "at": ban.at.to_string(), "until": ban.until.map(|until| until.to_string()) })
+}
+
+fn link(link: &Link) -> Json {
+    json!({ "account": link.account, "at": link.at.to_string() })
 }
 
 pub fn decode(name: &str, mut bytes: &[u8]) -> Result<Value, String> {

@@ -109,11 +109,11 @@ operations! {
     fn lists() -> Vec<String>;
     /// A player's entries, and the links to them, each with its list.
     fn entries_of(player: PlayerId) -> Vec<(String, Entry)>;
-    /// Deletes all that is stored for a player, or a record.
-    fn erase(player: PlayerId) -> ();
+    /// Deletes all that is stored for some players and records, except their bans.
+    fn erase(ids: Vec<PlayerId>) -> ();
     /// A page of the guests who have been away for `absence`, and are not linked to an account.
     fn absent_guests(absence: Duration, after: String, limit: i64) -> Vec<PlayerId>;
-    /// Deletes those of `guests` who are still absent, and counts them.
+    /// Deletes those of `guests` who are still absent, except their bans, and counts them.
     fn prune(guests: Vec<PlayerId>, absence: Duration) -> usize;
 }
 
@@ -191,6 +191,14 @@ impl Store {
             #[cfg(feature = "postgres")]
             Self::Postgres(_) => Err(StoreError::Postgres("use `pg_dump` to back it up".into())),
         }
+    }
+}
+
+/// A new database must not begin with the bans, links and scores of one that was dropped.
+fn leftover_tables() -> StoreError {
+    StoreError::Unfit {
+        problem: "`playkernel_entries` is there, but `playkernel_meta` is not".into(),
+        mend: "restore a backup or, to begin afresh, drop every table whose name begins with `playkernel_`",
     }
 }
 

@@ -1,6 +1,7 @@
 //! One suite, on every store. With the `test-postgres` feature it starts a real PostgreSQL.
 
 mod accounts;
+mod admin;
 mod boards;
 #[cfg(feature = "test-postgres")]
 mod connecting;
@@ -19,6 +20,7 @@ mod rescue;
 mod sqlite;
 mod support;
 mod turns;
+mod upgrade;
 
 use libtest_mimic::{Arguments, Trial};
 use playkernel::ServiceResult;
@@ -39,14 +41,19 @@ fn main() {
     let shared = [records::CASES, once::CASES, accounts::CASES, boards::CASES, periods::CASES].concat();
     let shared_and_durable = [records::DURABLE, once::DURABLE, boards::DURABLE, periods::DURABLE].concat();
     let everywhere = [profiles::CASES, letters::CASES, turns::CASES, &shared].concat();
+    let operated = [admin::CASES, upgrade::CASES, fixture::CASES].concat();
     let durable =
-        [&everywhere, &shared_and_durable, isolation::CASES, leases::CASES, rescue::CASES, fixture::CASES].concat();
+        [&everywhere, &shared_and_durable, isolation::CASES, leases::CASES, rescue::CASES, &operated].concat();
     #[cfg(feature = "test-postgres")]
     let server = std::sync::Arc::new(std::sync::OnceLock::new());
     let suites = [
         ("memory", Backend::Memory, [&everywhere, turns::IN_GAME_TIME].concat()),
         #[cfg(feature = "test-postgres")]
-        ("postgres", Backend::Postgres(server), [&durable, postgres::CASES, connecting::CASES].concat()),
+        (
+            "postgres",
+            Backend::Postgres(server),
+            [&durable, postgres::CASES, connecting::CASES, upgrade::ON_POSTGRES].concat(),
+        ),
         ("sqlite", Backend::Sqlite, [&durable, sqlite::CASES].concat()),
     ];
     let trials = suites.into_iter().flat_map(|(store, backend, cases)| {

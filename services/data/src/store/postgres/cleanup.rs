@@ -52,9 +52,9 @@ pub async fn expire(connection: &Connection, expired: Expired) -> StoreResult<()
     Ok(())
 }
 
-pub async fn erase(connection: &Connection, player: PlayerId) -> StoreResult<()> {
+pub async fn erase(connection: &Connection, ids: Vec<PlayerId>) -> StoreResult<()> {
     connection.run_all(vec![Statement::script(&connection.begin)]).await?;
-    delete_and_commit(connection, &[player]).await
+    delete_and_commit(connection, &ids).await
 }
 
 async fn delete_and_commit(connection: &Connection, players: &[PlayerId]) -> StoreResult<()> {
@@ -64,9 +64,10 @@ async fn delete_and_commit(connection: &Connection, players: &[PlayerId]) -> Sto
         DELETE FROM playkernel_profiles WHERE player = ANY ($1)";
     let digests: Vec<_> = players.iter().map(|player| Digest::of(player.as_str())).collect();
     let digests: Vec<_> = digests.iter().map(|digest| &digest.0[..]).collect();
+    let remove = format!("{REMOVE_ENTRIES} AND e.list <> '@bans'");
     let statements = vec![
         Statement::new(delete).bind(Vec::from_iter(players.iter().map(PlayerId::as_str))),
-        Statement::new(REMOVE_ENTRIES).bind(digests).bind(None::<&[String]>),
+        Statement::new(&remove).bind(digests).bind(None::<&[String]>),
         Statement::script("COMMIT"),
     ];
     connection.run_all(statements).await?;

@@ -3,11 +3,22 @@
 use super::connection::{Connection, Statement};
 use super::errors::for_everyone;
 use crate::StoreError;
-use crate::store::{Opener, StoreResult};
+use crate::store::{Opener, StoreResult, leftover_tables};
 
 const USE_THE_OWNER: &str = "connect as the role that owns the tables, or as a member of it";
 const UPGRADE: &str = "INSERT INTO playkernel_visits SELECT '', now() FROM playkernel_meta WHERE format = 1;
     UPDATE playkernel_meta SET format = 2 WHERE format = 1";
+/// A tool may connect as another role than the game does. The tables that it adds must join the others.
+const USE_THEIR_SCHEMA: &str = "SELECT set_config('search_path', relnamespace::regnamespace::text, true)
+    FROM pg_class WHERE oid = 'playkernel_meta'::regclass";
+const GIVE_TO_THEIR_OWNER: &str = "DO $$
+    DECLARE
+        owner regrole := (SELECT relowner FROM pg_class WHERE oid = 'playkernel_meta'::regclass);
+    BEGIN
+        EXECUTE format('ALTER TABLE playkernel_visits OWNER TO %s', owner);
+        EXECUTE format('ALTER TABLE playkernel_entries OWNER TO %s', owner);
+    END
+    $$";
 
 pub async fn install(connection: &Connection, id: i64, opener: Opener) -> StoreResult<(i64, i64)> {
     let installed = install_in_transaction(connection, id, opener).await;
@@ -28,6 +39,9 @@ async fn install_in_transaction(connection: &Connection, id: i64, opener: Opener
     let tables = connection.run_all(vec![Statement::script(&connection.begin), lock, find]).await?;
     let is_new = tables.iter().all(|table| table.get(0));
     let has_entries = tables.iter().any(|table| table.get(0));
+    if is_new && has_entries {
+        return Err(leftover_tables());
+    }
     let mut statements = Vec::new();
     if is_new {
         check_encoding(connection).await?;
@@ -38,13 +52,31 @@ async fn install_in_transaction(connection: &Connection, id: i64, opener: Opener
 
     let mut statements = Vec::new();
     if format == 1 && !has_entries {
+        check_may_add_tables(connection).await?;
+        statements.push(Statement::script(USE_THEIR_SCHEMA));
         statements.push(Statement::script(include_str!("../postgres-2.sql")));
+        statements.push(Statement::script(include_str!("protect.sql")));
+        statements.push(Statement::script(GIVE_TO_THEIR_OWNER));
     }
     if format == 1 && (is_new || opener == Opener::Server) {
         statements.push(Statement::script(UPGRADE));
     }
     statements.push(Statement::script(include_str!("protect.sql")));
     run_and_read_meta(connection, statements).await
+}
+
+async fn check_may_add_tables(connection: &Connection) -> StoreResult<()> {
+    let sql = "SELECT current_setting('server_version_num')::int >= 130000, pg_has_role(relowner, 'USAGE')
+        FROM pg_class WHERE oid = 'playkernel_meta'::regclass";
+    for row in connection.query(Statement::new(sql)).await? {
+        if !row.get::<_, bool>(0) {
+            return Err(unfit("this version is too old for format 2", "upgrade it to 13 or later"));
+        }
+        if !row.get::<_, bool>(1) {
+            return Err(unfit("this role may not add the tables of format 2", USE_THE_OWNER));
+        }
+    }
+    Ok(())
 }
 
 async fn run_and_read_meta(connection: &Connection, mut statements: Vec<Statement<'_>>) -> StoreResult<(i64, i64)> {

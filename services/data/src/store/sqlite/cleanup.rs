@@ -51,9 +51,11 @@ pub fn expire(connection: &mut Connection, expired: Expired) -> StoreResult<()> 
     Ok(transaction.commit()?)
 }
 
-pub fn erase(connection: &mut Connection, player: PlayerId) -> StoreResult<()> {
+pub fn erase(connection: &mut Connection, ids: Vec<PlayerId>) -> StoreResult<()> {
     let transaction = connection.transaction_with_behavior(Immediate)?;
-    delete(&transaction, &player)?;
+    for id in &ids {
+        delete(&transaction, id)?;
+    }
     transaction.commit()?;
     scrub(connection).map_err(|cause| {
         let mend = "erase any player again once that is mended";
@@ -67,7 +69,8 @@ fn delete(connection: &Connection, player: &PlayerId) -> rusqlite::Result<()> {
         connection.prepare_cached(&sql)?.execute([player.as_str()])?;
     }
     let arguments = params![next_stamp(connection)?, Digest::of(player.as_str()).0];
-    connection.prepare_cached(&format!("{REMOVE_ENTRIES} WHERE digest = ?2"))?.execute(arguments)?;
+    let remove = format!("{REMOVE_ENTRIES} WHERE digest = ?2 AND list <> '@bans'");
+    connection.prepare_cached(&remove)?.execute(arguments)?;
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use rusqlite::Connection;
 use rusqlite::TransactionBehavior::Immediate;
 
 use crate::StoreError;
+use crate::store::leftover_tables;
 use crate::store::types::*;
 
 const UPGRADE: &str =
@@ -13,13 +14,17 @@ const UPGRADE: &str =
 pub fn install(connection: &mut Connection, id: i64, opener: Opener) -> StoreResult<(i64, i64)> {
     let transaction = connection.transaction_with_behavior(Immediate)?;
     let is_new = !transaction.table_exists(None, "playkernel_meta")?;
+    let has_entries = transaction.table_exists(None, "playkernel_entries")?;
+    if is_new && has_entries {
+        return Err(leftover_tables());
+    }
     if is_new {
         transaction.execute_batch(include_str!("../sqlite.sql"))?;
         transaction.execute("INSERT INTO playkernel_meta VALUES (1, ?)", [id])?;
     }
     let meta = || transaction.query_one("SELECT format, id FROM playkernel_meta", [], |row| row.try_into());
     let (format, _) = meta()?;
-    if format == 1 && !transaction.table_exists(None, "playkernel_entries")? {
+    if format == 1 && !has_entries {
         transaction.execute_batch(include_str!("../sqlite-2.sql"))?;
     }
     if format == 1 && (is_new || opener == Opener::Server) {
