@@ -7,12 +7,13 @@ use playkernel::ServiceResult;
 use playkernel_testkit::Postgres;
 
 /// The statements that can be made to fail for one player, and the row that names that player.
-pub const STATEMENTS: [(&str, &str); 5] = [
+pub const STATEMENTS: [(&str, &str); 6] = [
     ("UPDATE OF data ON playkernel_profiles", "NEW"),
     ("UPDATE OF owner ON playkernel_profiles", "NEW"),
     ("INSERT ON playkernel_letters", "NEW"),
     ("DELETE ON playkernel_letters", "OLD"),
     ("INSERT ON playkernel_requests", "NEW"),
+    ("INSERT ON playkernel_entries", "NEW"),
 ];
 
 pub enum Database {
@@ -39,7 +40,7 @@ impl Database {
         Ok(())
     }
 
-    /// Makes one of the statements fail for the players whose ids end in `digit`, in place of whatever failed before.
+    /// Makes one of the statements fail for the players and records whose ids end in `digit`, in place of any before.
     pub fn fail(&self, statement: usize, digit: u8) -> ServiceResult {
         self.run(&format!(
             "DELETE FROM failing;

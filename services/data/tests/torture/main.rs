@@ -1,13 +1,14 @@
-//! Real server processes trade gold while they are killed, paused, cut off and slowed, while rows are damaged and
-//! statements fail, and while PostgreSQL crashes. Afterwards no gold may have been made or lost, and every confirmed
-//! write must be there.
+//! Real server processes trade gold, use guild banks, pay keyed orders and keep scores while they are killed, paused, cut
+//! off and slowed, while rows are damaged and statements fail, and while PostgreSQL crashes. Afterwards no gold or item
+//! may have been made or lost, no order paid twice, and no confirmed write lost, and each score must match its profile.
 //!
 //! `TORTURE_KILLS` and `TORTURE_SEED` make a longer or a different run.
 
+mod audit;
 mod database;
 mod server;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -17,30 +18,19 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use libtest_mimic::{Arguments, Trial};
 use playkernel::prelude::*;
-use playkernel_data::admin::Admin;
-use playkernel_data::{DataDriver, DataSettings};
+use playkernel_data::admin::{Admin, Order};
+use playkernel_data::{Boards, DataDriver, DataSettings};
 use playkernel_testkit::{Postgres, Proxy};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
+use audit::Heard;
 use database::{Database, STATEMENTS};
-use server::{PLAYERS, STARTING_GOLD, Wallet};
 
 const SERVER_SEED: &str = "TORTURE_SERVER";
 /// The folder of each server. Those that share one see each other die, and the others must wait out a lease.
 const MACHINES: [&str; 3] = ["first", "first", "second"];
-
-/// The faults that these mishaps should cause: a part of each, and its name in the summary.
-const EXPECTED_FAULTS: [(&str, &str); 8] = [
-    ("another server took over", "fenced saves"),
-    ("`stop` failed", "stranded shutdowns"),
-    ("profile is damaged", "damaged loads"),
-    ("could not be loaded", "refused loads"),
-    ("is kept and retried", "saves held back"),
-    ("is refusing what is saved", "trades refused"),
-    ("refuses the last changes", "recoveries put off"),
-    ("did not load in", "late loads"),
-];
+const OBSERVER_TICK: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Mishap {
@@ -96,11 +86,13 @@ struct Run {
     servers: Vec<Process>,
     /// One for each server, if the database is across a network.
     proxies: Vec<Proxy>,
+    /// A server with no players, which follows the boards from the first mishap to the last.
+    observer: Kernel,
+    began: Instant,
     database: Database,
     sender: Sender<String>,
     lines: Receiver<String>,
-    confirmed: Vec<(String, u64)>,
-    faults: Vec<String>,
+    heard: Heard,
     folder: TempDir,
 }
 
@@ -116,19 +108,21 @@ impl Run {
             }
             None => Database::Sqlite(folder.path().join("profiles.sqlite")),
         };
+        let builder = Kernel::builder().section(settings(&database, folder.path(), "observer"));
+        let observer = builder.service(DataDriver::default()).service(server::boards()).boot()?;
         let (sender, lines) = mpsc::channel();
         let mut run = Self {
             random: Rng::with_seed(number("TORTURE_SEED").unwrap_or(1)),
             servers: Vec::new(),
             proxies,
+            observer,
+            began: Instant::now(),
             database,
             sender,
             lines,
-            confirmed: Vec::new(),
-            faults: Vec::new(),
+            heard: Heard::default(),
             folder,
         };
-        Admin::open(&run.settings(MACHINES[0]))?;
         run.database.plant_triggers()?;
         for index in 0..MACHINES.len() {
             let server = run.start(index)?;
@@ -137,14 +131,8 @@ impl Run {
         Ok(run)
     }
 
-    /// For reaching the database directly.
     fn settings(&self, machine: &str) -> DataSettings {
-        let unsaved_folder = self.folder.path().join(machine).join("unsaved-profiles");
-        let (file, url) = match &self.database {
-            Database::Sqlite(file) => (file.clone(), String::new()),
-            Database::Postgres(server, name) => (PathBuf::new(), Postgres::url(server.port, name)),
-        };
-        DataSettings { file, url: url.as_str().into(), unsaved_folder, ..DataSettings::default() }
+        settings(&self.database, self.folder.path(), machine)
     }
 
     fn start(&mut self, index: usize) -> ServiceResult<Process> {
@@ -158,15 +146,12 @@ impl Run {
     /// Lets play go on for a random number of milliseconds.
     fn play(&mut self, milliseconds: std::ops::Range<u64>) {
         let end = Instant::now() + Duration::from_millis(self.random.u64(milliseconds));
-        while let Ok(line) = self.lines.recv_timeout(end.saturating_duration_since(Instant::now())) {
-            self.hear(line);
-        }
-    }
-
-    fn hear(&mut self, line: String) {
-        match line.split(' ').collect::<Vec<_>>()[..] {
-            ["confirmed", player, mark] => self.confirmed.push((player.to_owned(), mark.parse().unwrap())),
-            _ => self.faults.push(line),
+        while Instant::now() < end {
+            std::thread::sleep(OBSERVER_TICK);
+            self.observer.tick(self.began.elapsed());
+            for line in self.lines.try_iter() {
+                self.heard.add(line);
+            }
         }
     }
 
@@ -245,7 +230,7 @@ impl Run {
         self.servers.clear();
         self.sender = mpsc::channel().0;
         while let Ok(line) = self.lines.recv() {
-            self.hear(line);
+            self.heard.add(line);
         }
         self.database.repair()?;
         for machine in MACHINES {
@@ -254,34 +239,29 @@ impl Run {
         Ok(())
     }
 
-    fn audit(&self) -> ServiceResult {
-        let admin = Admin::open(&self.settings(MACHINES[0]))?;
-        let mut gold = 0;
-        let mut marks = HashSet::new();
-        for player in (0..PLAYERS).map(|number| format!("p{number}")) {
-            let record = admin.read(&*player)?.unwrap_or_default();
-            let wallet = record.part::<Wallet>()?.unwrap_or_default();
-            gold += wallet.gold;
-            for (_, gift) in &record.letters {
-                gold += rmp_serde::from_slice::<i64>(gift)?;
-            }
-            marks.extend(wallet.marks.into_iter().map(|mark| (player.clone(), mark)));
-        }
-        let lost: Vec<_> = self.confirmed.iter().filter(|write| !marks.contains(write)).collect();
-        let mut expected = BTreeMap::<_, u32>::new();
-        let mut unexpected = Vec::new();
-        for fault in &self.faults {
-            match EXPECTED_FAULTS.iter().find(|(part, _)| fault.contains(part)) {
-                Some((_, name)) => *expected.entry(name).or_default() += 1,
-                None => unexpected.push(fault),
+    /// Waits until the server that has only watched shows the boards that are stored.
+    fn check_observer(&mut self, admin: &Admin) -> ServiceResult {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        for board in [server::GOLD, server::MARKS] {
+            let stored = admin.board(board.name(), Order::HighestFirst)?;
+            while self.observer.board(board)?.top(usize::MAX) != stored {
+                ensure!(Instant::now() < deadline, "a live server has missed a change to `{}`", board.name());
+                self.observer.wait_for_work(OBSERVER_TICK);
+                self.observer.tick(self.began.elapsed());
             }
         }
-        println!("{gold} gold; {} confirmed writes, {} lost; faults: {expected:?}", self.confirmed.len(), lost.len());
-        ensure_eq!(gold, i64::from(PLAYERS) * STARTING_GOLD);
-        ensure!(lost.is_empty() && unexpected.is_empty(), "lost: {lost:?}; faults: {unexpected:?}");
-        ensure!(self.confirmed.len() >= 100);
         Ok(())
     }
+}
+
+/// For reaching the database directly.
+fn settings(database: &Database, folder: &Path, machine: &str) -> DataSettings {
+    let unsaved_folder = folder.join(machine).join("unsaved-profiles");
+    let (file, url) = match database {
+        Database::Sqlite(file) => (file.clone(), String::new()),
+        Database::Postgres(server, name) => (PathBuf::new(), Postgres::url(server.port, name)),
+    };
+    DataSettings { file, url: url.as_str().into(), unsaved_folder, ..DataSettings::default() }
 }
 
 fn torture(postgres: Option<Postgres>) -> ServiceResult {
@@ -289,8 +269,7 @@ fn torture(postgres: Option<Postgres>) -> ServiceResult {
     let mut run = Run::new(postgres)?;
     let mut counts = BTreeMap::from([(Mishap::Kill, 0)]);
     // A run in which little was confirmed would prove little, so a slow machine goes on for longer.
-    while counts[&Mishap::Kill] < wanted_kills
-        || (run.confirmed.len() < 100 && counts[&Mishap::Kill] < 20 * wanted_kills)
+    while counts[&Mishap::Kill] < wanted_kills || (!run.heard.is_enough() && counts[&Mishap::Kill] < 20 * wanted_kills)
     {
         for mishap in run.shuffled_mishaps() {
             run.play(50..400);
@@ -300,7 +279,9 @@ fn torture(postgres: Option<Postgres>) -> ServiceResult {
     }
     run.finish()?;
     println!("{counts:?}");
-    run.audit()
+    let admin = Admin::open(&run.settings(MACHINES[0]))?;
+    audit::audit(&admin, &run.heard)?;
+    run.check_observer(&admin)
 }
 
 fn main() -> ServiceResult {
@@ -308,8 +289,8 @@ fn main() -> ServiceResult {
         return server::run(seed);
     }
     let trials = vec![
-        Trial::test("gold_is_conserved_on_postgres", || Ok(torture(Some(Postgres::start()))?)),
-        Trial::test("gold_is_conserved_on_sqlite", || Ok(torture(None)?)),
+        Trial::test("nothing_is_made_or_lost_on_postgres", || Ok(torture(Some(Postgres::start()))?)),
+        Trial::test("nothing_is_made_or_lost_on_sqlite", || Ok(torture(None)?)),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
