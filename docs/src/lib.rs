@@ -1,4 +1,6 @@
 //! Runs the manual's examples as doctests.
+//!
+//! Rustdoc links them into one program, so no two may give a replicated type the same name.
 
 macro_rules! pages {
     ($($(#[$condition:meta])? $name:ident: $path:literal,)*) => {$(
