@@ -40,7 +40,7 @@ impl Entry {
 }
 
 impl Data {
-    /// The `T`, which starts as its default.
+    /// The value of the type `T`, which starts as its default.
     #[inline]
     #[track_caller]
     pub fn get<T: Default + 'static>(&mut self) -> &mut T {
@@ -50,14 +50,14 @@ impl Data {
         }
     }
 
-    /// The `T`, if there is one.
+    /// The value of the type `T`, if there is one.
     #[inline]
     #[track_caller]
     pub fn find<T: 'static>(&self) -> Option<&T> {
         self.values[self.checked_index::<T>()?].value.downcast_ref()
     }
 
-    /// The `T` to change, if there is one.
+    /// The value of the type `T` to change, if there is one.
     #[inline]
     #[track_caller]
     pub fn find_mut<T: 'static>(&mut self) -> Option<&mut T> {
@@ -73,7 +73,7 @@ impl Data {
         old
     }
 
-    /// Takes the `T` out.
+    /// Takes out the value of the type `T`, if there is one.
     #[track_caller]
     pub fn remove<T: 'static>(&mut self) -> Option<T> {
         let entry = self.values.remove(self.checked_index::<T>()?);

@@ -10,7 +10,8 @@ use crate::host::{Host, Outbox, Turn};
 use crate::time::Schedule;
 use crate::{Connection, Dice, Milestone, Scopes, Sessions, Timer, Topic};
 
-/// Everything that a handler may do without running another handler.
+/// What a method handler is given beside its service: sessions, scopes and rooms, dice, the time, and `out` for
+/// posting. Nothing that it does runs another handler.
 ///
 /// The fields are separate borrows, so a method can post a fact while it holds a session's data.
 pub struct Io<'a> {
@@ -101,6 +102,32 @@ impl<'a> Io<'a> {
 
 impl Out<'_> {
     /// Queues a fact. Every listener hears the present fact before any hears this one.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Kill")]
+    /// # struct Kill;
+    /// struct Combat;
+    /// impl Service for Combat {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on(|_, io, hit: &Hit| {
+    ///             if hit.0 >= 100 {
+    ///                 io.out.post(Kill);
+    ///             }
+    ///         });
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Combat)?;
+    /// game.publish(&Hit(100));
+    /// game.expect(&Kill)?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[inline]
     pub fn post<T: Topic>(&mut self, fact: T) {
         match &mut self.tentative {
@@ -109,7 +136,8 @@ impl Out<'_> {
         }
     }
 
-    /// Queues a fact for this server's listeners, and then for the net bridges.
+    /// Queues a fact for the end of the turn. This server's listeners hear it, and it is then sent to clients or other
+    /// servers, if it is marked for them.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
         match &mut self.tentative {
             None if fact.scope().is_some() => crate::scopes::post_remote(&mut self.outbox, fact),

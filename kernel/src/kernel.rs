@@ -37,7 +37,7 @@ impl Kernel {
         self.bus.publish_named(name, payload);
     }
 
-    /// Publishes here, then hands the fact to each net bridge.
+    /// Runs this server's listeners of `fact`, and then sends it to clients or other servers, if it is marked for them.
     pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
         self.bus.turn(|turn| turn.publish_remote(fact));
     }
@@ -150,7 +150,7 @@ impl Kernel {
         &mut self.bus.host_mut().sessions
     }
 
-    /// Makes a scope: a match, a party or a run.
+    /// Makes a scope, which is a group of sessions with data and handlers of its own.
     pub fn create_scope(&mut self) -> Result<ScopeId, ScopeError> {
         self.bus.turn(|turn| Io::new(turn).create_scope())
     }

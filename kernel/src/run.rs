@@ -10,6 +10,21 @@ impl Kernel {
     ///
     /// SIGINT, SIGTERM, SIGHUP and SIGQUIT ask it to stop, and SIGUSR2 [drains](crate::Cx::drain) it. A second SIGINT,
     /// SIGTERM or SIGQUIT, more than a second after the first, ends the process at once.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// struct Game;
+    /// impl Service for Game {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.after(Duration::from_millis(10), |cx| cx.request_shutdown());
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// Kernel::builder().service(Game).boot()?.run()?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     pub fn run(&mut self) -> Result<(), ShutdownError> {
         let started = Instant::now();
         let played = self.now();

@@ -34,12 +34,12 @@ pub trait Service: Sized + 'static {
         Vec::new()
     }
 
-    /// Prepares its own state. No service has started yet.
+    /// Prepares the service's own state. No service has started yet.
     fn init(cx: &mut Cx<Self>) -> ServiceResult {
         Ok(())
     }
 
-    /// Adds its listeners and guards.
+    /// Adds the service's listeners, guards and timers.
     fn start(cx: &mut Cx<Self>) -> ServiceResult;
 
     /// Lets go of a session, after every `SessionEnd` listener and before its data is dropped.
@@ -63,7 +63,7 @@ pub struct Needs {
 }
 
 impl Needs {
-    /// Needs `S`.
+    /// Declares that this service needs `S`, which then boots before it and stops after it.
     pub fn service<S: Service>(&mut self) -> &mut Self {
         self.services.push(Identity::of::<S>());
         self

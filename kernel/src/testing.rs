@@ -148,6 +148,16 @@ impl TestKernel {
     }
 
     /// Runs `work` as a service of the test's own, to play the part of the rest of the game.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// let mut game = TestKernel::boot(Kernel::builder())?;
+    /// game.probe(|cx| cx.guard(|_, _: &mut MayJoin| -> ServiceResult { deny("closed") }));
+    /// assert!(game.start_session("red").is_err());
+    /// game.expect_refused::<MayJoin>("closed")?;
+    /// game.finish()?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn probe<R>(&mut self, work: impl FnOnce(&mut Cx<'_, Probe>) -> R) -> R {
         self.kernel.with(work).expect("every test kernel has a probe")

@@ -9,7 +9,7 @@ use crate::{Data, Hook, Milestone, PlayerId, SessionId, Topic};
 #[topic("Kernel.ServiceRegistered")]
 #[non_exhaustive]
 pub struct ServiceRegistered {
-    /// Its name.
+    /// The service's name.
     pub service: &'static str,
 }
 
@@ -71,7 +71,7 @@ pub struct SessionEnd {
     pub session: SessionId,
     /// Whose it was.
     pub player: PlayerId,
-    /// Why.
+    /// Why the session ended.
     pub reason: EndReason,
 }
 

@@ -14,6 +14,20 @@ use crate::{
 
 impl<S: 'static> Cx<'_, S> {
     /// Runs the listeners of `fact` now, depth first. Their faults never reach the publisher.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// game.probe(|cx| {
+    ///     cx.publish(&Hit(7));
+    ///     // Every listener has heard it by now.
+    /// });
+    /// game.expect(&Hit(7))?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[inline(always)]
     pub fn publish<T: Topic>(&mut self, fact: &T) {
         self.turn.publish(fact);
@@ -25,7 +39,8 @@ impl<S: 'static> Cx<'_, S> {
         self.turn.publish_named(name, payload);
     }
 
-    /// Publishes here, then hands the fact to each net bridge.
+    /// Runs this server's listeners of `fact` now, and then sends it to clients or other servers, if it is marked for
+    /// them.
     pub fn publish_remote<T: Topic>(&mut self, fact: &T) {
         if self.may_send(T::NAME, fact.scope()) {
             self.turn.publish_remote(fact);
@@ -40,12 +55,34 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Queues a fact for the end of the turn. Every listener hears the present fact before any hears this one.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Kill")]
+    /// # struct Kill;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// game.probe(|cx| {
+    ///     cx.subscribe(|cx, hit: &Hit| {
+    ///         if hit.0 >= 100 {
+    ///             cx.post(Kill);
+    ///         }
+    ///     })
+    /// });
+    /// game.publish(&Hit(100));
+    /// game.expect(&Kill)?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[inline]
     pub fn post<T: Topic>(&mut self, fact: T) {
         self.io().out.post(fact);
     }
 
-    /// Queues a fact for the end of the turn: for this server's listeners, and then for each net bridge.
+    /// Queues a fact for the end of the turn. This server's listeners hear it, and it is then sent to clients or other
+    /// servers, if it is marked for them.
     pub fn post_remote<T: Topic>(&mut self, fact: T) {
         if self.may_send(T::NAME, fact.scope()) {
             self.io().out.post_remote(fact);
@@ -118,6 +155,19 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Records a milestone and publishes it. Returns false for a repeat, or if its session is not live.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// #[derive(Debug, serde::Serialize, Milestone)]
+    /// #[milestone("Tutorial.Done")]
+    /// struct TutorialDone(SessionId);
+    ///
+    /// let red = game.start_session("red")?;
+    /// assert!(game.probe(|cx| cx.reach(TutorialDone(red))));
+    /// assert!(!game.probe(|cx| cx.reach(TutorialDone(red))), "once in a session");
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     pub fn reach<M: Milestone>(&mut self, milestone: M) -> bool {
         playkernel_milestones::reach(&mut self.turn, milestone, Audience::Local)
     }
@@ -130,6 +180,26 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Runs the listeners of a Signal now. To emit one of your own, clone it first: clones are the same Signal.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// struct Door {
+    ///     opened: Signal<u32>,
+    ///     visitors: u32,
+    /// }
+    /// impl Service for Door {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         let opened = cx.opened.clone();
+    ///         cx.on_signal(&opened, |door, _, people| door.visitors += people);
+    ///         cx.emit(&opened, &3);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let game = TestKernel::of(Door { opened: Signal::new("opened"), visitors: 0 })?;
+    /// assert_eq!(game.service::<Door>().unwrap().visitors, 3);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[inline]
     pub fn emit<T>(&mut self, signal: &Signal<T>, value: &T) {
         self.turn.emit(signal, value);
@@ -172,7 +242,7 @@ impl<S: 'static> Cx<'_, S> {
         &mut self.turn.host().sessions
     }
 
-    /// Makes a scope: a match, a party or a run.
+    /// Makes a scope, which is a group of sessions with data and handlers of its own.
     pub fn create_scope(&mut self) -> Result<ScopeId, ScopeError> {
         self.io().create_scope()
     }

@@ -10,11 +10,11 @@ use crate::{Cx, Sight, Wire};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ServiceInfo {
-    /// Its name.
+    /// The service's name.
     pub name: &'static str,
     /// The names of the services that it needs.
     pub needs: Vec<&'static str>,
-    /// Where it was registered.
+    /// The line that added the service to the builder.
     pub location: &'static Location<'static>,
 }
 

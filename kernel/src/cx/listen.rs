@@ -56,6 +56,27 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Listens to `T` with a closure, which may `ask` and `publish` at once.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// struct Armor {
+    ///     wear: u32,
+    /// }
+    /// impl Service for Armor {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.subscribe(|cx, hit: &Hit| cx.wear += hit.0);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Armor { wear: 0 })?;
+    /// game.publish(&Hit(7));
+    /// assert_eq!(game.service::<Armor>().unwrap().wear, 7);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn subscribe<T: Topic, R: Outcome>(
         &mut self,
@@ -77,6 +98,25 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Listens to a name, a family such as `Combat.*`, or `*`, with a method.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// struct Audit(Vec<String>);
+    /// impl Service for Audit {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_named("Combat.*", |audit, _, event| audit.0.push(event.topic().to_owned()))?;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Audit(Vec::new()))?;
+    /// game.publish(&Hit(7));
+    /// assert_eq!(game.service::<Audit>().unwrap().0, ["Combat.Hit"]);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -106,6 +146,22 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Hears each `M` exactly once, with a method: first those of the live sessions, then each new one.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// struct Visits(u32);
+    /// impl Service for Visits {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_reached(|visits, _, _: &SessionStart| visits.0 += 1);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Visits(0))?;
+    /// game.start_session("red")?;
+    /// assert_eq!(game.service::<Visits>().unwrap().0, 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn on_reached<M: Milestone, R: Outcome>(
         &mut self,
@@ -135,6 +191,23 @@ impl<S: 'static> Cx<'_, S> {
     }
 
     /// Guards `K` with a method. A guard only checks and edits the request, or refuses with [`deny`](crate::deny).
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// struct Gate {
+    ///     is_open: bool,
+    /// }
+    /// impl Service for Gate {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_ask(|gate, _, _: &mut MayJoin| if gate.is_open { Ok(()) } else { deny("come back later") });
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Gate { is_open: false })?;
+    /// assert!(game.start_session("red").is_err());
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn on_ask<K: Hook>(
         &mut self,

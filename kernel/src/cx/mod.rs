@@ -57,7 +57,7 @@ impl<'a, S: 'static> Cx<'a, S> {
         Self { turn, instance, priority: Priority::default(), once: false, bindings: Bindings::default() }
     }
 
-    /// The state and the [`Io`], as a method handler has them.
+    /// The service's own state and an [`Io`] together, as a method handler has them.
     #[inline(always)]
     pub fn split(&mut self) -> (&mut S, Io<'_>) {
         let (key, io) = Io::with_key(&mut self.turn, Some(self.instance.index), Some(&self.bindings));
@@ -71,7 +71,7 @@ impl<'a, S: 'static> Cx<'a, S> {
         (key.rw(&self.instance.state), io)
     }
 
-    /// The [`Io`] alone.
+    /// An [`Io`], for the verbs that method handlers use, such as those of rooms.
     #[inline(always)]
     pub fn io(&mut self) -> Io<'_> {
         Io::with_key(&mut self.turn, Some(self.instance.index), Some(&self.bindings)).1
@@ -80,6 +80,33 @@ impl<'a, S: 'static> Cx<'a, S> {
     /// Runs `work` as a service that this one [`needs`](Service::needs). Infrastructure builds its verbs on this.
     ///
     /// `work` gets a `Cx` with no modifiers.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # struct Ledger {
+    /// #     entries: u32,
+    /// # }
+    /// # impl Service for Ledger {
+    /// #     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    /// #         let _ = cx;
+    /// #         Ok(())
+    /// #     }
+    /// # }
+    /// struct Shop;
+    /// impl Service for Shop {
+    ///     fn needs(needs: &mut Needs) {
+    ///         needs.service::<Ledger>();
+    ///     }
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.with(|ledger: &mut Cx<Ledger>| ledger.entries += 1)?;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let game = TestKernel::boot(Kernel::builder().service(Shop).service(Ledger { entries: 0 }))?;
+    /// assert_eq!(game.service::<Ledger>().unwrap().entries, 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -8,7 +8,7 @@ use crate::{Cx, FaultKind, Priority, ScopeId, SessionId};
 /// What a listener can be bound to, with [`Cx::during`].
 #[derive(Clone, Copy, Debug)]
 pub enum Binding {
-    /// It ends with this session.
+    /// The handler ends with this session.
     Session(SessionId),
     /// It ends with this scope, and hears no fact that names another.
     Scope(ScopeId),
@@ -69,6 +69,28 @@ impl<S: 'static> Cx<'_, S> {
     ///
     /// Write `cx.during(session).on(…)`. If that has already ended, nothing is added. One session and one scope may be
     /// combined; a second of either is a fault.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// # struct Shield(u32);
+    /// # impl Service for Shield {
+    /// #     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    /// #         let _ = cx;
+    /// #         Ok(())
+    /// #     }
+    /// # }
+    /// let mut game = TestKernel::of(Shield(0))?;
+    /// let red = game.start_session("red")?;
+    /// game.with(|cx: &mut Cx<Shield>| cx.during(red).on(|shield, _, hit: &Hit| shield.0 += hit.0));
+    /// game.publish(&Hit(7));
+    /// game.end_session(red);
+    /// game.publish(&Hit(100));
+    /// assert_eq!(game.service::<Shield>().unwrap().0, 7, "the listener ended with the session");
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[must_use = "this only changes what is added through its result"]
     #[inline]
     pub fn during(&mut self, binding: impl Into<Binding>) -> Cx<'_, S> {

@@ -27,7 +27,7 @@ pub struct Totals {
 pub struct RoomInfo<'a> {
     /// The name of its kind.
     pub kind: &'static str,
-    /// How many seats it has.
+    /// How many seats the room has.
     pub seat_limit: usize,
     /// Those that are taken or reserved, by number.
     pub seats: Vec<&'a Seat>,
@@ -41,7 +41,8 @@ pub trait Inspection {
     /// observer. A kernel has one, apart from its observer.
     fn inspect(&mut self, onlooker: impl FnMut(&Sight<'_>) + 'static);
 
-    /// Says whether that onlooker is to be shown everything, which takes dispatch off its fast path.
+    /// Says whether the onlooker of [`inspect`](Self::inspect) is shown everything, which takes dispatch off its fast
+    /// path.
     fn inspect_closely(&mut self, is_on: bool);
 
     /// The counts that the kernel keeps whether or not anyone looks.

@@ -34,7 +34,7 @@ pub enum HandleError {
 pub struct Unsent<T> {
     /// The fact.
     pub fact: T,
-    /// Why not.
+    /// Why the fact was not taken.
     pub why: HandleError,
 }
 
@@ -176,6 +176,20 @@ impl fmt::Debug for Handle {
 
 impl Kernel {
     /// A way in for other threads. Their calls are served at the start of each tick, and at once under `run`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// let handle = game.handle();
+    /// std::thread::spawn(move || handle.publish(Hit(7))).join().unwrap()?;
+    /// game.advance(Duration::from_millis(20));
+    /// game.expect(&Hit(7))?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     pub fn handle(&self) -> Handle {
         Handle(self.bus.host().outside.inbox.clone())
     }

@@ -128,7 +128,7 @@ impl<T> Inlet<T> {
         }
     }
 
-    /// Whether it will never take an item again.
+    /// Whether the inlet will never take an item again.
     pub fn is_closed(&self) -> bool {
         self.lock().is_closed
     }

@@ -108,6 +108,25 @@ pub(crate) fn under_way(hub: &mut Hub<Host>) -> &mut BTreeMap<u64, Task> {
 
 impl<S: 'static> Cx<'_, S> {
     /// Runs `future` on tokio, then `then` on the kernel's thread. It is cancelled by disconnecting, or with its owner.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # async fn fetch_price() -> u32 { 25 }
+    /// struct Shop {
+    ///     price: u32,
+    /// }
+    /// impl Service for Shop {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.spawn(fetch_price(), |cx, price| cx.price = price);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Shop { price: 0 })?;
+    /// game.finish_tasks()?;
+    /// assert_eq!(game.service::<Shop>().unwrap().price, 25);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn spawn<T: Send + 'static, R: Outcome>(
         &mut self,

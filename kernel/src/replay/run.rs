@@ -29,6 +29,18 @@ impl KernelBuilder {
 
     /// Boots these services as the recorded server did. No task runs, and nothing comes from a real inlet.
     ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # fn game() -> playkernel::KernelBuilder { Kernel::builder() }
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("monday.recording");
+    /// game().record(&path).boot()?.shutdown()?;
+    ///
+    /// let summary = game().replay(&path)?.finish()?;
+    /// summary.check()?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The file is not a whole recording of a boot, a recorded service is missing, or the boot failed.

@@ -38,7 +38,7 @@ pub struct Seat {
 pub enum SeatState {
     /// They have yet to join: they are offline, or their session is not ready.
     Reserved,
-    /// They are playing.
+    /// The seat's player is here, and playing.
     Present,
     /// They have joined, but cannot be reached just now.
     Away,

@@ -18,6 +18,21 @@ impl Io<'_> {
     /// The room ends by itself when its last seat is freed, or if it gives out no seat in its first five minutes.
     /// With `keep_empty` it lasts until [`end_scope`](Self::end_scope), which ends any room.
     ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// #[derive(Room)]
+    /// #[room("Duel", seats = 2)]
+    /// struct Duel {
+    ///     round: u32,
+    /// }
+    ///
+    /// let room = game.probe(|cx| cx.io().create_room(Duel { round: 1 }))?;
+    /// assert_eq!(game.scopes().room::<Duel>(room)?.round, 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The shutdown has begun, or the turn has used up its posts.
@@ -40,6 +55,22 @@ impl Io<'_> {
     /// loading the seat is reserved, and it joins by itself. Naming the kind keeps a player who sends the id of some
     /// other room, such as a stranger's party, out of it.
     ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// # #[derive(Room)]
+    /// # #[room("Duel", seats = 2)]
+    /// # struct Duel {
+    /// #     round: u32,
+    /// # }
+    /// # let room = game.probe(|cx| cx.io().create_room(Duel { round: 1 }))?;
+    /// let red = game.start_session("red")?;
+    /// assert_eq!(game.probe(|cx| cx.io().seat::<Duel>(room, red))?, 0);
+    /// assert_eq!(game.scopes().room_of::<Duel>(red), Some(room));
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The room is full, has ended or is not an `R`, the player has a seat in another `R`, or the session is ending.
@@ -56,6 +87,25 @@ impl Io<'_> {
     ///
     /// Each joins by themselves once their session is ready, which may be now. One who has no session when `expiry`
     /// has passed loses the seat. A player who has a seat in this room keeps that one, for at least as long.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// # #[derive(Room)]
+    /// # #[room("Duel", seats = 2)]
+    /// # struct Duel {
+    /// #     round: u32,
+    /// # }
+    /// # let room = game.probe(|cx| cx.io().create_room(Duel { round: 1 }))?;
+    /// game.probe(|cx| cx.io().reserve::<Duel>(room, ["red", "blue"], Duration::from_secs(30)))?;
+    /// assert_eq!(game.scopes().free_seats(room)?, 0);
+    ///
+    /// let red = game.start_session("red")?;
+    /// assert_eq!(game.scopes().room_of::<Duel>(red), Some(room), "red takes the seat on arriving");
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -94,6 +144,23 @@ impl Io<'_> {
     /// Frees a player's seat or reservation, and posts [`Left`](super::Left) with `reason`. Their session goes on.
     ///
     /// Returns false if they had none in this room.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// # #[derive(Room)]
+    /// # #[room("Duel", seats = 2)]
+    /// # struct Duel {
+    /// #     round: u32,
+    /// # }
+    /// # let room = game.probe(|cx| cx.io().create_room(Duel { round: 1 }))?;
+    /// # let red = game.start_session("red")?;
+    /// game.probe(|cx| cx.io().seat::<Duel>(room, red))?;
+    /// assert!(game.probe(|cx| cx.io().unseat(room, red, LeaveReason::Quit)));
+    /// assert_eq!(game.scopes().room_of::<Duel>(red), None);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     pub fn unseat<'w>(&mut self, room: ScopeId, who: impl Into<Who<'w>>, reason: LeaveReason) -> bool {
         let player = match who.into() {
             Who::Player(player) => player,

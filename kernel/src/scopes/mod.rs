@@ -82,6 +82,16 @@ impl Scopes {
 
     /// Makes a session a member, until it leaves or either ends. Returns false if it already was one.
     ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// let red = game.start_session("red")?;
+    /// let channel = game.create_scope()?;
+    /// assert!(game.scopes().join(channel, red)?);
+    /// assert!(!game.scopes().join(channel, red)?, "red is a member already");
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The scope or the session has ended, or the scope is a room, which takes players through [`Io::seat`].
@@ -146,7 +156,7 @@ impl Scopes {
         self.live.len()
     }
 
-    /// Whether none is.
+    /// Whether no scope is live.
     pub fn is_empty(&self) -> bool {
         self.live.is_empty()
     }

@@ -85,6 +85,15 @@ impl Io<'_> {
     }
 
     /// Ends a session for `reason`, at the end of the turn. Returns false if it is over or ending.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// let red = game.start_session("red")?;
+    /// game.probe(|cx| cx.io().end_session_with(red, EndReason::Kicked("idle for too long".into())));
+    /// assert!(!game.sessions().contains(red));
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     pub fn end_session_with(&mut self, session: SessionId, reason: EndReason) -> bool {
         let Some(live) = self.sessions.live.get_mut(session.owner()).filter(|live| !live.ending) else { return false };
         live.ending = true;

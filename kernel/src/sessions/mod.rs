@@ -146,7 +146,7 @@ impl Sessions {
         self.live.iter().map(|(owner, _)| SessionId::new(owner))
     }
 
-    /// Whose session it is.
+    /// The player whose session this is.
     #[inline]
     pub fn player(&self, session: SessionId) -> Result<&PlayerId, SessionError> {
         Ok(&self.live.get(session.owner()).ok_or(SessionError::NoSuchSession(session))?.player)
@@ -229,7 +229,7 @@ impl Sessions {
         self.live.len()
     }
 
-    /// Whether none is.
+    /// Whether no session is live.
     pub fn is_empty(&self) -> bool {
         self.live.is_empty()
     }

@@ -24,7 +24,7 @@ impl PlayerId {
         self.0.clone()
     }
 
-    /// Whether it may have a session: not empty, not too long, and with no control characters.
+    /// Whether this id may have a session: it is not empty, not too long, and has no control characters.
     pub fn is_valid(&self) -> bool {
         (1..=Self::MAX_BYTES).contains(&self.0.len()) && !self.0.contains(char::is_control)
     }

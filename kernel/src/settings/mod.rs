@@ -90,7 +90,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads a file.
+    /// Reads a settings file, which is written in RON.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
         Ok(Self::from_text(&path, read_text(&path)?))
     }

@@ -29,7 +29,7 @@ pub enum Urgency {
 /// How far a long job has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// It is finished.
+    /// The job is finished.
     Done,
     /// Call it again in a later tick.
     More,
@@ -93,6 +93,25 @@ fn take<F: FnMut(&mut Turn<'_>) -> Progress + 'static>(
 
 impl<S: 'static> Cx<'_, S> {
     /// Queues `work` for a tick. Jobs of one urgency run in the order queued.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// struct Map {
+    ///     is_drawn: bool,
+    /// }
+    /// impl Service for Map {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.job(Urgency::Background, |cx| cx.is_drawn = true);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Map { is_drawn: false })?;
+    /// game.advance(Duration::from_millis(50));
+    /// assert!(game.service::<Map>().unwrap().is_drawn);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     #[inline]
     pub fn job<R: Outcome>(&mut self, urgency: Urgency, work: impl FnOnce(&mut Cx<'_, S>) -> R + 'static) {
@@ -108,6 +127,33 @@ impl<S: 'static> Cx<'_, S> {
     /// Queues work that is called at most once a tick until it is done or fails.
     ///
     /// It should work while [`has_time`](Self::has_time).
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// struct Forest {
+    ///     trees: u32,
+    /// }
+    /// impl Service for Forest {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.long_job(Urgency::Normal, |cx| {
+    ///             while cx.trees < 1000 {
+    ///                 if !cx.has_time() {
+    ///                     return Ok(Progress::More);
+    ///                 }
+    ///                 cx.trees += 1;
+    ///             }
+    ///             Ok(Progress::Done)
+    ///         });
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Forest { trees: 0 })?;
+    /// game.advance(Duration::from_secs(1));
+    /// assert_eq!(game.service::<Forest>().unwrap().trees, 1000);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     #[inline]
     pub fn long_job(

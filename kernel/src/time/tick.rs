@@ -30,6 +30,25 @@ pub struct Tick {
 
 impl<S: 'static> Cx<'_, S> {
     /// Calls a method each tick, after the timers and before the jobs: by priority, then oldest first.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// struct Cart {
+    ///     x: f32,
+    /// }
+    /// impl Service for Cart {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_tick(|cart, _, tick| cart.x += 5.0 * tick.delta.as_secs_f32());
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Cart { x: 0.0 })?;
+    /// game.advance(Duration::from_secs(2));
+    /// assert_eq!(game.service::<Cart>().unwrap().x.round(), 10.0);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn on_tick<R: Outcome>(&mut self, method: impl Fn(&mut S, &mut Io<'_>, &Tick) -> R + 'static) -> Connection {
         self.each_tick(crate::cx::split!(method))

@@ -98,6 +98,21 @@ impl Timers {
 
 impl Out<'_> {
     /// Publishes `fact` in the first tick that is at least `delay` from now, unless its scope is a room that has ended.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, Topic)]
+    /// # #[topic("Combat.Hit")]
+    /// # struct Hit(u32);
+    /// # let mut game = TestKernel::boot(Kernel::builder())?;
+    /// game.probe(|cx| cx.io().out.post_after(Duration::from_secs(3), Hit(7)));
+    /// game.advance(Duration::from_secs(2));
+    /// game.expect_none::<Hit>()?;
+    /// game.advance(Duration::from_secs(2));
+    /// game.expect(&Hit(7))?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn post_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
         self.publish_after(delay, fact.scope(), move |turn| {
@@ -105,7 +120,8 @@ impl Out<'_> {
         })
     }
 
-    /// Does what [`post_after`](Self::post_after) does, and then hands the fact to each net bridge.
+    /// Sets a timer that publishes `fact` after `delay`, and sends it to clients or other servers if it is marked for
+    /// them. It is dropped if its scope is a room that has ended.
     #[track_caller]
     pub fn post_remote_after<T: Topic>(&mut self, delay: Duration, fact: T) -> Timer {
         self.publish_after(delay, fact.scope(), move |turn| turn.publish_remote(&fact))
@@ -189,6 +205,25 @@ impl Io<'_> {
 
 impl<S: 'static> Cx<'_, S> {
     /// Calls a method once, in the first tick that is at least `delay` from now.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// struct Bomb {
+    ///     has_gone_off: bool,
+    /// }
+    /// impl Service for Bomb {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_timeout(Duration::from_secs(3), |bomb, _| bomb.has_gone_off = true);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::of(Bomb { has_gone_off: false })?;
+    /// game.advance(Duration::from_secs(4));
+    /// assert!(game.service::<Bomb>().unwrap().has_gone_off);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     #[inline]
     pub fn on_timeout<R: Outcome>(

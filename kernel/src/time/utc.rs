@@ -26,7 +26,7 @@ impl UtcTime {
         self.0
     }
 
-    /// The day that it falls on.
+    /// The day that this moment falls on.
     pub fn date(self) -> UtcDate {
         UtcDate((self.0 / MILLIS_PER_DAY).try_into().unwrap_or(u32::MAX))
     }
@@ -100,14 +100,14 @@ impl UtcDate {
         i64::from(self.0) - i64::from(earlier.0)
     }
 
-    /// Its day of the week.
+    /// The day of the week that this date falls on.
     pub fn weekday(self) -> Weekday {
         use Weekday::*;
         // 1970 began on a Thursday.
         [Thursday, Friday, Saturday, Sunday, Monday, Tuesday, Wednesday][self.0 as usize % 7]
     }
 
-    /// Its year, its month from 1 to 12, and its day from 1 to 31.
+    /// This date's year, its month from 1 to 12, and its day from 1 to 31.
     pub fn year_month_day(self) -> (u32, u8, u8) {
         let mut year = 1970 + 400 * (self.0 / DAYS_PER_400_YEARS);
         let mut days = self.0 % DAYS_PER_400_YEARS;

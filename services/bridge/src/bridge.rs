@@ -73,10 +73,25 @@ impl Default for Bridge {
 
 /// Facts out.
 impl<Types> Bridge<Types> {
-    /// Marks `T`. It goes to the members of its scope, or to everyone if it names none.
+    /// Lets `T` go out to clients, when it is sent with `post_remote` or `publish_remote`. This is called marking it.
+    /// It goes to the members of its scope, or to everyone if it names none.
     ///
     /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
     /// field and no scope. If all may see it, use [`forward_public`](Self::forward_public).
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// #[derive(Debug, serde::Serialize, Topic)]
+    /// #[topic("World.Rain")]
+    /// struct Rain;
+    ///
+    /// let mut game = TestKernel::of(Bridge::default().forward::<Rain>().in_memory())?;
+    /// let red = game.join("red")?;
+    /// game.publish_remote(&Rain);
+    /// game.expect_received(red, &Rain)?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[must_use]
     pub fn forward<T: Topic>(self) -> Self
     where
@@ -85,7 +100,8 @@ impl<Types> Bridge<Types> {
         self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::Refuse))
     }
 
-    /// Marks `T` for the members of its scope, or for everyone, although it names a session or has a `ScopeId` field.
+    /// Lets `T` go out to the members of its scope, or to everyone, although it names a session or has a `ScopeId`
+    /// field.
     #[must_use]
     pub fn forward_public<T: Topic>(self) -> Self
     where
@@ -94,7 +110,24 @@ impl<Types> Bridge<Types> {
         self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::Public))
     }
 
-    /// Marks `T` for one session only.
+    /// Lets `T` go out to the one session that `recipient` names, when it is sent with `post_remote` or
+    /// `publish_remote`.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// #[derive(Debug, serde::Serialize, Topic)]
+    /// #[topic("Cards.Drawn")]
+    /// struct Drawn(#[session] SessionId, u8);
+    ///
+    /// let mut game = TestKernel::of(Bridge::default().forward_to(|drawn: &Drawn| drawn.0).in_memory())?;
+    /// let red = game.join("red")?;
+    /// let blue = game.join("blue")?;
+    /// game.publish_remote(&Drawn(red, 7));
+    /// game.expect_received(red, &Drawn(red, 7))?;
+    /// game.expect_not_received::<Drawn>(blue)?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[must_use]
     pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self
     where
@@ -103,7 +136,7 @@ impl<Types> Bridge<Types> {
         self.mark::<T>(|marks| marks.add_personal(move |fact, _| Some(recipient(fact))))
     }
 
-    /// Marks `T` for one player only, if they are on this server.
+    /// Lets `T` go out to the one player that `recipient` names, if they are on this server.
     #[must_use]
     pub fn forward_to_player<T: Topic>(self, recipient: fn(&T) -> &PlayerId) -> Self
     where
@@ -112,10 +145,26 @@ impl<Types> Bridge<Types> {
         self.mark::<T>(|marks| marks.add_personal(move |fact, sessions| sessions.of_player(recipient(fact))))
     }
 
-    /// Marks `T` for the members of its scope, or for everyone, and sends a late joiner the latest `T` for each key.
+    /// Lets `T` go out to the members of its scope, or to everyone, and sends a late joiner the latest `T` for each
+    /// key.
     ///
     /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
     /// field and no scope. If all may see it, use [`retain_public`](Self::retain_public).
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// #[derive(Debug, serde::Serialize, Topic)]
+    /// #[topic("World.Weather")]
+    /// struct Weather(&'static str);
+    ///
+    /// let bridge = Bridge::default().retain(|_: &Weather| Keep::Latest("weather".into()));
+    /// let mut game = TestKernel::of(bridge.in_memory())?;
+    /// game.publish_remote(&Weather("rain"));
+    /// let latecomer = game.join("red")?;
+    /// game.expect_received(latecomer, &Weather("rain"))?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[must_use]
     pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self
     where
@@ -133,7 +182,7 @@ impl<Types> Bridge<Types> {
         self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::Public))
     }
 
-    /// Marks a name or a family, such as `Chat.*`, whatever its types. A type's own mark comes first.
+    /// Lets a name or a family, such as `Chat.*`, go out to clients, whatever its types. A type's own mark comes first.
     ///
     /// Each fact goes to the members of its scope, or to everyone. One that looks private is not sent, and is a fault.
     #[must_use]
@@ -158,7 +207,8 @@ impl<Types> Bridge<Types> {
 
 /// Intents in.
 impl<Types> Bridge<Types> {
-    /// Puts a command on the whitelist.
+    /// Lets clients send the command `T`, by putting it on the whitelist. Handle it with
+    /// [`on_intent`](crate::Intents::on_intent).
     #[must_use]
     pub fn intent<T: Command>(self) -> Self
     where
@@ -167,7 +217,8 @@ impl<Types> Bridge<Types> {
         self.list::<T>(T::IS_QUERY)
     }
 
-    /// Puts a query on the whitelist. The bridge sees to it that each one gets an answer or a refusal.
+    /// Lets clients send the query `T`, by putting it on the whitelist. The bridge sees to it that each one gets an
+    /// answer or a refusal. Handle it with [`on_query`](crate::Intents::on_query).
     #[must_use]
     pub fn query<T: Query>(mut self) -> Self
     where
@@ -206,7 +257,7 @@ impl<Types> Bridge<Types> {
 }
 
 impl Bridge {
-    /// Where it listens, once it has booted. Ask for port 0 to get a free one.
+    /// Where the bridge listens, once it has booted. Ask for port 0 to get a free one.
     ///
     /// A replay gives the address that the live server had, and does not listen there.
     pub fn address(&self) -> Option<SocketAddr> {

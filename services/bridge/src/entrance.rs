@@ -49,6 +49,14 @@ impl<Types> Bridge<Types> {
     }
 
     /// Lets anyone in. A guest who brings the same secret again is the same player.
+    ///
+    /// ```no_run
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// let bridge = Bridge::default().guests().page("/", "<!doctype html><title>My game</title>");
+    /// Kernel::builder().service(bridge).boot()?.run()?;
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[must_use]
     pub fn guests(mut self) -> Self {
         self.entrance.takes_guests = true;

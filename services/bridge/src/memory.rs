@@ -28,7 +28,7 @@ const KEPT_FEED_BYTES: usize = 64 << 20;
 pub struct Refused {
     /// One of the protocol's codes, or `unanswered` for a query whose answer has not come yet.
     pub code: String,
-    /// Why.
+    /// The reason that the client was given.
     pub reason: String,
 }
 

@@ -50,12 +50,12 @@ pub enum Notice {
     Reset,
 }
 
-/// A value as it came.
+/// A fact's payload or a query's answer, still encoded.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Body(Format, Bytes);
 
 impl Body {
-    /// Decodes it. `serde_json::Value` reads any shape.
+    /// Decodes the value as a `T`. `serde_json::Value` reads any shape.
     ///
     /// # Errors
     ///

@@ -53,21 +53,35 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Marks `T` for every other server. A fact that names a scope stays on its own server.
+    /// Lets `T` go to every other server, when it is sent with `post_remote` or `publish_remote`. This is called
+    /// marking it. A fact that names a scope stays on its own server.
     #[must_use]
     pub fn share<T: Topic + DeserializeOwned>(mut self) -> Self {
         let added = self.marks.add::<T>(None);
         self.noting(added)
     }
 
-    /// Marks `T` for whichever server has the player that `recipient` names.
+    /// Lets `T` go to whichever server has the player that `recipient` names.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_cluster::prelude::*;
+    /// #[derive(Debug, serde::Serialize, serde::Deserialize, Topic)]
+    /// #[topic("Chat.Whisper")]
+    /// struct Whisper {
+    ///     to: PlayerId,
+    ///     text: String,
+    /// }
+    ///
+    /// let cluster = Cluster::default().share_to(|whisper: &Whisper| &whisper.to);
+    /// ```
     #[must_use]
     pub fn share_to<T: Topic + DeserializeOwned>(mut self, recipient: fn(&T) -> &PlayerId) -> Self {
         let added = self.marks.add(Some(recipient));
         self.noting(added)
     }
 
-    /// Marks a name or a family, such as `Chat.*`, for every other server. A type's own mark comes first.
+    /// Lets a name or a family, such as `Chat.*`, go to every other server. A type's own mark comes first.
     ///
     /// A fact arrives as its type if that is [accepted](Cx::accept), and as [`Untyped`](crate::Untyped) if it has none.
     #[must_use]
@@ -77,6 +91,27 @@ impl Cluster {
     }
 
     /// Takes `Q` from other servers, and publishes each as an [`Asked`](crate::Asked).
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_cluster::prelude::*;
+    /// #[derive(Debug, serde::Serialize, serde::Deserialize)]
+    /// struct CountPlayers;
+    /// impl Question for CountPlayers {
+    ///     const NAME: &'static str = "Server.CountPlayers";
+    ///     type Answer = usize;
+    /// }
+    ///
+    /// struct Census;
+    /// impl Service for Census {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on(|_, io, asked: &Asked<CountPlayers>| Ok(asked.responder.answer(&io.sessions.len())?));
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let builder = Kernel::builder().service(Cluster::default().answers::<CountPlayers>()).service(Census);
+    /// ```
     #[must_use]
     pub fn answers<Q: Question>(mut self) -> Self {
         let added = self.add_question::<Q>();

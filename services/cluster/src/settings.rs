@@ -28,7 +28,7 @@ pub struct ClusterSettings {
     pub ca_file: Option<PathBuf>,
     /// A PEM certificate chain to show the broker.
     pub certificate_file: Option<PathBuf>,
-    /// Its PEM private key.
+    /// The PEM private key of `certificate_file`.
     pub key_file: Option<PathBuf>,
     /// Lets a broker on another machine do without TLS.
     pub allow_plaintext: bool,

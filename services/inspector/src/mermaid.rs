@@ -11,6 +11,14 @@ use crate::wiring::{Snapshot, Wiring};
 /// The wiring as a Mermaid flowchart, for a game's own docs. Publishers are those seen so far, so play first.
 ///
 /// Gives `None`, with a fault, if the kernel has no [`Inspector`].
+///
+/// ```no_run
+/// # use playkernel::prelude::*;
+/// # use playkernel_inspector::{Inspector, mermaid};
+/// let mut kernel = Kernel::builder().service(Inspector::default()).boot()?;
+/// std::fs::write("wiring.mmd", mermaid(&mut kernel).ok_or("there is no inspector")?)?;
+/// # Ok::<(), ServiceError>(())
+/// ```
 pub fn mermaid(kernel: &mut Kernel) -> Option<String> {
     let snapshot = kernel.with::<Inspector, _>(Snapshot::take)?;
     Some(flowchart(&snapshot.arrange()))

@@ -18,9 +18,9 @@ pub struct Status {
     /// The player's session, which is ready.
     #[session]
     pub session: SessionId,
-    /// Their party.
+    /// The player's party, if they are in one.
     pub party: Option<PartyStatus>,
-    /// Their own ticket, or their party's.
+    /// The player's own ticket, or their party's.
     pub ticket: Option<TicketStatus>,
 }
 
@@ -30,7 +30,7 @@ pub struct Status {
 pub struct PartyStatus {
     /// What a friend types to join it.
     pub code: InviteCode,
-    /// Who may queue it.
+    /// The member who may queue the party.
     pub leader: PlayerId,
     /// Everyone in it, by seat.
     pub members: Vec<Member>,
@@ -40,7 +40,7 @@ pub struct PartyStatus {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Member {
-    /// Who they are.
+    /// The member's id.
     pub player: PlayerId,
     /// Whether they cannot be reached, or have yet to arrive. The party is not matched meanwhile.
     pub is_away: bool,
@@ -64,7 +64,7 @@ pub struct Matched {
     /// The room, which is of the mode's kind.
     #[scope]
     pub room: ScopeId,
-    /// Who plays in it.
+    /// Who plays in the match.
     pub lineup: Lineup,
 }
 
@@ -77,7 +77,7 @@ pub struct TicketEnded {
     pub mode: Arc<str>,
     /// Whose ticket it was.
     pub players: Vec<PlayerId>,
-    /// Why it ended.
+    /// Why the ticket ended.
     pub reason: TicketEnd,
 }
 
@@ -85,9 +85,9 @@ pub struct TicketEnded {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum TicketEnd {
-    /// Its players have seats in a match.
+    /// The ticket's players have seats in a match.
     Matched,
-    /// One of its players asked for that.
+    /// One of the ticket's players left the queue.
     Cancelled,
     /// Someone joined or left the party, or a lone player entered one.
     PartyChanged,
@@ -109,6 +109,6 @@ pub struct JoinFailed {
     /// The session of the player who asked.
     #[session]
     pub session: SessionId,
-    /// Why.
+    /// Why the player got into no party.
     pub reason: JoinFailure,
 }

@@ -62,7 +62,7 @@ pub struct Lineup {
     pub groups: Vec<Group>,
 }
 
-/// Those who queued on one ticket.
+/// A party or a lone player, who queued on one ticket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Group {
@@ -73,7 +73,7 @@ pub struct Group {
 }
 
 impl Lineup {
-    /// Everyone, by seat.
+    /// Every player of the match, in the order of their seats.
     pub fn players(&self) -> impl Iterator<Item = &PlayerId> {
         self.groups.iter().flat_map(|group| &group.players)
     }

@@ -22,12 +22,12 @@ pub struct Party {
 }
 
 impl Party {
-    /// What a friend types to join it.
+    /// What a friend types to join this party.
     pub fn code(&self) -> InviteCode {
         self.code
     }
 
-    /// The member who may queue it, and remove others.
+    /// The member who may queue the party, and remove others.
     pub fn leader(&self) -> &PlayerId {
         &self.leader
     }

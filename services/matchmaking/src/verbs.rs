@@ -28,12 +28,42 @@ pub trait Matchmake {
     ///
     /// If servers are already agreeing on its match, it may be too late. [`TicketEnded`](crate::TicketEnded) says which.
     ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # use playkernel_matchmaking::prelude::*;
+    /// # #[derive(Room)]
+    /// # #[room("Raid", seats = 4)]
+    /// # struct Raid;
+    /// # let mut game = TestKernel::of(Matchmaking::default().mode(Mode::new("raid", 2..=4, |_, _| Raid)))?;
+    /// # let red = game.start_session("red")?;
+    /// game.probe(|cx| cx.io().queue(red, "raid", 1500))?;
+    /// game.probe(|cx| cx.io().leave_queue(red))?;
+    /// assert_eq!(game.count::<TicketEnded>(), 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The session has ended.
     fn leave_queue(&mut self, session: SessionId) -> Result<(), MatchError>;
 
     /// Makes a party that this player leads, and gives its invite code. It ends any ticket of theirs.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # use playkernel_matchmaking::prelude::*;
+    /// # #[derive(Room)]
+    /// # #[room("Raid", seats = 4)]
+    /// # struct Raid;
+    /// # let mut game = TestKernel::of(Matchmaking::default().mode(Mode::new("raid", 2..=4, |_, _| Raid)))?;
+    /// # let red = game.start_session("red")?;
+    /// let code = game.probe(|cx| cx.io().create_party(red))?;
+    /// println!("give your friends this code: {code}");
+    /// assert!(game.scopes().room_of::<Party>(red).is_some());
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -43,6 +73,22 @@ pub trait Matchmake {
     /// Asks to join the party that has this code, as the player typed it. It ends any ticket of theirs, and the party's.
     ///
     /// Either they are seated, on whichever server has the party, or [`JoinFailed`](crate::JoinFailed) is posted.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// # use playkernel_matchmaking::prelude::*;
+    /// # #[derive(Room)]
+    /// # #[room("Raid", seats = 4)]
+    /// # struct Raid;
+    /// # let mut game = TestKernel::of(Matchmaking::default().mode(Mode::new("raid", 2..=4, |_, _| Raid)))?;
+    /// # let red = game.start_session("red")?;
+    /// # let blue = game.start_session("blue")?;
+    /// let code = game.probe(|cx| cx.io().create_party(red))?;
+    /// game.probe(|cx| cx.io().join_party(blue, &code.to_string()))?;
+    /// assert_eq!(game.scopes().room_of::<Party>(blue), game.scopes().room_of::<Party>(red));
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -8,7 +8,7 @@ const DEFAULT_PATIENCE: Duration = Duration::from_secs(45);
 /// Long enough for a tunnel, or for a server's restart.
 const DEFAULT_PATIENCE_IN_PLAY: Duration = Duration::from_mins(10);
 
-/// How to join.
+/// How a [`Client`](super::Client) joins: who it is, and how long it keeps trying.
 #[derive(Clone)]
 pub struct Login {
     pub(super) token: Option<String>,

@@ -34,7 +34,7 @@ pub enum Status {
     Resuming,
     /// It has no session, and is asking for a new one.
     Joining,
-    /// It has given up.
+    /// The client has given up, and will not connect again.
     Closed,
 }
 

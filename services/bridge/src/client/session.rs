@@ -28,6 +28,19 @@ pub struct Client {
 impl Client {
     /// Joins the server at a URL such as `ws://127.0.0.1:7350/ws`. It keeps trying for the login's `patience`.
     ///
+    /// ```no_run
+    /// # use playkernel::prelude::*;
+    /// use playkernel_bridge::client::{Client, Login};
+    ///
+    /// # async fn play() -> ServiceResult {
+    /// let login = Login::guest("a secret of sixteen characters or more");
+    /// let mut client = Client::connect("ws://127.0.0.1:7350/ws", login).await?;
+    /// loop {
+    ///     println!("{:?}", client.next().await?);
+    /// }
+    /// # }
+    /// ```
+    ///
     /// # Errors
     ///
     /// The server cannot be reached, or does not let this login in.
@@ -84,6 +97,20 @@ impl Client {
     }
 
     /// Sends a query and waits for its answer. Other notices wait for [`next`](Self::next).
+    ///
+    /// ```no_run
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_bridge::client::Client;
+    /// #[derive(Debug, serde::Serialize, serde::Deserialize, Query)]
+    /// #[query("Shop.Price", answer = u32)]
+    /// struct Price(String);
+    ///
+    /// # async fn play(client: &mut Client) -> ServiceResult {
+    /// let gold: u32 = client.ask(&Price("sword".into())).await?;
+    /// # Ok(())
+    /// # }
+    /// ```
     ///
     /// # Errors
     ///

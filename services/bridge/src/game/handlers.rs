@@ -52,12 +52,64 @@ pub trait Intents<S> {
     ) -> Connection;
 
     /// Answers each `T` with what a method returns.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// #[derive(Debug, serde::Serialize, serde::Deserialize, Query)]
+    /// #[query("Shop.Price", answer = u32)]
+    /// struct Price(String);
+    ///
+    /// struct Shop;
+    /// impl Service for Shop {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.on_query(|_, _, price: &Intent<Price>| match price.body.0.as_str() {
+    ///             "sword" => Ok(25),
+    ///             _ => deny("that is not for sale"),
+    ///         });
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let bridge = Bridge::default().query::<Price>().in_memory();
+    /// let mut game = TestKernel::boot(Kernel::builder().service(bridge).service(Shop))?;
+    /// let red = game.join("red")?;
+    /// assert_eq!(game.query(red, Price("sword".into()))?, 25);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     fn on_query<T: Query>(
         &mut self,
         method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult<T::Reply> + 'static,
     ) -> Connection;
 
     /// Gives each `T` to a closure, with a [`Ticket`] to answer it now or later, such as once a save is confirmed.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # #[derive(Debug, serde::Serialize, serde::Deserialize, Query)]
+    /// # #[query("Shop.Price", answer = u32)]
+    /// # struct Price(String);
+    /// struct Shop;
+    /// impl Service for Shop {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.subscribe_query(|cx, _: &Intent<Price>, ticket| {
+    ///             cx.after(Duration::from_secs(1), move |cx| Ok(cx.sessions().reply(ticket, &25)?));
+    ///             Ok(())
+    ///         });
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let bridge = Bridge::default().query::<Price>().in_memory();
+    /// let mut game = TestKernel::boot(Kernel::builder().service(bridge).service(Shop))?;
+    /// let red = game.join("red")?;
+    /// assert!(game.query(red, Price("sword".into())).is_err(), "there is no answer yet");
+    /// game.advance(Duration::from_secs(2));
+    /// assert_eq!(game.reply_to::<Price>(red)?, 25);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     fn subscribe_query<T: Query>(
         &mut self,
         handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> ServiceResult + 'static,

@@ -15,7 +15,7 @@ use crate::command::Command;
 /// A client's command that has passed every check. Only the bridge can make one.
 #[derive(Serialize)]
 pub struct Intent<T> {
-    /// Who sent it.
+    /// The session that sent the command.
     pub session: SessionId,
     /// What they sent.
     pub body: T,
@@ -36,12 +36,12 @@ impl<T> Intent<T> {
         Self { session, body, id, is_query: Cell::new(is_query), handler: OnceCell::new(), answered: OnceCell::new() }
     }
 
-    /// Its number, which counts from 1 in each session. A client is given it as it sends the intent.
+    /// The intent's number, which counts from 1 in each session. A client is given it as it sends the intent.
     pub fn id(&self) -> u64 {
         self.id
     }
 
-    /// Gives a ticket to answer it with, now or later, through [`Replies`](crate::Replies).
+    /// Gives a ticket to answer this intent with, now or later, through [`Replies`](crate::Replies).
     pub fn ticket(&self) -> Ticket<T> {
         let answered = self.answered.get_or_init(Answered::default).clone();
         Ticket { session: self.session, id: self.id, answered, command: PhantomData }
@@ -106,7 +106,7 @@ pub struct MayIntend<T> {
 }
 
 impl<T> MayIntend<T> {
-    /// Who sent it.
+    /// The session that sent the command.
     pub fn session(&self) -> SessionId {
         self.session
     }

@@ -23,7 +23,7 @@ pub struct RateLimited {
     pub session: SessionId,
     /// The latest intent that was refused.
     pub intent: String,
-    /// How many were, since the last of these.
+    /// How many of the session's intents were turned away, since the last fact of this kind.
     pub count: u64,
 }
 

@@ -25,21 +25,21 @@ enum Rule {
 }
 
 impl Callers {
-    /// Those who send `Authorization: Bearer <secret>`. Others get `401`.
+    /// Lets in those who send `Authorization: Bearer <secret>`. Others get `401`.
     ///
     /// A secret that is not set, or is shorter than 16 characters, makes adding the route fail.
     pub fn bearer(secret: &Secret) -> Self {
         Self(Rule::Bearer(secret.clone()))
     }
 
-    /// Those who send the secret as the whole of the header `name`, such as `X-Api-Key`. Others get `403`.
+    /// Lets in those who send the secret as the whole of the header `name`, such as `X-Api-Key`. Others get `403`.
     ///
     /// A secret that is not set, or is shorter than 16 characters, makes adding the route fail.
     pub fn header(name: &str, secret: &Secret) -> Self {
         Self(Rule::Header { name: name.to_ascii_lowercase(), secret: secret.clone() })
     }
 
-    /// Those whose request passes the game's own check, such as of a webhook's signature. Others get `403` and the
+    /// Lets in the requests that pass the game's own check, such as of a webhook's signature. Others get `403` and the
     /// reason.
     ///
     /// The check sees the whole body. It runs on a thread that serves sockets, so it must not block.
@@ -47,7 +47,7 @@ impl Callers {
         Self(Rule::Check(Box::new(check)))
     }
 
-    /// Anyone who can reach the port.
+    /// Lets in anyone who can reach the port.
     pub fn anyone() -> Self {
         Self(Rule::Anyone)
     }

@@ -61,6 +61,33 @@ pub trait Routes<S> {
     /// Gives each request to `route` to a closure, with a [`Responder`] to answer it now or later, such as once a save
     /// is confirmed.
     ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// use playkernel_bridge::http::{Call, Callers, Response};
+    ///
+    /// struct Status;
+    /// impl Service for Status {
+    ///     fn needs(needs: &mut Needs) {
+    ///         needs.service::<Bridge>();
+    ///     }
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.subscribe_request("GET /status", Callers::anyone(), |cx, _, responder| {
+    ///             cx.after(Duration::from_secs(1), |_| responder.respond(Response::text("well")));
+    ///             Ok(())
+    ///         })?;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let mut game = TestKernel::boot(Kernel::builder().service(Bridge::default().in_memory()).service(Status))?;
+    /// let mut call = game.begin_call(Call::new("GET /status"))?;
+    /// game.advance(Duration::from_secs(2));
+    /// assert_eq!(call.response().unwrap().body(), b"well");
+    /// # Ok::<(), ServiceError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The route is malformed or taken, its secret is weak, or the service does not need the bridge.

@@ -30,11 +30,11 @@ pub struct MismatchError {
 /// What happened to an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
-    /// It has been made, or has come into sight.
+    /// The entity has been made, or has come into sight.
     Added,
-    /// It has a new value.
+    /// The entity has a new value.
     Changed,
-    /// It has been removed, or has gone out of sight.
+    /// The entity has been removed, or has gone out of sight.
     Removed,
 }
 
@@ -43,9 +43,9 @@ pub enum Change {
 pub struct Event {
     /// The name of the entity's type, as in `T::NAME`.
     pub name: std::sync::Arc<str>,
-    /// Which entity.
+    /// The entity's id.
     pub id: u64,
-    /// What happened to it.
+    /// What happened to the entity.
     pub change: Change,
 }
 
@@ -90,6 +90,23 @@ impl Mirror {
     }
 
     /// Takes in a notice from the client, and gives what that changed.
+    ///
+    /// ```no_run
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::client::{Client, Login};
+    /// # use playkernel_state::Mirror;
+    /// # async fn watch(mut login: Login) -> ServiceResult {
+    /// let mut mirror = Mirror::new(&mut login);
+    /// let mut client = Client::connect("ws://127.0.0.1:7350/ws", login).await?;
+    /// let began = std::time::Instant::now();
+    /// loop {
+    ///     let notice = client.next().await?;
+    ///     for event in mirror.take(&notice, began.elapsed())? {
+    ///         println!("{} {}: {:?}", event.name, event.id, event.change);
+    ///     }
+    /// }
+    /// # }
+    /// ```
     ///
     /// # Errors
     ///

@@ -66,7 +66,7 @@ struct Guess<T> {
 }
 
 impl<T: Replicate + Clone, I> Predictor<T, I> {
-    /// `step` must do to an entity just what the server does with one input.
+    /// Makes a predictor. `step` must do to an entity just what the server does with one input.
     pub fn new(step: fn(&mut T, &I)) -> Self {
         let schema = T::schema();
         Self {

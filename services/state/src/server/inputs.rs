@@ -55,6 +55,30 @@ pub trait Inputs {
     ///
     /// Apply it, and set the entity, in this tick: the next frame tells the client that it has been. On `None`, leave
     /// the entity as it is, since the client has predicted no step either.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_state::prelude::*;
+    /// #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, Command)]
+    /// #[command("Race.Run", per_second = 70)]
+    /// struct Run(bool);
+    ///
+    /// struct Race(Vec<(SessionId, f32)>);
+    /// impl Service for Race {
+    ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
+    ///         cx.queue_inputs::<Run>();
+    ///         cx.on_tick(|race, io, _| {
+    ///             for (session, distance) in &mut race.0 {
+    ///                 if let Some(Run(true)) = io.next_input(*session) {
+    ///                     *distance += 0.1;
+    ///                 }
+    ///             }
+    ///         });
+    ///         Ok(())
+    ///     }
+    /// }
+    /// ```
     fn next_input<T: Command>(&mut self, session: SessionId) -> Option<T>;
 }
 

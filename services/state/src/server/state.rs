@@ -180,6 +180,25 @@ impl State {
     ///
     /// A field that is NaN or out of its range is a fault, and keeps its last good value. A new entity is not added.
     /// Setting an entity of a room that has ended is a fault too.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_state::prelude::*;
+    /// # let builder = Kernel::builder().service(Bridge::default().in_memory()).service(Replication::default());
+    /// # let mut game = TestKernel::boot(builder)?;
+    /// # let red = game.join("red")?;
+    /// #[derive(Replicate)]
+    /// #[replicate("Coin")]
+    /// struct Coin {
+    ///     worth: u32,
+    /// }
+    ///
+    /// let state = game.probe(|cx| cx.server_state())?;
+    /// state.set(1, &Coin { worth: 5 });
+    /// assert_eq!(game.mirror::<Coin>(red)?[&1].worth, 5);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     #[inline]
     pub fn set<T: Replicate>(&self, id: impl EntityId, value: &T) {
@@ -192,6 +211,29 @@ impl State {
     }
 
     /// Makes these the only entities of their type: it sets each, and removes the rest.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_state::prelude::*;
+    /// # let builder = Kernel::builder().service(Bridge::default().in_memory()).service(Replication::default());
+    /// # let mut game = TestKernel::boot(builder)?;
+    /// # let red = game.join("red")?;
+    /// # #[derive(Replicate)]
+    /// # #[replicate("Gem")]
+    /// # struct Gem {
+    /// #     worth: u32,
+    /// # }
+    /// # let state = game.probe(|cx| cx.server_state())?;
+    /// let mut gems = std::collections::BTreeMap::from([(1, Gem { worth: 5 }), (2, Gem { worth: 10 })]);
+    /// state.sync(&gems);
+    /// assert_eq!(game.mirror::<Gem>(red)?.len(), 2);
+    ///
+    /// gems.remove(&1);
+    /// state.sync(&gems);
+    /// assert_eq!(game.mirror::<Gem>(red)?.len(), 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     ///
     /// # Panics
     ///
@@ -227,6 +269,29 @@ impl State {
     ///
     /// It holds until it is set again, or the player's session leaves the room. Without it, they see none but their own,
     /// and five seconds of that is a fault. For a player who should see none, give a radius of 0.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_state::prelude::*;
+    /// # let builder = Kernel::builder().service(Bridge::default().in_memory()).service(Replication::default());
+    /// # let mut game = TestKernel::boot(builder)?;
+    /// # let red = game.join("red")?;
+    /// # let state = game.probe(|cx| cx.server_state())?;
+    /// #[derive(Replicate)]
+    /// #[replicate("Wolf")]
+    /// struct Wolf {
+    ///     #[position]
+    ///     #[step(0.1)]
+    ///     at: [f32; 2],
+    /// }
+    ///
+    /// state.set(1, &Wolf { at: [3.0, 0.0] });
+    /// state.set(2, &Wolf { at: [90.0, 0.0] });
+    /// state.sight(&"red".into(), [0.0, 0.0], 10.0);
+    /// assert_eq!(game.mirror::<Wolf>(red)?.len(), 1);
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn sight<const N: usize>(&self, player: &PlayerId, center: [f32; N], radius: f32) {
         const { assert!(N == 2 || N == 3, "a position has two or three numbers") };
@@ -246,6 +311,25 @@ impl State {
     /// Shows an entity to one player, or hides it from them, for as long as the entity lasts.
     ///
     /// Set the entity first, in the same tick. If there is none, that is a fault, since it would not be hidden later.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_state::prelude::*;
+    /// # let builder = Kernel::builder().service(Bridge::default().in_memory()).service(Replication::default());
+    /// # let mut game = TestKernel::boot(builder)?;
+    /// # let red = game.join("red")?;
+    /// # #[derive(Replicate)]
+    /// # #[replicate("Chest")]
+    /// # struct Chest {
+    /// #     worth: u32,
+    /// # }
+    /// # let state = game.probe(|cx| cx.server_state())?;
+    /// state.set(1, &Chest { worth: 5 });
+    /// state.set_visibility::<Chest>(1, &"red".into(), Visibility::Hidden);
+    /// assert!(game.mirror::<Chest>(red)?.is_empty());
+    /// # Ok::<(), ServiceError>(())
+    /// ```
     #[track_caller]
     pub fn set_visibility<T: Replicate>(&self, id: impl EntityId, player: &PlayerId, visibility: Visibility) {
         let is_shown = match visibility {
@@ -263,6 +347,23 @@ impl State {
     ///
     /// It goes back no further than the service's `max_rewind`, whatever a client claims. Text, lists, maps, enums and
     /// options are as last sent. It gives `None` if the entity has been removed, or had not been sent by then.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_bridge::prelude::*;
+    /// # use playkernel_state::prelude::*;
+    /// #[derive(Replicate)]
+    /// #[replicate("Target", rewind)]
+    /// struct Target {
+    ///     #[step(0.01)]
+    ///     x: f32,
+    /// }
+    ///
+    /// /// `seen_at` comes with the shooter's input.
+    /// fn is_hit(state: &State, target: u32, aim: f32, seen_at: f64) -> bool {
+    ///     state.rewind::<Target>(target, seen_at).is_some_and(|target| (target.x - aim).abs() < 0.5)
+    /// }
+    /// ```
     pub fn rewind<T: Replicate>(&self, id: impl EntityId, seen_at: f64) -> Option<T> {
         const { assert!(T::REWINDS, "this type keeps no history; add `rewind` to its `#[replicate(…)]`") };
         let now = self.hub.now.get();
