@@ -42,7 +42,7 @@ impl Replication {
         self
     }
 
-    /// Sets how far [`State::rewind`] may go back, up to a second. The default is half a second.
+    /// Sets how far [`rewind`](crate::State::rewind) may go back, up to a second. The default is half a second.
     #[must_use]
     pub fn max_rewind(mut self, time: Duration) -> Self {
         self.max_rewind = time;
