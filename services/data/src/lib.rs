@@ -64,7 +64,7 @@ mod transaction;
 mod turns;
 mod verbs;
 
-pub use accounts::{AccountVerbs, Accounts, Ban};
+pub use accounts::{Accounts, Ban};
 pub use boards::{Board, Boards, Leaderboards, PeriodEnd, PeriodEnds, Ranking, Scoring, Standing};
 pub use driver::DataDriver;
 pub use entry::MAX_NOTE_BYTES;
@@ -88,6 +88,6 @@ pub use verbs::{Mail, Profiles, Saves};
 ///
 /// Import [`Record`], [`Board`] and the like by name, since many games have types of their own with those names.
 pub mod prelude {
-    pub use crate::{AccountVerbs as _, Boards as _, PeriodEnds as _, Records as _, Scoring as _};
+    pub use crate::{Accounts as _, Boards as _, PeriodEnds as _, Records as _, Scoring as _};
     pub use crate::{DataDriver, Letter, Mail, Migrate, Migration, Part, ProfileLoaded, Profiles, Saves, Transaction};
 }

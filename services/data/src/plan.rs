@@ -131,7 +131,7 @@ impl<'c, 'a, S: 'static> Plan<'c, 'a, S> {
 fn check_and_queue(cx: &mut Cx<DataDriver>, mut conditions: Vec<Condition>, planned: Planned) -> Result<(), DataError> {
     let Some(condition) = conditions.pop() else { return driver::transact(cx, planned) };
     let id = match &condition {
-        Condition::IsAPlayer(player) => cx.links.resolve(player.clone()),
+        Condition::IsAPlayer(player) => cx.accounts.resolve(player.clone()),
         Condition::HasNoProfile(account) => account.clone(),
     };
     let found = Signal::new("player");

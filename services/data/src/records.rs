@@ -116,7 +116,7 @@ impl<'a, S: 'static> Records<'a, S> for Cx<'a, S> {
         player: impl Into<PlayerId>,
         then: impl FnOnce(&mut Cx<'_, S>, Result<Option<P>, DataError>) -> O + 'static,
     ) -> Result<(), DataError> {
-        let player = self.with(|data: &mut Cx<DataDriver>| data.links.resolve(player.into()))?;
+        let player = self.with(|data: &mut Cx<DataDriver>| data.accounts.resolve(player.into()))?;
         let range = if player.is_valid() { Some(Range::only(&player)) } else { None };
         let decode = move |cx: &mut Cx<'_, S>, found: &Rows| {
             // A player who is here may have changes that are not stored yet.

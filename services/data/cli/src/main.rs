@@ -68,7 +68,7 @@ enum Command {
         #[arg(long)]
         lowest_first: bool,
     },
-    /// Keep a player out of every server that has the `Accounts` service, and end their session
+    /// Keep a player out of every server, and end their session
     Ban {
         player: String,
         /// What they are told

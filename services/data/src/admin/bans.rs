@@ -51,7 +51,7 @@ impl StoredBan {
 }
 
 impl Admin {
-    /// Bans a player for `length`, or with none for ever. Each server with the `Accounts` service ends their session.
+    /// Bans a player for `length`, or with none for ever. Any session that they have is ended.
     ///
     /// They are told `reason`, which may take 256 bytes. A linked account stands for its player.
     ///

@@ -50,7 +50,7 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
 /// Reads the lists that services asked for in `init`, so that nobody joins before the bans and links are known.
 pub(super) fn read_lists(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let utc = cx.utc_now();
-    let Some(follow) = cx.plan_lists_at_boot(utc) else { return Ok(()) };
+    let follow = cx.plan_lists_at_boot(utc);
     let store = cx.store.clone();
     let reading = async move { ServiceResult::Ok(follow.finish(&store).await?) };
     if cx.is_in_memory {

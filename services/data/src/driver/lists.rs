@@ -50,7 +50,7 @@ impl DataDriver {
     }
 
     pub(super) fn has_lists_due(&self, now: Duration) -> bool {
-        !self.lists.followed.is_empty() && self.lists.check.has_come(now)
+        self.lists.check.has_come(now)
     }
 
     pub(super) fn plan_lists(&mut self, now: Duration, utc: UtcTime) -> Option<FollowLists> {
@@ -62,11 +62,8 @@ impl DataDriver {
         Some(self.lists.plan(utc, limit))
     }
 
-    pub(super) fn plan_lists_at_boot(&mut self, utc: UtcTime) -> Option<FollowLists> {
-        if self.lists.followed.is_empty() {
-            return None;
-        }
-        Some(self.lists.plan(utc, PER_PAGE_AT_BOOT))
+    pub(super) fn plan_lists_at_boot(&mut self, utc: UtcTime) -> FollowLists {
+        self.lists.plan(utc, PER_PAGE_AT_BOOT)
     }
 }
 

@@ -15,6 +15,7 @@
 //! | `rounds` | When to go to the database, and what for |
 //! | `boot`, `shutdown` and `service` | The lifecycle |
 
+mod accounts;
 mod arrivals;
 mod boot;
 mod lists;

@@ -187,7 +187,7 @@ impl DataDriver {
             take_requests: self.schedule.request_check.take(now, self.records.request_interval(now)),
             mail: None,
             mail_for: Vec::new(),
-            has_links: !self.links.0.is_empty(),
+            has_links: self.accounts.has_links(),
             reads: self.plan_reads(now),
             lists: self.plan_lists(now, utc),
         };

@@ -11,7 +11,8 @@ use super::schedule::RETRY;
 use super::shared::{Confirmation, Planned};
 use super::state::{self, DataDriver};
 use super::{
-    arrivals, boot, mail, outage, reads, recording, reply, rounds, saving, sessions, shutdown, staging, transactions,
+    accounts, arrivals, boot, mail, outage, reads, recording, reply, rounds, saving, sessions, shutdown, staging,
+    transactions,
 };
 use crate::round::{RowQuery, Rows};
 use crate::settings::check_lease;
@@ -43,6 +44,7 @@ impl Service for DataDriver {
         if !cx.is_in_memory {
             cx.inlet = Some(cx.inlet("database", reply::CAPACITY, rounds::receive));
         }
+        accounts::follow(cx);
         boot::open(cx)
     }
 
@@ -55,6 +57,8 @@ impl Service for DataDriver {
         });
         cx.subscribe(close);
         cx.once().subscribe(|cx, _: &ServiceRegistered| recording::declare(cx));
+        // First, so that the game's own guards see the player and not the account.
+        cx.at(i32::MAX).guard(accounts::admit);
         cx.guard(outage::may_join);
         cx.on_input(begin_tick);
         cx.on_output(end_tick);

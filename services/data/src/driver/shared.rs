@@ -10,7 +10,6 @@ use playkernel::{PlayerId, Signal, UtcTime};
 
 use super::schedule::Due;
 use crate::DataError;
-use crate::entry::Digest;
 use crate::pending::Pending;
 use crate::record::HeldRecord;
 use crate::round::{Cursor, ListPage, RowQuery, Rows};
@@ -108,18 +107,4 @@ pub(super) struct Lists {
     /// The lists that may be deleted, each from one name up to another.
     pub(super) retired: BTreeMap<String, String>,
     pub(super) check: Due,
-}
-
-/// Whom each linked account logs in as.
-#[derive(Default)]
-pub(crate) struct Links(pub(crate) HashMap<Digest, PlayerId>);
-
-impl Links {
-    /// The player whose profile an id stands for.
-    pub(crate) fn resolve(&self, id: PlayerId) -> PlayerId {
-        if self.0.is_empty() {
-            return id;
-        }
-        self.0.get(&Digest::of(id.as_str())).cloned().unwrap_or(id)
-    }
 }

@@ -10,11 +10,12 @@ use std::time::Duration;
 use playkernel::ext::{Infrastructure, Inlet};
 use playkernel::{Cx, PlayerId, SessionId, Signal};
 
+use super::accounts::Accounts;
 use super::loads::Loads;
 use super::metrics::Metrics;
 use super::reply::Reply;
 use super::schedule::Schedule;
-use super::shared::{Confirmation, Links, Lists, Reads, Records};
+use super::shared::{Confirmation, Lists, Reads, Records};
 use crate::batch::Batch;
 use crate::format::Envelope;
 use crate::neighbours::{Locked, Neighbours};
@@ -52,7 +53,7 @@ pub struct DataDriver {
     pub(super) records: Records,
     pub(super) reads: Reads,
     pub(super) lists: Lists,
-    pub(crate) links: Links,
+    pub(crate) accounts: Accounts,
 
     pub(crate) pending: Rc<RefCell<Pending>>,
     /// Held by the task that is reading parts back, so that those take one core at most.
@@ -174,7 +175,7 @@ impl DataDriver {
             records: Records::default(),
             reads: Reads::default(),
             lists: Lists::default(),
-            links: Links::default(),
+            accounts: Accounts::default(),
             pending: Rc::new(RefCell::new(Pending::new())),
             checker: Arc::default(),
             sealed: None,

@@ -1,5 +1,3 @@
-use playkernel_data::Accounts;
-
 use crate::guilds::*;
 use crate::support::*;
 
@@ -20,7 +18,7 @@ struct Moderator(Vec<PlayerId>);
 
 impl Service for Moderator {
     fn needs(needs: &mut Needs) {
-        needs.service::<Accounts>();
+        needs.service::<DataDriver>();
     }
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
@@ -34,7 +32,7 @@ impl Service for Moderator {
 
 fn boot(world: &World) -> ServiceResult<Server> {
     let builder = Kernel::builder().section(world.settings.clone());
-    world.boot_from(builder.service(Moderator::default()).service(Accounts::default()), bank)
+    world.boot_from(builder.service(Moderator::default()), bank)
 }
 
 fn ban(server: &mut Server, player: &str, length: Option<Duration>) -> Done {
@@ -63,7 +61,7 @@ fn a_ban_ends_a_session_on_another_server_and_holds_after_a_restart(world: &Worl
     ensure!(second.kernel.sessions().contains(blue));
     ensure!(refusal(&mut second, "red").contains("you are banned: cheating"));
     drop((first, second));
-    ensure!(refusal(&mut boot(world)?, "red").contains("you are banned: cheating"));
+    ensure!(refusal(&mut world.boot()?, "red").contains("you are banned: cheating"));
     Ok(())
 }
 

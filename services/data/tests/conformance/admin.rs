@@ -2,7 +2,7 @@
 
 use playkernel::UtcTime;
 use playkernel_data::admin::{AdminError, Export, Link, Order, Record, StoredRecord};
-use playkernel_data::{Accounts, Board, Leaderboards, Standing};
+use playkernel_data::{Board, Leaderboards, Standing};
 
 use crate::guilds::*;
 use crate::support::*;
@@ -32,7 +32,7 @@ pub fn boot(world: &World) -> ServiceResult<Server> {
 
 pub fn boot_with(world: &World, settings: DataSettings) -> ServiceResult<Server> {
     let boards = Leaderboards::default().board(KILLS).board(LAP);
-    world.boot_from(Kernel::builder().section(settings).service(Accounts::default()).service(boards), bank)
+    world.boot_from(Kernel::builder().section(settings).service(boards), bank)
 }
 
 /// Runs a tool on another thread, while the server ticks.
@@ -58,11 +58,11 @@ fn scores(server: &mut Server, board: Board) -> Vec<i64> {
 }
 
 pub fn link(server: &mut Server, session: SessionId, account: &str) -> ServiceResult {
-    Ok(Later::of(server, |cx: &mut Cx<Accounts>, then| cx.link_account(session, account, then)).wait([server])?)
+    Ok(Later::of(server, |cx: &mut Cx<Game>, then| cx.link_account(session, account, then)).wait([server])?)
 }
 
 fn is_banned(server: &mut Server, player: &str) -> bool {
-    server.kernel.with(|cx: &mut Cx<Accounts>| cx.ban_of(player)).unwrap().unwrap().is_some()
+    server.kernel.with(|cx: &mut Cx<Game>| cx.ban_of(player)).unwrap().unwrap().is_some()
 }
 
 /// Whom a login with this id becomes.
