@@ -23,7 +23,8 @@ pub enum Contents {
 #[derive(Deserialize)]
 struct Heading {
     format: u32,
-    record: Option<IgnoredAny>,
+    /// Only a record has one.
+    key: Option<IgnoredAny>,
 }
 
 /// Format 1 ends with the letters.
@@ -88,11 +89,11 @@ pub fn read(path: &Path) -> ServiceResult<Contents> {
 }
 
 fn parse(text: &str) -> ServiceResult<Contents> {
-    let Heading { format, record } = serde_json::from_str(text)?;
+    let Heading { format, key } = serde_json::from_str(text)?;
     if !(1..=FORMAT).contains(&format) {
         return Err(format!("it has format {format}, and this release knows only up to {FORMAT}").into());
     }
-    if record.is_some() {
+    if key.is_some() {
         let RecordFile { record: kind, key, version, msgpack, .. } = serde_json::from_str(text)?;
         check(&kind, version, &msgpack)?;
         return Ok(Contents::Record { kind, key, record: StoredRecord { version, bytes: msgpack } });

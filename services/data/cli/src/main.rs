@@ -5,7 +5,7 @@ mod export;
 mod show;
 
 use std::fmt::Display;
-use std::io::{BufWriter, Write, stdout};
+use std::io::{self, BufWriter, Write, stdout};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -128,7 +128,11 @@ fn days(text: &str) -> Result<Duration, &'static str> {
 fn main() -> ServiceResult {
     let outcome = run(Arguments::parse());
     playkernel::log::flush();
-    outcome
+    match outcome {
+        // Whatever reads the output, such as `head`, has seen enough.
+        Err(error) if error.inner().downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 fn run(arguments: Arguments) -> ServiceResult {

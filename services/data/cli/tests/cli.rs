@@ -137,6 +137,16 @@ fn bans_and_pruning_refuse_a_mistyped_player_or_number() -> Result<(), String> {
 }
 
 #[test]
+fn a_reader_that_has_gone_is_no_error() {
+    let folder = with_format_2();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_playkernel-data"));
+    let output = command.env_clear().current_dir(&folder).arg("list").stdout(writer).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
 fn a_damaged_or_newer_export_is_refused_with_its_cause() {
     let folder = tempfile::tempdir().unwrap();
     for (export, from, to, cause) in [

@@ -11,12 +11,16 @@ use crate::entry::Digest;
 use crate::store::types::*;
 
 /// The guests who have been away for `$1` seconds, whom no server has, and who are not linked.
+///
+/// `OFFSET 0` makes each guest a look-up. As a join, every page would read the visits and the links from their start.
 const ABSENT_GUESTS: &str = "SELECT player FROM playkernel_profiles p
     WHERE player >= 'guest-' AND player < 'guest.'
     AND (SELECT at FROM playkernel_visits WHERE player = '') < now() - make_interval(secs => $1)
-    AND NOT EXISTS (SELECT FROM playkernel_visits WHERE player = p.player AND at >= now() - make_interval(secs => $1))
+    AND NOT EXISTS (
+        SELECT FROM playkernel_visits WHERE player = p.player AND at >= now() - make_interval(secs => $1) OFFSET 0
+    )
     AND NOT EXISTS (SELECT FROM playkernel_servers WHERE id = owner)
-    AND NOT EXISTS (SELECT FROM playkernel_entries WHERE list = '@links' AND note = p.player)";
+    AND NOT EXISTS (SELECT FROM playkernel_entries WHERE list = '@links' AND note = p.player OFFSET 0)";
 
 pub async fn expire(connection: &Connection, expired: Expired) -> StoreResult<()> {
     // The visit is locked first, so a key that is being asked for again is left alone.

@@ -13,8 +13,10 @@ use crate::entry::Digest;
 use crate::store::types::*;
 
 /// The guests who have been away for `?1` seconds, whom no server has, and who are not linked.
+///
+/// The `+` keeps that bound off the index, or each page would be sought from the first guest on.
 const ABSENT_GUESTS: &str = "SELECT player FROM playkernel_profiles p
-    WHERE player >= 'guest-' AND player < 'guest.'
+    WHERE +player >= 'guest-' AND player < 'guest.'
     AND max(
         (SELECT at FROM playkernel_visits WHERE player = ''),
         coalesce((SELECT at FROM playkernel_visits WHERE player = p.player), 0)
@@ -94,7 +96,8 @@ pub fn absent_guests(
     after: String,
     limit: i64,
 ) -> StoreResult<Vec<PlayerId>> {
-    let mut page = connection.prepare(&format!("{ABSENT_GUESTS} AND player > ?2 ORDER BY player LIMIT ?3"))?;
+    let mut page =
+        connection.prepare(&format!("{ABSENT_GUESTS} AND player > max(?2, 'guest') ORDER BY player LIMIT ?3"))?;
     let guests = page.query_map(params![absence.as_secs_f64(), after, limit], |row| player_at(row, 0))?;
     Ok(guests.collect::<Result<_, _>>()?)
 }
