@@ -49,7 +49,7 @@ enum Command {
     /// Store an exported player or record. This ends any session that the player has
     Import {
         export: PathBuf,
-        /// Overwrite what is stored, and remove any score, ban or link that the export lacks
+        /// Overwrite what is stored, and remove any score or link that the export lacks. A ban stays
         #[arg(long)]
         replace: bool,
     },

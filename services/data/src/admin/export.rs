@@ -92,7 +92,8 @@ impl Admin {
 
     /// Stores an exported player in one transaction, ending any session that they have. Live servers show the change.
     ///
-    /// With `replace`, they lose every part, letter, score, ban and link that the export lacks.
+    /// With `replace`, they lose every part, letter, score and link that the export lacks. A ban that is in force stays
+    /// as it is, so that restoring a backup never lifts one.
     ///
     /// # Errors
     ///
@@ -100,8 +101,8 @@ impl Admin {
     pub fn import(&self, export: Export, replace: bool) -> Result<(), AdminError> {
         let Export { player, profile, scores, ban, links } = export;
         let (data, letters) = profile.pack(&player)?;
-        let mut writes = Score::writes(scores, &player)?;
-        writes.extend(ban.map(|ban| ban.write(&player)).transpose()?);
+        let scores = Score::writes(scores, &player)?;
+        let ban = ban.map(|ban| ban.write(&player)).transpose()?;
         let links: BTreeMap<_, _> = links.into_iter().map(|link| (link.account, link.at)).collect();
         let check = || -> Result<Listed, AdminError> {
             if !replace {
@@ -127,12 +128,15 @@ impl Admin {
             let mut rows = Vec::new();
             if replace {
                 profile.applied = self.letter_ids(&old.addresses(&player))?;
-                for list in old.scores.iter().map(|score| &*score.board).chain([BANS]) {
-                    profile.entries.push(EntryWrite::remove(list, &player));
+                for score in old.scores {
+                    profile.entries.push(EntryWrite::remove(score.board, &player));
                 }
             }
-            for write in writes {
+            for write in scores {
                 profile.entries.push(write);
+            }
+            if !old.ban.is_some_and(|ban| ban.is_in_force()) {
+                profile.entries.push(ban.unwrap_or_else(|| EntryWrite::remove(BANS, &player)));
             }
             for account in accounts {
                 let (linked, write) = match links.get(&account) {

@@ -17,6 +17,7 @@ crate::cases![
     a_live_server_obeys_a_ban_and_its_lifting,
     an_erased_player_leaves_the_boards_and_their_account_is_free,
     being_erased_is_no_way_out_of_a_ban,
+    an_import_leaves_a_ban_that_is_in_force,
     only_guests_who_never_came_back_are_pruned,
 ];
 
@@ -173,13 +174,12 @@ fn an_import_brings_back_scores_and_links_and_removes_what_it_lacks(world: &Worl
     server.kernel.sessions().score(guest, LAP, 1, "Cheat")?;
     link(&mut server, guest, "account-2")?;
     server.until(|server| scores(server, LAP) == [1]);
-    beside(world, &mut server, |admin| admin.ban(GUEST, "cheating", None))?;
     let refused = beside(world, &mut server, |admin| admin.import(before.clone(), false));
     ensure!(matches!(refused, Err(AdminError::Exists(_))));
     beside(world, &mut server, |admin| admin.import(before.clone(), true))?;
     ensure_eq!(export(world, GUEST)?, before);
     server.until(|server| scores(server, KILLS) == [7, 3] && scores(server, LAP).is_empty());
-    server.until(|server| !is_banned(server, GUEST) && player_of(server, "account-2") == "account-2".into());
+    server.until(|server| player_of(server, "account-2") == "account-2".into());
     ensure_eq!(top(&mut server, KILLS)[0].label, "Secret name");
     ensure_eq!(Admin::open(&world.settings)?.read_record("playkernel.account", "account-2")?, None);
 
@@ -298,6 +298,24 @@ fn being_erased_is_no_way_out_of_a_ban(world: &World) -> ServiceResult {
     ensure!(beside(world, &mut server, |admin| admin.unban("account-1"))?);
     server.until(|server| !is_banned(server, "account-1"));
     ensure!(is_banned(&mut server, GUEST));
+    Ok(())
+}
+
+fn an_import_leaves_a_ban_that_is_in_force(world: &World) -> ServiceResult {
+    world.boot()?.join_rich(["red"])?;
+    let admin = Admin::open(&world.settings)?;
+    let never_banned = export(world, "red")?;
+    admin.ban("red", "spam", Some(DAY))?;
+    let banned_for_a_day = export(world, "red")?;
+    admin.ban("red", "cheating", None)?;
+    let banned_for_ever = export(world, "red")?;
+    for backup in [never_banned, banned_for_a_day.clone()] {
+        admin.import(backup, true)?;
+        ensure_eq!(export(world, "red")?, banned_for_ever);
+    }
+    admin.unban("red")?;
+    admin.import(banned_for_a_day.clone(), true)?;
+    ensure_eq!(export(world, "red")?, banned_for_a_day);
     Ok(())
 }
 
