@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 pub use inspector::inspect;
 pub use measure::percentile;
 pub use report::{Mode, report};
+pub use shared::BOARD;
 
 /// Does an operation so many times, checks the totals, and returns the time spent on the operation alone.
 pub type Workload = Box<dyn FnMut(u64) -> Duration>;
@@ -120,7 +121,8 @@ impl Race {
     }
 }
 
-fn must(command: &mut Command) {
+/// Runs a command, and panics unless it succeeds.
+pub fn must(command: &mut Command) {
     assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
 }
 

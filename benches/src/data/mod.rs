@@ -8,22 +8,25 @@ use std::time::{Duration, Instant};
 
 use playkernel_data::prelude::*;
 
-pub(crate) use server::{Bag, Database, Server};
+pub(crate) use server::{Bag, Database, Game, Server};
 
 use crate::measure::{median, percentile};
 use crate::{Figure, Group, Trial, timed};
 
 const PLAYERS: usize = 10_000;
 
+/// Two trials for each row, which is a name, a target, and a function that takes a fresh database.
+macro_rules! on_each_store {
+    ($($name:literal, $target:literal, $run:path;)*) => {
+        vec![$(
+            Trial { name: concat!($name, ", SQLite"), target: $target, run: || $run(&Database::sqlite()) },
+            Trial { name: concat!($name, ", PostgreSQL"), target: $target, run: || $run(&Database::postgres()) },
+        )*]
+    };
+}
+pub(crate) use on_each_store;
+
 pub fn group() -> Group {
-    macro_rules! on_each_store {
-        ($($name:literal, $target:literal, $run:path;)*) => {
-            vec![$(
-                Trial { name: concat!($name, ", SQLite"), target: $target, run: || $run(&Database::sqlite()) },
-                Trial { name: concat!($name, ", PostgreSQL"), target: $target, run: || $run(&Database::postgres()) },
-            )*]
-        };
-    }
     let mut trials = on_each_store! {
         "save 10,000 profiles", "15× one transaction each", save;
         "10,000 change each second", "2 ms a tick at p99, and stored within 1 s", churn;

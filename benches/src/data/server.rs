@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
+use playkernel::KernelBuilder;
 use playkernel::prelude::*;
 use playkernel_data::DataSettings;
 use playkernel_data::admin::Admin;
@@ -11,7 +12,7 @@ use playkernel_testkit::Postgres;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-/// About 2 KB when encoded.
+/// When it is full, it takes about 2 KB.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Bag {
     pub changes: u64,
@@ -27,6 +28,15 @@ struct Item {
 }
 
 impl Bag {
+    pub fn full(random: &mut fastrand::Rng) -> Self {
+        let item = |_| Item {
+            id: random.u64(..),
+            name: (0..20).map(|_| random.alphabetic()).collect(),
+            count: random.u16(256..),
+        };
+        Self { items: (0..41).map(item).collect(), ..Self::default() }
+    }
+
     /// Repeats its items until it takes about this many bytes.
     pub fn grow_to(&mut self, bytes: usize) {
         let count = self.items.len() * bytes / 2048;
@@ -35,6 +45,10 @@ impl Bag {
 }
 
 impl Part for Bag {
+    const NAME: &'static str = "bag";
+}
+
+impl Record for Bag {
     const NAME: &'static str = "bag";
 }
 
@@ -131,7 +145,12 @@ pub struct Server {
 
 impl Server {
     pub fn boot(settings: DataSettings) -> Self {
-        let builder = Kernel::builder().section(settings).environment(Vec::<(&str, &str)>::new());
+        Self::boot_with(Kernel::builder(), settings)
+    }
+
+    /// Boots with the builder's services too.
+    pub fn boot_with(builder: KernelBuilder, settings: DataSettings) -> Self {
+        let builder = builder.section(settings).environment(Vec::<(&str, &str)>::new());
         let kernel = builder.service(DataDriver::default()).service(Game::default()).boot().unwrap();
         Self { kernel, sessions: Vec::new(), began: Instant::now() }
     }
@@ -142,12 +161,7 @@ impl Server {
         let mut random = fastrand::Rng::with_seed(1);
         server.join(0..count);
         for player in 0..count {
-            let item = |_| Item {
-                id: random.u64(..),
-                name: (0..20).map(|_| random.alphabetic()).collect(),
-                count: random.u16(256..),
-            };
-            server.bag(player).items = (0..41).map(item).collect();
+            *server.bag(player) = Bag::full(&mut random);
             server.change(player);
         }
         server.save_all();
