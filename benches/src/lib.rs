@@ -130,8 +130,10 @@ pub fn must(command: &mut Command) {
 pub fn built(package: &str, name: &str) -> PathBuf {
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--quiet", "--release", "--package", package, "--bin", name]);
-    if cfg!(feature = "peers") && package == env!("CARGO_PKG_NAME") {
-        build.arg("--features=peers");
+    // With this package and its features chosen too, the dependencies are those that are built already.
+    build.args(["--package", env!("CARGO_PKG_NAME")]);
+    if cfg!(feature = "peers") {
+        build.arg("--features=playkernel-benches/peers");
     }
     must(&mut build);
     std::env::current_exe().unwrap().with_file_name(name)

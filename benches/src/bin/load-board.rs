@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use playkernel::prelude::*;
 use playkernel_benches::BOARD;
+use playkernel_data::Leaderboards;
 use playkernel_data::prelude::*;
 
 /// A figure from Linux's `/proc`.

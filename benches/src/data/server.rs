@@ -5,9 +5,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use playkernel::KernelBuilder;
 use playkernel::prelude::*;
-use playkernel_data::DataSettings;
 use playkernel_data::admin::Admin;
 use playkernel_data::prelude::*;
+use playkernel_data::{DataSettings, Record};
 use playkernel_testkit::Postgres;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;

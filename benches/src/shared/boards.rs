@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use playkernel::Config;
 use playkernel::prelude::*;
-use playkernel_data::Ranking;
 use playkernel_data::prelude::*;
+use playkernel_data::{Board, Leaderboards, Ranking, Standing};
 use playkernel_testkit::resident_kib;
 
 use super::redis::Redis;
