@@ -96,7 +96,7 @@ fn tick(cx: &mut Cx<Matchmaking>, journal: &Journal) -> ServiceResult {
 }
 
 fn new_state(cx: &mut Cx<Matchmaking>) -> ServiceResult<State> {
-    let settings = cx.settings::<MatchmakingSettings>()?;
+    let settings = Rc::new(recorded_settings(cx)?);
     let config = cx.settings::<Config>()?;
     ensure!(
         (1..=Party::SEATS).contains(&settings.party_size),
@@ -143,6 +143,18 @@ fn new_state(cx: &mut Cx<Matchmaking>) -> ServiceResult<State> {
         effort: (effort as usize).max(LEAST_EFFORT),
         beat: 0,
         next_beat_at: Duration::ZERO,
+    })
+}
+
+/// A replay has the live server's settings, with no file.
+fn recorded_settings(cx: &mut Cx<Matchmaking>) -> ServiceResult<MatchmakingSettings> {
+    let own = cx.settings::<MatchmakingSettings>()?;
+    Ok(MatchmakingSettings {
+        address: cx.recorded("address", || own.address.clone())?,
+        arrival_time: cx.recorded("arrival_time", || own.arrival_time)?,
+        party_size: cx.recorded("party_size", || own.party_size)?,
+        max_parties: cx.recorded("max_parties", || own.max_parties)?,
+        max_tickets: cx.recorded("max_tickets", || own.max_tickets)?,
     })
 }
 

@@ -14,9 +14,9 @@ use tokio::time::{sleep, timeout};
 
 /// A player who waits longer than this to play, or for an answer, has been left outside.
 const PATIENCE: Duration = Duration::from_secs(30);
-const BETWEEN_STEERS: Duration = Duration::from_millis(100);
+const STEERS_IN_A_LINE: u32 = 30;
 /// Longer than the queue's own patience, so that a match is made.
-const STEERS_IN_A_QUEUE: u32 = 60;
+const STEERS_IN_A_QUEUE: u32 = 300;
 
 #[derive(Default)]
 pub struct Totals {
@@ -185,15 +185,18 @@ impl<'a> Page<'a> {
 
     async fn play(&mut self) -> ServiceResult {
         self.client.send(&Say("hello".into())).await?;
-        let mut steers = fastrand::u32(6..60);
+        let mut steers = fastrand::u32(20..240);
         if fastrand::u8(..8) == 0 {
             self.screen.queue = Some(self.client.send(&Choice::Queue).await?);
             steers += STEERS_IN_A_QUEUE;
         }
-        for _ in 0..steers {
-            let aim = fastrand::f64() * std::f64::consts::TAU;
+        let mut aim = 0.0;
+        for steer in 0..steers {
+            if steer % STEERS_IN_A_LINE == 0 {
+                aim = fastrand::f64() * std::f64::consts::TAU;
+            }
             self.client.send(&Steer { x: aim.cos(), y: aim.sin(), aim, fire: true, seen_at: None }).await?;
-            let next_steer = Instant::now() + BETWEEN_STEERS;
+            let next_steer = Instant::now() + arena::TICK;
             while self.read_before(next_steer).await? {}
         }
         self.wait_to_play().await?;

@@ -178,3 +178,21 @@ fn a_replay_has_the_same_codes_and_matches() -> ServiceResult {
     drop(live);
     Ok(builder("alone").service(Script).replay(&path)?.finish()?.check()?)
 }
+
+#[test]
+fn a_replay_needs_none_of_the_live_servers_settings() -> ServiceResult {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("recording");
+    let linked = || builder("live").service(crate::network::Link("live".into())).service(Script);
+    let mut live = linked().record(&path).boot()?;
+    for tick in 1..5 {
+        live.tick(tick * TICK);
+    }
+    assert_eq!(live.matches(), ["friend host"]);
+    drop(live);
+
+    // Each of these would stop the boot, or refuse the party or its ticket.
+    let arrival_time = Duration::ZERO;
+    let other = MatchmakingSettings { address: String::new(), arrival_time, party_size: 1, max_parties: 0, max_tickets: 0 };
+    Ok(linked().section(other).replay(&path)?.finish()?.check()?)
+}
