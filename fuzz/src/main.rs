@@ -40,6 +40,7 @@ borrow! {
     format "../../services/data/src/format.rs"
     batch "../../services/data/src/batch.rs"
     entry "../../services/data/src/entry.rs"
+    row_data "../../services/data/src/row_data.rs"
     row_id "../../services/data/src/row_id.rs"
 }
 

@@ -89,7 +89,7 @@ pub fn group() -> Group {
     let trials = vec![
         trial("bursts of 200,000 small facts", "4 × async-nats", || bursts(200_000, 8, 4.0)),
         trial("bursts of 1,000 small facts", "only shown", || bursts(1000, 8, 0.0)),
-        trial("bursts of 4,000 facts of 8 KB", "only shown", || bursts(4000, 8000, 0.0)),
+        trial("bursts of 4,000 facts of 8 KB", "as many as async-nats", || bursts(4000, 8000, 1.0)),
         trial("one fact at a time", "within 2 × async-nats", || {
             let [ours, bare] = compare(Pair::p50_micros);
             Figure {

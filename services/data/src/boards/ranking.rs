@@ -1,7 +1,7 @@
 //! One period of one board, ranked in memory.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
@@ -16,6 +16,8 @@ use crate::round::ListPage;
 
 /// Freeing more entries than this would hold up a tick, so another thread does it.
 const LARGE: usize = 10_000;
+/// A change shifts half of a node, and a split counts every node again. This suits a board of a million.
+const ROWS_PER_NODE: usize = 256;
 
 /// A player's row on a board.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,11 +41,16 @@ struct Place {
     digest: Digest,
 }
 
-#[derive(Default)]
 struct Table {
     rows: indexset::BTreeMap<Place, (PlayerId, Arc<str>)>,
-    /// Each player's sort key and time.
-    scores: HashMap<Digest, (i64, i64), foldhash::fast::RandomState>,
+    /// Each player's sort key and time. A hash map would stop a tick to grow.
+    scores: BTreeMap<Digest, (i64, i64)>,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self { rows: indexset::BTreeMap::with_maximum_node_size(ROWS_PER_NODE), scores: BTreeMap::new() }
+    }
 }
 
 /// The scores of one period of a board, from [`Boards::board`](crate::Boards::board). Reading it never waits.
@@ -124,12 +131,15 @@ impl Ranking {
         }
         let table = &mut *self.table.borrow_mut();
         for &Change { digest, ref entry, .. } in &page.changes {
-            if let Some((sort_key, at)) = table.scores.remove(&digest) {
+            let old = match entry {
+                Some(entry) => table.scores.insert(digest, (self.board.sort_key(entry.number), entry.at)),
+                None => table.scores.remove(&digest),
+            };
+            if let Some((sort_key, at)) = old {
                 table.rows.remove(&Place { sort_key, at, digest });
             }
             if let Some(entry) = entry {
                 let place = Place { sort_key: self.board.sort_key(entry.number), at: entry.at, digest };
-                table.scores.insert(digest, (place.sort_key, place.at));
                 table.rows.insert(place, (entry.player.clone(), entry.note.clone()));
             }
         }

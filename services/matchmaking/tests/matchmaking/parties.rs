@@ -193,6 +193,7 @@ fn a_replay_needs_none_of_the_live_servers_settings() -> ServiceResult {
 
     // Each of these would stop the boot, or refuse the party or its ticket.
     let arrival_time = Duration::ZERO;
-    let other = MatchmakingSettings { address: String::new(), arrival_time, party_size: 1, max_parties: 0, max_tickets: 0 };
+    let other =
+        MatchmakingSettings { address: String::new(), arrival_time, party_size: 1, max_parties: 0, max_tickets: 0 };
     Ok(linked().section(other).replay(&path)?.finish()?.check()?)
 }
