@@ -13,8 +13,8 @@ const UPGRADE: &str =
 
 pub fn install(connection: &mut Connection, id: i64, opener: Opener) -> StoreResult<(i64, i64)> {
     let transaction = connection.transaction_with_behavior(Immediate)?;
-    let is_new = !transaction.table_exists(None, "playkernel_meta")?;
-    let has_entries = transaction.table_exists(None, "playkernel_entries")?;
+    let is_new = !has_table(&transaction, "playkernel_meta")?;
+    let has_entries = has_table(&transaction, "playkernel_entries")?;
     if is_new && has_entries {
         return Err(leftover_tables());
     }
@@ -33,6 +33,11 @@ pub fn install(connection: &mut Connection, id: i64, opener: Opener) -> StoreRes
     let meta = meta()?;
     transaction.commit()?;
     Ok(meta)
+}
+
+/// `table_exists` answers from the schema as this connection last read it, and another server may have changed that since.
+fn has_table(connection: &Connection, name: &str) -> rusqlite::Result<bool> {
+    connection.prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?")?.exists([name])
 }
 
 pub fn check_fitness(connection: &mut Connection) -> StoreResult<()> {
