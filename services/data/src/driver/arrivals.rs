@@ -244,7 +244,7 @@ pub(super) fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) {
         Ok(contents) => contents,
         Err(cause) => return fail(cx, &player, &cause),
     };
-    cx.loads.by_player.remove(&player);
+    let is_reload = cx.loads.by_player.remove(&player).is_some_and(|load| load.is_reload);
     cx.metrics.loaded.add(1);
     let held = Held {
         token,
@@ -253,6 +253,7 @@ pub(super) fn admit(cx: &mut Cx<DataDriver>, arrival: Decoded) {
         inbox: VecDeque::new(),
         seen: HashSet::new(),
         has_unreadable_mail: false,
+        doubts_next_request: is_reload,
     };
     cx.held.insert(player.clone(), held);
     for (id, letter) in letters {

@@ -22,11 +22,13 @@ pub(super) struct Load {
     /// The lease of the server that has it, and since when that has not been renewed.
     pub(super) blocked_by: Option<(Lease, Duration)>,
     pub(super) refusals: u8,
+    /// Whether the profile was still ours when the load began.
+    pub(super) is_reload: bool,
 }
 
 impl Load {
     fn new(since: Duration) -> Self {
-        Self { session: None, since, token: None, bytes: Vec::new(), blocked_by: None, refusals: 0 }
+        Self { session: None, since, token: None, bytes: Vec::new(), blocked_by: None, refusals: 0, is_reload: false }
     }
 }
 
@@ -54,9 +56,10 @@ impl Loads {
         if let Some(load) = self.by_player.get_mut(player) {
             load.session = session;
             load.since = now;
+            load.is_reload = load.token.is_some();
             return;
         }
-        self.by_player.insert(player.clone(), Load { session, token, ..Load::new(now) });
+        self.by_player.insert(player.clone(), Load { session, token, is_reload: token.is_some(), ..Load::new(now) });
         self.ready.push_back(player.clone());
     }
 

@@ -218,7 +218,7 @@ fn finish_fetch(cx: &mut Cx<DataDriver>, mut fetched: Fetched, now: Duration) {
         }
     }
     for request in fetched.requests {
-        if !cx.note_record_request(&request.tenure, now) {
+        if !cx.note_record_request(&request.tenure, now) && !cx.take_doubt(&request) {
             sessions::give_up(cx, request);
         }
     }

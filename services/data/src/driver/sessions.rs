@@ -18,6 +18,7 @@ pub(super) fn join(cx: &mut Cx<DataDriver>, session: SessionId, player: &PlayerI
         && let Some(profile) = held.copy.take()
     {
         held.session = Some(session);
+        held.doubts_next_request = true;
         return hand_over(cx, session, profile);
     }
     // A profile that is still ours is loaded under the same token, so a later release would take it from this session.
@@ -131,6 +132,13 @@ pub(super) fn give_up(cx: &mut Cx<DataDriver>, request: Request) {
 }
 
 impl DataDriver {
+    /// Whether to pass over a request, since its player may have come back here after it was made.
+    pub(super) fn take_doubt(&mut self, request: &Request) -> bool {
+        let (player, token) = &request.tenure;
+        let Some(held) = self.held.get_mut(player) else { return false };
+        held.token == *token && matches!(request.asker, Asker::Server) && std::mem::take(&mut held.doubts_next_request)
+    }
+
     pub(super) fn release_if_stored(&mut self, player: &PlayerId) {
         if self.held.get(player).is_some_and(|held| held.session.is_none())
             && !self.has_unstored_row(player)

@@ -83,6 +83,8 @@ pub(super) struct Held {
     /// Letters that were applied and are not deleted yet, or that failed.
     pub(super) seen: HashSet<i64>,
     pub(super) has_unreadable_mail: bool,
+    /// Whether the next request may be for an earlier session with this token. A server that still waits asks again.
+    pub(super) doubts_next_request: bool,
 }
 
 /// A batch that has been sent, and whose outcome is not known yet.

@@ -19,6 +19,7 @@ crate::cases![
     a_dead_servers_rows_go_once_nothing_can_need_them,
     a_stalled_server_learns_whom_it_lost_even_once_the_requests_are_gone,
     erasing_or_importing_takes_the_player_from_a_live_server,
+    a_player_who_comes_back_is_not_ended_by_the_login_that_they_gave_up,
 ];
 
 fn a_dead_servers_player_gets_in_with_every_confirmed_write(world: &World) -> ServiceResult {
@@ -250,4 +251,29 @@ fn a_copy_of_a_live_servers_folder_does_not_pass_for_its_death(world: &World) ->
     let _other = world.boot_with(DataSettings { unsaved_folder: copy, ..world.settings.clone() }, bank)?;
     ensure_eq!(world.number("SELECT count(*) FROM playkernel_servers")?, 2);
     Ok(live.confirm(red)?)
+}
+
+/// As when matchmaking sends a player who has reloaded back to the server of their match.
+fn a_player_who_comes_back_is_not_ended_by_the_login_that_they_gave_up(world: &World) -> ServiceResult {
+    let requests = || world.number("SELECT count(*) FROM playkernel_requests").unwrap();
+    let mut home = world.boot()?;
+    home.join_rich(["red"])?;
+    let mut other = world.boot()?;
+    other.kernel.start_session("red")?;
+    other.until(|_| requests() == 1);
+    drop(other);
+
+    let back = home.join("red")?;
+    home.until(|_| requests() == 0);
+    // A save follows the fetch that took the request.
+    home.set_gold(back, 7)?;
+    home.confirm(back)?;
+    ensure!(home.kernel.sessions().contains(back));
+
+    // A server that goes on asking still gets the player.
+    let mut other = world.boot()?;
+    let moved = other.kernel.start_session("red")?;
+    until([&mut home, &mut other], |[_, other]| other.is_loaded(moved));
+    ensure_eq!(other.gold(moved)?, 7);
+    Ok(())
 }
