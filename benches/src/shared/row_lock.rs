@@ -70,7 +70,7 @@ async fn serve(url: &str, pool_size: usize, start: &Barrier) -> Run {
             }
         }
     };
-    join_all(pool.iter().map(|connection| work(connection))).await;
+    join_all(pool.iter().map(&work)).await;
     run.into_inner()
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use playkernel::prelude::*;
+use playkernel::rooms::{Left, Room};
 use playkernel_inspector::Inspector;
 use serde::Serialize;
 
@@ -249,6 +250,34 @@ fn tasks(size: usize) -> Timed {
     })
 }
 
+#[derive(Room)]
+#[room("Table", seats = 2)]
+struct Table;
+
+fn room_lives(size: usize) -> Timed {
+    let mut kernel = Kernel::builder().service(Count(0)).boot().unwrap();
+    let players = kernel.with(|cx: &mut Cx<Count>| {
+        cx.on(count::<Left<Table>>);
+        sessions(cx, size)
+    });
+    let players = players.unwrap();
+    let time = timed(|| {
+        let mut tables = Vec::new();
+        for &player in &players {
+            kernel.with(|cx: &mut Cx<Count>| {
+                let table = cx.io().create_room(Table).unwrap();
+                cx.io().seat::<Table>(table, player).unwrap();
+                tables.push(table);
+            });
+        }
+        for table in tables {
+            kernel.with(|cx: &mut Cx<Count>| cx.end_scope(table));
+        }
+    });
+    assert_eq!(kernel.service::<Count>().unwrap().0, size);
+    (time, size)
+}
+
 pub fn trials() -> Vec<Trial> {
     sweeps! {
         "typed: each of so many listeners" [10, 10_000, 100_000] typed_listeners;
@@ -258,6 +287,7 @@ pub fn trials() -> Vec<Trial> {
         "scoped: a fact, among so many scopes" [10, 10_000, 100_000] scoped_facts;
         "scoped: a hook, among so many scopes" [10, 10_000, 100_000] scoped_hooks;
         "scoped: make, use and end so many scopes" [10, 10_000, 100_000] scope_lives;
+        "rooms: make, seat and end so many" [10, 10_000, 100_000] room_lives;
         "Sig: among so many names" [10, 10_000, 100_000] sig_names;
         "hooks: each of so many guards" [10, 1_000, 10_000] guards;
         "milestones: start, reach and end so many" [10, 10_000, 100_000] session_lives;

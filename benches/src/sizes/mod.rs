@@ -4,6 +4,9 @@ mod clients;
 mod cluster;
 mod kernel;
 mod profiles;
+mod records;
+mod routes;
+mod server;
 
 use std::time::Duration;
 
@@ -38,6 +41,15 @@ fn sweep(sizes: [usize; 3], work: impl Fn(usize) -> Timed) -> Figure {
 }
 
 pub fn group() -> Group {
-    let trials = [kernel::trials(), profiles::trials(), clients::trials(), cluster::trials()].into_iter().flatten();
+    let trials = [
+        kernel::trials(),
+        profiles::trials(),
+        records::trials(),
+        clients::trials(),
+        routes::trials(),
+        cluster::trials(),
+    ]
+    .into_iter()
+    .flatten();
     Group { name: "sizes", races: Vec::new(), trials: trials.collect() }
 }

@@ -1,96 +1,13 @@
 //! Saved profiles on SQLite, from a service and from the command.
 
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use playkernel::prelude::*;
 use playkernel_data::prelude::*;
-use serde::{Deserialize, Serialize};
 
+use super::server::{Game, Gold, Server};
 use super::{Timed, sweeps};
-use crate::data::Database;
-use crate::{Trial, built, timed};
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Gold(u64);
-impl Part for Gold {
-    const NAME: &'static str = "gold";
-}
-impl Letter for Gold {
-    const NAME: &'static str = "gold";
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Diary(Vec<String>);
-impl Part for Diary {
-    const NAME: &'static str = "diary";
-}
-
-#[derive(Default)]
-struct Game(usize);
-impl Service for Game {
-    fn needs(needs: &mut Needs) {
-        needs.service::<DataDriver>();
-    }
-
-    fn start(cx: &mut Cx<Self>) -> ServiceResult {
-        cx.on(|game, _, _: &ProfileLoaded| game.0 += 1);
-        cx.on_letter(|game, transaction, _, mail: Mail<Gold>| {
-            transaction.part::<Gold>(mail.session)?.0 += mail.letter.0;
-            game.0 += 1;
-            Ok(())
-        })?;
-        cx.declare::<Gold>()?;
-        cx.declare::<Diary>()?;
-        Ok(())
-    }
-}
-
-struct Server {
-    kernel: Kernel,
-    began: Instant,
-    database: Database,
-}
-
-impl Server {
-    fn start() -> Self {
-        let database = Database::sqlite();
-        let builder = Kernel::builder().section(database.settings.clone()).service(DataDriver::default());
-        Self { kernel: builder.service(Game(0)).boot().unwrap(), began: Instant::now(), database }
-    }
-
-    /// Does `work`, and plays until the game has counted so many more.
-    fn counts<R>(&mut self, more: usize, work: impl FnOnce(&mut Cx<Game>) -> R) -> R {
-        let total = self.kernel.service::<Game>().unwrap().0 + more;
-        let result = self.kernel.with(work).unwrap();
-        while self.kernel.service::<Game>().unwrap().0 < total {
-            self.kernel.wait_for_work(Duration::from_millis(1));
-            self.kernel.catch_up(self.began.elapsed());
-        }
-        result
-    }
-
-    fn join(&mut self, count: usize, bytes: usize) -> Vec<SessionId> {
-        let sessions =
-            self.counts(count, |cx| Vec::from_iter((0..count).map(|n| cx.start_session(format!("p{n}")).unwrap())));
-        for &session in &sessions {
-            self.kernel.sessions().part_mut::<Diary>(session).unwrap().0 = vec!["x".repeat(99); bytes / 100];
-        }
-        self.confirm();
-        sessions
-    }
-
-    fn confirm(&mut self) {
-        self.counts(1, |cx| {
-            let asked = cx.confirm_all(|cx, stored| {
-                stored?;
-                cx.0 += 1;
-                ServiceResult::Ok(())
-            });
-            asked.unwrap();
-        });
-    }
-}
+use crate::{Trial, timed};
 
 fn join(count: usize) -> Timed {
     let mut server = Server::start();
@@ -146,28 +63,10 @@ fn letters(count: usize) -> Timed {
     (time, count)
 }
 
-/// Runs each line of commands, in a folder that holds `export.json`.
 fn command(players: usize, bytes: usize, lines: &[&str]) -> Duration {
     let mut server = Server::start();
-    let program = built("playkernel-data-cli", "playkernel-data");
     server.join(players, bytes);
-    server.kernel.shutdown().unwrap();
-    let file = &server.database.settings.file;
-    let run = |line: &str| {
-        let output = Command::new(&program)
-            .args(line.split(' '))
-            .arg("--file")
-            .arg(file)
-            .current_dir(file.parent().unwrap())
-            .output();
-        output.ok().filter(|output| output.status.success()).expect(line).stdout
-    };
-    std::fs::write(file.with_file_name("export.json"), run("export p0")).unwrap();
-    timed(|| {
-        for line in lines {
-            run(line);
-        }
-    })
+    server.time_commands(lines)
 }
 
 pub fn trials() -> Vec<Trial> {

@@ -337,6 +337,10 @@ impl Service for Linker {
     fn needs(needs: &mut Needs) {
         needs.service::<Bridge>();
     }
+
+    fn start(_: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
 }
 
 #[test]

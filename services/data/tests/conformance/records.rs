@@ -117,7 +117,8 @@ fn work_that_denies_fails_or_panics_changes_nothing(world: &World) -> ServiceRes
     let mut server = world.boot()?;
     let [red] = server.join_rich(["red"])?;
     server.donate("Knights", 5).wait([&mut server])?;
-    let endings: [(fn(&mut Transaction) -> ServiceResult, _); 4] = [
+    type Ending = fn(&mut Transaction) -> ServiceResult;
+    let endings: [(Ending, _); 4] = [
         (|_| deny("no"), TransactionError::Denied("no".into())),
         (|_| Err("a mistake".into()), TransactionError::Failed),
         (|_| panic!("a bug"), TransactionError::Failed),
