@@ -86,3 +86,27 @@ fn a_test_kernel_is_told_what_a_client_would_be() -> ServiceResult {
     assert_eq!(game.intend(red, Say(1)).unwrap_err().reason, "muted");
     game.finish()
 }
+
+#[test]
+fn answering_with_a_result_shows_only_words_that_are_meant_for_players() -> ServiceResult {
+    use playkernel::Refusal::{Guard, GuardFailed};
+
+    let mut game = TestKernel::of(Desk::default())?;
+    let red = game.join("red")?;
+    let results = [
+        (Ok(7), Ok(7)),
+        (Err(Denied::new(Guard, "too poor")), Err("too poor")),
+        (Err(Denied::new(GuardFailed, "a secret")), Err("the server could not check this")),
+    ];
+    for (result, expected) in results {
+        assert_eq!(game.query(red, Later).unwrap_err().code, "unanswered");
+        let answer = |cx: &mut Cx<Desk>| {
+            let ticket = cx.0.take().unwrap();
+            cx.sessions().answer(ticket, result)
+        };
+        game.with(answer).unwrap()?;
+        let told = game.reply_to::<Later>(red).map_err(|refused| refused.reason);
+        assert_eq!(told, expected.map_err(str::to_owned));
+    }
+    game.finish()
+}
