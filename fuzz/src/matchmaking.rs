@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use playkernel::Config;
 use playkernel::prelude::*;
 use playkernel::rooms::Room;
 use playkernel_matchmaking::MatchmakingSettings;
@@ -30,8 +31,10 @@ impl Service for Link {
 fn server(name: &'static str, queued: usize) -> (TestKernel, String) {
     let settings = MatchmakingSettings { address: format!("ws://{name}/ws"), ..MatchmakingSettings::default() };
     let matchmaking = Matchmaking::default().mode(Mode::new("teams", 4..=4, |_, _| Battle));
-    let mut game =
-        TestKernel::boot(Kernel::builder().section(settings).service(matchmaking).service(Link(name))).unwrap();
+    // One tick for each packet keeps a run short.
+    let config = Config { tick_rate: 10.try_into().unwrap(), ..Config::default() };
+    let builder = Kernel::builder().section(config).section(settings).service(matchmaking).service(Link(name));
+    let mut game = TestKernel::boot(builder).unwrap();
     let players = Vec::from_iter((0..2 + queued).map(|number| game.start_session(format!("{name}{number}")).unwrap()));
     let code = game.probe(|cx| {
         let mut io = cx.io();

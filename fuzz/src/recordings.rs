@@ -1,12 +1,14 @@
 //! Recordings, replayed by a small game. Each input is tried as a file, and as the records within a sound block.
 
+use std::io::Write;
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use playkernel::KernelBuilder;
 use playkernel::prelude::*;
-use playkernel_bridge::http::Call;
+use playkernel_bridge::BridgeSettings;
 use playkernel_bridge::prelude::*;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -15,6 +17,7 @@ use crate::routes::Shop;
 
 /// How a file begins, up to its first block.
 const START: &[u8] = b"playkernel recording\n\x01";
+const TICK: Duration = Duration::from_millis(20);
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
@@ -41,17 +44,18 @@ impl Service for Walk {
 }
 
 fn game() -> KernelBuilder {
-    Kernel::builder().service(Bridge::default().intent::<Step>().in_memory()).service(Shop::default()).service(Walk(0))
+    let settings = BridgeSettings { address: ([127, 0, 0, 1], 0).into(), ..BridgeSettings::default() };
+    let bridge = Bridge::default().guests().intent::<Step>();
+    Kernel::builder().section(settings).service(bridge).service(Shop::default()).service(Walk(0))
 }
 
 fn path() -> PathBuf {
     FOLDER.path().join("recording")
 }
 
-/// Says whether it went as recorded.
-fn replay(file: &[u8]) -> bool {
+fn replay(file: &[u8]) -> ServiceResult {
     std::fs::write(path(), file).unwrap();
-    game().replay(path()).and_then(|mut replay| replay.finish()).is_ok_and(|summary| summary.check().is_ok())
+    Ok(game().replay(path())?.finish()?.check()?)
 }
 
 fn in_a_block(records: &[u8]) -> Vec<u8> {
@@ -62,23 +66,42 @@ fn in_a_block(records: &[u8]) -> Vec<u8> {
 
 pub fn parse(bytes: &[u8]) {
     if bytes.starts_with(START) {
-        replay(bytes);
+        _ = replay(bytes);
     } else {
-        replay(&in_a_block(bytes));
+        _ = replay(&in_a_block(bytes));
     }
 }
 
-pub fn samples() -> Vec<Vec<u8>> {
-    let mut game = TestKernel::boot(game().record(path())).unwrap();
-    let red = game.join("red").unwrap();
-    game.intend(red, Step(3, "north".into())).unwrap();
-    game.call(Call::new("POST /gifts/red?gems=5").body("\"Unit\"")).unwrap();
-    game.advance(Duration::from_millis(50));
-    game.cut(red).unwrap();
-    game.resume(red).unwrap();
-    game.leave(red).unwrap();
-    game.finish().unwrap();
+/// A player joins and takes a step, and a route is called.
+fn visit(address: SocketAddr) {
+    let (mut socket, _) = tungstenite::connect(format!("ws://{address}/ws")).unwrap();
+    socket.send(r#"["hello",{"guest":"the-secret-of-a-guest"}]"#.into()).unwrap();
+    socket.read().unwrap();
+    socket.send(r#"["intent",1,"Game.Step",[3,"north"]]"#.into()).unwrap();
+    socket.send(r#"["intent",2,"Game.Unknown",null]"#.into()).unwrap();
+    while !socket.read().unwrap().to_string().contains("refused") {}
 
+    let mut http = TcpStream::connect(address).unwrap();
+    let head = "POST /gifts/red?gems=5 HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: 6";
+    write!(http, "{head}\r\n\r\n\"Unit\"").unwrap();
+    assert!(std::io::read_to_string(http).unwrap().starts_with("HTTP/1.1 200"));
+}
+
+fn record() {
+    let mut kernel = game().record(path()).boot().unwrap();
+    let address = kernel.service().and_then(Bridge::address).unwrap();
+    let visitor = std::thread::spawn(move || visit(address));
+    while !visitor.is_finished() {
+        std::thread::sleep(TICK);
+        kernel.tick(kernel.now() + TICK);
+    }
+    visitor.join().unwrap();
+    assert_eq!(kernel.service::<Walk>().unwrap().0, 10);
+    kernel.shutdown().unwrap();
+}
+
+pub fn samples() -> Vec<Vec<u8>> {
+    record();
     let file = std::fs::read(path()).unwrap();
     let mut records = Vec::new();
     let mut rest = file.strip_prefix(START).unwrap();
@@ -87,6 +110,6 @@ pub fn samples() -> Vec<Vec<u8>> {
         records.extend(miniz_oxide::inflate::decompress_to_vec_zlib(block).unwrap());
         rest = after;
     }
-    assert!(replay(&in_a_block(&records)), "the sample does not replay");
+    replay(&in_a_block(&records)).expect("the sample replays");
     vec![file, records]
 }
