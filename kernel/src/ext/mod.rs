@@ -19,3 +19,9 @@ pub use playkernel_bus::{ScopedType, submit};
 pub use crate::data::Reservation;
 pub use crate::outside::{Inlet, InletError};
 pub use crate::sessions::PlayerMap;
+
+/// The id of the database that holds this server's players. A driver keeps it in the server's data from its `init` on.
+///
+/// Whatever moves players between servers compares it, since a player would find nothing of theirs in another database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct DatabaseId(pub i64);

@@ -29,7 +29,7 @@ pub enum MatchError {
     #[error("leave your party first")]
     InParty,
     /// The player is in no party, or the one to be removed is not in theirs.
-    #[error("that player is not in a party with you")]
+    #[error("you are in no party, or that player is not in yours")]
     NotInParty,
     /// The text could not be any party's code. It does not count as a guess.
     #[error("that is not an invite code; check it for a typing mistake")]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use playkernel::ext::DatabaseId;
 use playkernel::{Io, ServiceResult, Topic, ensure};
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
@@ -34,6 +35,7 @@ pub struct Outgoing {
 /// Makes this server one of many, under a name that no other has. Call it during the boot.
 pub fn open(io: &mut Io<'_>, name: &str) -> ServiceResult {
     let started_at = io.utc_now().unix_millis();
+    let database = io.scopes.server_data().find::<DatabaseId>().copied();
     with_state(io, |state, _| {
         let own = &mut state.servers.own;
         ensure!(
@@ -43,6 +45,7 @@ pub fn open(io: &mut Io<'_>, name: &str) -> ServiceResult {
         );
         own.id = ServerId(SipHasher13::new_with_keys(started_at, 0).hash(name.as_bytes()));
         own.name = name.into();
+        own.database = database;
         own.started_at = started_at;
         state.is_linked = true;
         state.elect();

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use playkernel::PlayerId;
+use playkernel::ext::DatabaseId;
 use serde::{Deserialize, Serialize};
 
 use crate::{Group, InviteCode, JoinFailure};
@@ -22,6 +23,8 @@ pub(crate) struct Server {
     pub(crate) name: Arc<str>,
     /// Its URL for clients.
     pub(crate) address: Arc<str>,
+    /// Where it keeps its players, if it keeps them.
+    pub(crate) database: Option<DatabaseId>,
     /// In milliseconds since 1970.
     pub(crate) started_at: u64,
     pub(crate) modes: Vec<Arc<str>>,

@@ -117,6 +117,7 @@ fn new_state(cx: &mut Cx<Matchmaking>) -> ServiceResult<State> {
         id: ServerId(0),
         name: "".into(),
         address: settings.address.as_str().into(),
+        database: None,
         started_at: 0,
         modes: names,
         is_draining: false,

@@ -123,6 +123,9 @@ impl State {
         if from.address == self.servers.own.address && from.name != self.servers.own.name {
             return self.refuse_twin(&from);
         }
+        if from.database.zip(self.servers.own.database).is_some_and(|(theirs, ours)| theirs != ours) {
+            return self.refuse_stranger(&from);
+        }
         if self.servers.hear(from, self.beat) {
             self.show_life();
             self.elect();
@@ -138,6 +141,16 @@ impl State {
         let mistake = format!(
             "the server {name:?} has this one's address, {address:?}, so their players do not meet; give each its own \
              `address` in the `matchmaking` section, and not a load balancer's"
+        );
+        self.faults.push(mistake.into());
+    }
+
+    /// A player who was sent from one of the two to the other would find an empty profile there.
+    fn refuse_stranger(&mut self, stranger: &Server) {
+        let mistake = format!(
+            "the server {:?} keeps its players in another database, so their players do not meet; give both the same \
+             `url` in the `data` section, or each its own `namespace` in the `cluster` section",
+            stranger.name
         );
         self.faults.push(mistake.into());
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use playkernel::ext::DatabaseId;
 use playkernel::prelude::*;
 use playkernel::replay::{Reader, Writer};
 use playkernel::{Config, Handle, log};
@@ -84,6 +85,9 @@ fn read_opened(reader: &mut Reader<'_>) -> ServiceResult<ServiceResult<Opened>> 
 fn opened(cx: &mut Cx<DataDriver>, opened: Opened) {
     let renewal_interval = cx.settings.lease / 8;
     cx.schedule.trust_in_expiry.wait(Duration::ZERO, renewal_interval);
+    if !cx.is_in_memory {
+        cx.scopes().server_data().insert(DatabaseId(opened.neighbours.database));
+    }
     cx.neighbours = Some(opened.neighbours);
     cx.lock = opened.lock;
     cx.metrics.database_up.set(1.0);

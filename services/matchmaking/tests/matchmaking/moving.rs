@@ -1,5 +1,6 @@
 //! Players who meet across servers, with each mishap at a chosen step.
 
+use playkernel::ext::DatabaseId;
 use playkernel_matchmaking::link;
 
 use crate::network::{Link, Network};
@@ -228,6 +229,39 @@ fn two_servers_with_one_address_are_a_fault() -> ServiceResult {
     second.advance(TICK);
     second.expect_fault("give each its own `address`")?;
     second.finish()
+}
+
+/// Plays the part of a driver.
+struct Saves(DatabaseId);
+
+impl Service for Saves {
+    fn init(cx: &mut Cx<Self>) -> ServiceResult {
+        let database = cx.0;
+        cx.scopes().server_data().insert(database);
+        Ok(())
+    }
+
+    fn start(_: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
+}
+
+#[test]
+fn two_servers_with_different_databases_are_a_fault() -> ServiceResult {
+    let boot =
+        |name: &str, id| TestKernel::boot(builder(name).service(Link(name.into())).service(Saves(DatabaseId(id))));
+    for (database, faults) in [(1, 0), (2, 1)] {
+        let mut first = boot("first", 1)?;
+        let mut second = boot("second", database)?;
+        first.advance(TICK);
+        for outgoing in first.probe(|cx| link::take_outgoing(&mut cx.io()))? {
+            second.probe(|cx| link::receive(&mut cx.io(), outgoing.packet))?;
+        }
+        second.advance(TICK);
+        let found = second.take_faults();
+        assert_eq!(found.iter().filter(|fault| fault.message.contains("another database")).count(), faults);
+    }
+    Ok(())
 }
 
 #[test]
