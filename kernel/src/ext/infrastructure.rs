@@ -160,6 +160,11 @@ pub trait Infrastructure<S> {
     /// The kernel's one `X`, which starts as its default. A crate's verbs keep their state in a private type here.
     fn extension<X: Default + 'static>(&mut self) -> &mut X;
 
+    /// Has a replay check something that leaves the server and is no fact, such as a save, as it checks a fact.
+    ///
+    /// Nobody hears it. `output` is called only while recording or replaying.
+    fn check_in_replays<P: Payload>(&self, name: &str, output: impl FnOnce() -> P);
+
     /// Replaces the `drain_limit` of the kernel's settings, for a drain that has not begun.
     fn set_drain_limit(&mut self, limit: Duration);
 
@@ -318,6 +323,13 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
 
     fn extension<X: Default + 'static>(&mut self) -> &mut X {
         self.turn.hub().extension_or_default()
+    }
+
+    fn check_in_replays<P: Payload>(&self, name: &str, output: impl FnOnce() -> P) {
+        let tape = &self.turn.host_ref().tape;
+        if tape.is_on() {
+            tape.output(name, &output());
+        }
     }
 
     fn set_drain_limit(&mut self, limit: Duration) {

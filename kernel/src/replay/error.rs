@@ -64,7 +64,7 @@ pub enum ReplayError {
     #[error("{} ends before its server had booted, so it has nothing to replay", .0.display())]
     NoBoot(PathBuf),
     /// The recorded server had services that this one lacks.
-    #[error("{program} was recorded with {}; add the same services to replay it", missing.join(", "))]
+    #[error("the recorded server, {program}, had {}; add the same services to replay it", missing.join(", "))]
     MissingServices {
         /// The name of the recorded program.
         program: String,

@@ -110,7 +110,7 @@ impl fmt::Display for Astray {
             write!(f, " {hint}.")?;
         }
         f.write_str(
-            " The usual causes are walking a `HashMap` or `HashSet` (use a `BTreeMap`), reading the system's clock \
+            " Unless the code was changed to do this, the usual causes are walking a `HashMap` or `HashSet` (use a `BTreeMap`), reading the system's clock \
              (use `now` or `utc_now`), random numbers that are not the kernel's `dice`, a content file that has \
              changed, and state that another thread changes",
         )

@@ -4,6 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use playkernel_bus::Payload;
 
 use super::codec::Codecs;
 use super::format::{LoadChange, Note, TaskKey};
@@ -87,6 +88,15 @@ impl Tape {
             Mode::Off => {}
             Mode::Recording(_) => self.note(&Note::Joined { number: session.owner().number(), player: player.clone() }),
             Mode::Replaying(replay) => replay.borrow_mut().joined(session, player),
+        }
+    }
+
+    /// Records or checks an output as if it were a fact.
+    pub(crate) fn output(&self, name: &str, payload: &dyn Payload) {
+        match &self.mode {
+            Mode::Off => {}
+            Mode::Recording(recorder) => recorder.borrow_mut().fact(name, payload),
+            Mode::Replaying(player) => player.borrow_mut().fact(name, payload),
         }
     }
 

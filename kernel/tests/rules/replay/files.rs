@@ -108,5 +108,5 @@ fn a_replay_takes_the_kernels_settings_from_the_recording_and_needs_its_services
     assert_eq!(recording.replay_exactly(console(fill)).faults, 1);
 
     let error = Kernel::builder().replay(&recording.path).unwrap_err();
-    assert!(error.to_string().ends_with("was recorded with Console; add the same services to replay it"), "{error}");
+    assert!(error.to_string().ends_with("had Console; add the same services to replay it"), "{error}");
 }

@@ -10,7 +10,7 @@ use super::outage::{self, Vital};
 use super::schedule::RETRY;
 use super::shared::Confirmation;
 use super::state::{DataDriver, Failure, Sealed, Waiter};
-use super::{lists, sessions, staging};
+use super::{lists, recording, sessions, staging};
 use crate::batch::{Links, Piece};
 use crate::error::{Players, taken_over};
 use crate::pending::{MAX_WAITING, Queue};
@@ -87,6 +87,7 @@ pub(super) fn seal(cx: &mut Cx<DataDriver>, queue: Queue, now: Duration) {
     cx.last_batch += 1;
     batch.number = cx.last_batch;
     batch.follows = cx.last_stored_batch;
+    recording::check_saves(cx, &batch);
     let sequence = cx.pending.borrow().sequence;
     cx.sealed = Some(Sealed { batch: Arc::new(batch), queue, sequence, failure: None });
 }

@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use super::schedule::RETRY;
 use super::state::{DataDriver, at_once};
-use super::{rounds, saving, staging};
+use super::{recording, rounds, saving, staging};
 use crate::DataSettings;
 use crate::batch::Batch;
 use crate::error::Players;
@@ -22,7 +22,11 @@ const MIN_BATCH_BYTES: usize = 1 << 20;
 pub(super) fn stop(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let Some(database) = cx.neighbours.as_ref().map(|neighbours| neighbours.database) else { return Ok(()) };
     rounds::halt(cx);
-    let mut unsaved = Unsaved::new(database, cx.server, last_batches(cx));
+    let batches = last_batches(cx);
+    for batch in &batches {
+        recording::check_saves(cx, batch);
+    }
+    let mut unsaved = Unsaved::new(database, cx.server, batches);
     if cx.is_in_memory {
         all_stored(at_once(unsaved.store(&cx.store))?)?;
     } else {
