@@ -7,7 +7,7 @@ use playkernel::prelude::*;
 use playkernel::{Outcome, UtcTime};
 use serde::{Deserialize, Serialize};
 
-use crate::entry::{BANS, Entry, EntryWrite, LINKS, note};
+use crate::entry::{BANS, Entry, EntryWrite, LINKS, fitted, note};
 use crate::profile::Profile;
 use crate::row_id::GUEST;
 use crate::{DataDriver, DataError, Record, Records, Transaction, TransactionError};
@@ -57,7 +57,7 @@ impl Ban {
 pub trait Accounts<S> {
     /// Keeps a player out of every server for `length`, or with none for ever, and ends any session that they have.
     ///
-    /// They are told `reason`, which may take 256 bytes. An id that has never logged in gives `NoSuchPlayer`.
+    /// They are told `reason`, cut to 256 bytes. An id that has never logged in gives `NoSuchPlayer`.
     fn ban<R: Outcome>(
         &mut self,
         player: impl Into<PlayerId>,
@@ -96,8 +96,8 @@ impl<S: 'static> Accounts<S> for Cx<'_, S> {
         length: Option<Duration>,
         then: impl FnOnce(&mut Cx<'_, S>, Result<(), TransactionError>) -> R + 'static,
     ) -> Result<(), DataError> {
-        let ban = Ban::new(reason, self.utc_now(), length)?;
-        set_ban(self, player.into(), Some(ban), then)
+        let ban = Ban::new(&fitted(reason), self.utc_now(), length)?;
+        set_ban(self, player.into(), Some(ban), boxed(then))
     }
 
     #[track_caller]
@@ -106,7 +106,7 @@ impl<S: 'static> Accounts<S> for Cx<'_, S> {
         player: impl Into<PlayerId>,
         then: impl FnOnce(&mut Cx<'_, S>, Result<(), TransactionError>) -> R + 'static,
     ) -> Result<(), DataError> {
-        set_ban(self, player.into(), None, then)
+        set_ban(self, player.into(), None, boxed(then))
     }
 
     fn ban_of(&mut self, player: impl Into<PlayerId>) -> Result<Option<Ban>, DataError> {
@@ -140,25 +140,39 @@ fn resolve<S: 'static>(cx: &mut Cx<S>, id: PlayerId) -> Result<PlayerId, DataErr
     Ok(cx.with(|data: &mut Cx<DataDriver>| data.accounts.resolve(id))?)
 }
 
+type Then<S> = Box<dyn FnOnce(&mut Cx<'_, S>, Result<(), TransactionError>) -> ServiceResult>;
+
+fn boxed<S, R: Outcome>(then: impl FnOnce(&mut Cx<'_, S>, Result<(), TransactionError>) -> R + 'static) -> Then<S> {
+    Box::new(|cx, result| then(cx, result).into_result())
+}
+
 #[track_caller]
-fn set_ban<S: 'static, R: Outcome>(
-    cx: &mut Cx<S>,
-    player: PlayerId,
-    ban: Option<Ban>,
-    then: impl FnOnce(&mut Cx<'_, S>, Result<(), TransactionError>) -> R + 'static,
-) -> Result<(), DataError> {
-    let player = resolve(cx, player)?;
-    let write = match ban {
-        Some(ban) => ban.write(player.clone(), cx.utc_now()),
-        None => EntryWrite::remove(BANS, &player),
+fn set_ban<S: 'static>(cx: &mut Cx<S>, id: PlayerId, ban: Option<Ban>, then: Then<S>) -> Result<(), DataError> {
+    let id = resolve(cx, id)?;
+    let write = match ban.clone() {
+        Some(ban) => ban.write(id.clone(), cx.utc_now()),
+        None => EntryWrite::remove(BANS, &id),
     };
     // A ban outlives an erased profile, and can still be changed.
-    let is_banned = cx.ban_of(&player)?.is_some();
-    let mut plan = cx.transaction().record::<Account>(&player);
+    let is_banned = cx.ban_of(&id)?.is_some();
+    let mut plan = cx.transaction().record::<Account>(&id);
     if !is_banned {
-        plan = plan.recipient(&player);
+        plan = plan.recipient(&id);
     }
-    plan.run(move |_, transaction, _| Ok(transaction.write_with_record::<Account>(player.as_str(), write)?), then)
+    plan.run(
+        move |_, transaction, _| {
+            let linked_to = transaction.record::<Account>(&id)?.as_ref().map(|account| account.0.clone());
+            if linked_to.is_none() {
+                transaction.write_with_record::<Account>(id.as_str(), write)?;
+            }
+            Ok(linked_to)
+        },
+        move |cx, result| match result {
+            // The id is an account, whose link this server had not heard of.
+            Ok(Some(player)) => Ok(set_ban(cx, player, ban, then)?),
+            result => then(cx, result.map(drop)),
+        },
+    )
 }
 
 fn link(transaction: &mut Transaction, account: PlayerId, player: PlayerId, at: i64) -> ServiceResult {

@@ -98,10 +98,17 @@ impl Change {
     pub(crate) const TYPICAL_BYTES: usize = 128;
 }
 
-/// Checks a player's text. PostgreSQL cannot hold a NUL, so that becomes U+FFFD.
+/// Makes a player's text fit. PostgreSQL cannot hold a NUL, so that becomes U+FFFD.
+pub(crate) fn fitted(text: &str) -> Arc<str> {
+    let cut = |text: &str| text.floor_char_boundary(MAX_NOTE_BYTES);
+    let text = text[..cut(text)].replace('\0', "\u{fffd}");
+    text[..cut(&text)].into()
+}
+
+/// An operator's text is refused if it is too long, since they can shorten it themselves.
 pub(crate) fn note(what: &'static str, text: &str) -> Result<Arc<str>, DataError> {
     if text.len() > MAX_NOTE_BYTES {
         return Err(DataError::TooLarge { what, bytes: text.len(), limit: MAX_NOTE_BYTES });
     }
-    Ok(text.replace('\0', "\u{fffd}").into())
+    Ok(fitted(text))
 }

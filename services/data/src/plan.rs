@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use playkernel::{Cx, Io, Out, Outcome, PlayerId, ServiceError, ServiceResult, Signal};
 
+use crate::accounts::Account;
 use crate::driver::{self, Attempt, Confirmation, Planned};
 use crate::record::Once;
 use crate::round::RowQuery;
@@ -20,6 +21,8 @@ pub const MAX_RECORDS_PER_TRANSACTION: usize = 32;
 /// What must be true of an id before a transaction is queued.
 enum Condition {
     IsAPlayer(PlayerId),
+    /// It has no profile, but may be an account whose link this server has not heard of yet.
+    IsLinked(PlayerId),
     HasNoProfile(PlayerId),
 }
 
@@ -59,7 +62,7 @@ impl<'c, 'a, S: 'static> Plan<'c, 'a, S> {
         self.record::<Once>(key)
     }
 
-    /// Makes it fail with [`DataError::NoSuchPlayer`] unless this player has ever logged in.
+    /// Makes it fail with [`DataError::NoSuchPlayer`] unless this player has ever logged in, or is a linked account.
     pub fn recipient(mut self, player: impl Into<PlayerId>) -> Self {
         let player = player.into();
         if !player.is_valid() {
@@ -132,6 +135,7 @@ fn check_and_queue(cx: &mut Cx<DataDriver>, mut conditions: Vec<Condition>, plan
     let Some(condition) = conditions.pop() else { return driver::transact(cx, planned) };
     let id = match &condition {
         Condition::IsAPlayer(player) => cx.accounts.resolve(player.clone()),
+        Condition::IsLinked(account) => record_id(Account::NAME, account.as_str())?,
         Condition::HasNoProfile(account) => account.clone(),
     };
     let found = Signal::new("player");
@@ -140,7 +144,11 @@ fn check_and_queue(cx: &mut Cx<DataDriver>, mut conditions: Vec<Condition>, plan
         let done = planned.done.clone();
         let queued = match (found, condition) {
             (Err(error), _) => Err(error.clone()),
-            (Ok(found), Condition::IsAPlayer(player)) if found.rows.is_empty() => Err(DataError::NoSuchPlayer(player)),
+            (Ok(found), Condition::IsAPlayer(id)) if found.rows.is_empty() => {
+                conditions.push(Condition::IsLinked(id));
+                check_and_queue(cx, conditions, planned)
+            }
+            (Ok(found), Condition::IsLinked(id)) if found.rows.is_empty() => Err(DataError::NoSuchPlayer(id)),
             (Ok(found), Condition::HasNoProfile(id)) if !found.rows.is_empty() => Err(DataError::AccountTaken(id)),
             _ => check_and_queue(cx, conditions, planned),
         };

@@ -7,7 +7,7 @@ use playkernel::{PlayerId, SessionId, Sessions, UtcTime};
 use serde::{Deserialize, Serialize};
 
 use super::Board;
-use crate::entry::{Entry, EntryWrite, note};
+use crate::entry::{Entry, EntryWrite, fitted};
 use crate::profile::Profile;
 use crate::{DataError, Part, Transaction};
 
@@ -29,13 +29,14 @@ struct Score {
 
 /// Scores, through `io.sessions`, `cx.sessions()` or a [`Transaction`].
 pub trait Scoring {
-    /// Gives a player points on a board, and returns their score there. `label` is shown beside it, such as their name.
+    /// Gives a player points on a board, and returns their score there. `label` is shown beside it, such as their name,
+    /// and is cut to 256 bytes.
     ///
     /// The score is stored with the other changes of this turn or this transaction, and boards show it a moment later.
     ///
     /// # Errors
     ///
-    /// The profile has not loaded, the board is not known, or the label is over 256 bytes.
+    /// The profile has not loaded, or the board is not known.
     fn score(&mut self, session: SessionId, board: Board, points: i64, label: &str) -> Result<i64, DataError>;
 
     /// Takes a player off the present period of a board, as for cheating.
@@ -92,7 +93,7 @@ impl Scoring for Sessions {
     fn score(&mut self, session: SessionId, board: Board, points: i64, label: &str) -> Result<i64, DataError> {
         let scorer = Scorer::new(self, session, board)?;
         let profile = Profile::of_mut(self, session)?;
-        let (score, write) = scorer.add(profile.part_mut(session)?, points, note("label", label)?)?;
+        let (score, write) = scorer.add(profile.part_mut(session)?, points, fitted(label))?;
         profile.entries.push(write);
         Ok(score)
     }
@@ -109,7 +110,7 @@ impl Scoring for Sessions {
 impl Scoring for Transaction<'_> {
     fn score(&mut self, session: SessionId, board: Board, points: i64, label: &str) -> Result<i64, DataError> {
         let scorer = Scorer::new(self.sessions(), session, board)?;
-        let (score, write) = scorer.add(self.part(session)?, points, note("label", label)?)?;
+        let (score, write) = scorer.add(self.part(session)?, points, fitted(label))?;
         self.write_with_profile(session, write)?;
         Ok(score)
     }

@@ -4,10 +4,11 @@ use crate::support::*;
 crate::cases![
     a_ban_ends_a_session_on_another_server_and_holds_after_a_restart,
     a_ban_ends_when_it_is_lifted_or_runs_out,
-    a_mistyped_player_or_a_long_reason_bans_nobody,
+    a_mistyped_player_is_not_banned_and_a_long_reason_is_cut,
     a_linked_account_logs_in_as_the_guest_on_every_server,
     an_account_is_linked_to_one_player_only,
     letters_and_bans_follow_a_link,
+    a_server_that_has_not_heard_of_a_link_still_pays_and_bans_its_player,
 ];
 
 const GUEST: &str = "guest-1";
@@ -82,13 +83,14 @@ fn a_ban_ends_when_it_is_lifted_or_runs_out(world: &World) -> ServiceResult {
     Ok(())
 }
 
-fn a_mistyped_player_or_a_long_reason_bans_nobody(world: &World) -> ServiceResult {
+fn a_mistyped_player_is_not_banned_and_a_long_reason_is_cut(world: &World) -> ServiceResult {
     let mut server = boot(world)?;
     server.join_rich(["red"])?;
     ensure_eq!(ban(&mut server, "rde", None).wait([&mut server]), Err(DataError::NoSuchPlayer("rde".into()).into()));
-    let long = server.kernel.with(|cx: &mut Cx<Moderator>| cx.ban("red", &"x".repeat(257), None, |_, _| {})).unwrap();
-    ensure!(matches!(long, Err(DataError::TooLarge { .. })));
     ensure!(!is_banned(&mut server, "red") && !is_banned(&mut server, "rde"));
+    let reason = "x".repeat(257);
+    Later::of(&mut server, |cx: &mut Cx<Moderator>, then| cx.ban("red", &reason, None, then)).wait([&mut server])?;
+    ensure_eq!(refusal(&mut server, "red").matches('x').count(), 256);
     Ok(())
 }
 
@@ -147,5 +149,22 @@ fn letters_and_bans_follow_a_link(world: &World) -> ServiceResult {
     ban(&mut server, "red", None).wait([&mut server])?;
     server.until(|server| server.kernel.sessions().is_empty());
     ensure!(refusal(&mut server, "red").contains("banned") && refusal(&mut server, GUEST).contains("banned"));
+    Ok(())
+}
+
+fn a_server_that_has_not_heard_of_a_link_still_pays_and_bans_its_player(world: &World) -> ServiceResult {
+    let mut first = boot(world)?;
+    let mut second = boot(world)?;
+    let [guest, other] = first.join_rich([GUEST, "guest-2"])?;
+    // Its trip leaves it with nothing due, so that it hears of the links only after it is asked.
+    second.guild_gold("none")?;
+    link(&mut first, guest, "red").wait([&mut first])?;
+    link(&mut first, other, "blue").wait([&mut first])?;
+    let answers = [second.pay_order("order", "red", 5), ban(&mut second, "blue", None)];
+    for answer in answers {
+        answer.wait([&mut second])?;
+    }
+    first.until(|server| server.gold(guest).unwrap() == 105 && !server.kernel.sessions().contains(other));
+    ensure!(refusal(&mut first, "guest-2").contains("banned"));
     Ok(())
 }

@@ -8,7 +8,7 @@ crate::cases![
     tied_players_have_one_rank_each_in_every_read_and_after_a_restart,
     a_score_stands_or_falls_with_its_transaction,
     a_board_larger_than_one_page_arrives_whole,
-    mistakes_with_boards_are_errors,
+    mistakes_with_boards_are_errors_and_a_long_label_is_cut,
 ];
 
 pub const DURABLE: &[crate::Case] =
@@ -133,15 +133,16 @@ fn a_board_larger_than_one_page_arrives_whole(world: &World) -> ServiceResult {
     Ok(())
 }
 
-fn mistakes_with_boards_are_errors(world: &World) -> ServiceResult {
+fn mistakes_with_boards_are_errors_and_a_long_label_is_cut(world: &World) -> ServiceResult {
     let mut server = boot(world)?;
     let [red] = server.join_rich(["red"])?;
     let sessions = server.kernel.sessions();
     ensure_eq!(sessions.score(red, KILLS.weekly(), 1, ""), Err(DataError::UnknownBoard("kills")));
-    sessions.score(red, KILLS, i64::MAX, &"x".repeat(256))?;
-    ensure!(matches!(sessions.score(red, KILLS, 0, &"x".repeat(257)), Err(DataError::TooLarge { .. })));
+    sessions.score(red, KILLS, i64::MAX, &"€\0".repeat(100))?;
     ensure_eq!(sessions.score(red, KILLS, 1, ""), Err(DataError::ScoreOverflow("kills")));
     ensure!(server.kernel.board(Board::best("other")).is_err());
+    server.until(|server| !top(server, KILLS).is_empty());
+    ensure_eq!(top(&mut server, KILLS)[0].label, "€\u{fffd}".repeat(42) + "€");
 
     for second in [Board::best("kills"), Board::best(""), Board::best("@bans")] {
         let boards = Leaderboards::default().board(KILLS).board(second);
