@@ -7,11 +7,11 @@ mod show;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write, stdout};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use clap::{Args, Parser, Subcommand};
-use playkernel::ServiceResult;
-use playkernel_data::admin::{Admin, AdminError, Order};
+use playkernel::{ServiceResult, UtcTime};
+use playkernel_data::admin::{Admin, AdminError, Order, WaitingLetters};
 use playkernel_data::{DataSettings, StoreError};
 
 use export::Contents;
@@ -49,7 +49,7 @@ enum Command {
     /// Store an exported player or record. This ends any session that the player has
     Import {
         export: PathBuf,
-        /// Overwrite what is stored, and remove any score or link that the export lacks. A ban stays
+        /// Overwrite what is stored, and remove any score that the export lacks. Links and a ban stay
         #[arg(long)]
         replace: bool,
     },
@@ -59,7 +59,7 @@ enum Command {
     Boards,
     /// Print a board's ranks, players, scores and labels, with a JSON object on each line
     Board {
-        /// A name that `boards` prints
+        /// A name that `boards` prints, or a board's own name for its present period
         name: String,
         /// Print only this many rows
         #[arg(long)]
@@ -77,6 +77,8 @@ enum Command {
         #[arg(long, value_parser = days)]
         days: Option<Duration>,
     },
+    /// Print the bans that are in force, with a JSON object on each line
+    Bans,
     /// Lift a player's ban
     Unban { player: String },
     /// Delete the guests who have not come back, and are not linked to an account
@@ -87,6 +89,9 @@ enum Command {
         /// Print their ids, and delete nothing
         #[arg(long)]
         dry_run: bool,
+        /// Also delete the guests for whom letters wait, though those may be purchases
+        #[arg(long)]
+        with_letters: bool,
     },
     /// Copy the whole SQLite database to a new file, while servers go on saving
     Backup { to: PathBuf },
@@ -122,7 +127,7 @@ impl Subject {
 
 fn days(text: &str) -> Result<Duration, &'static str> {
     let length = text.parse().ok().and_then(|days: f64| Duration::try_from_secs_f64(days * 24.0 * 3600.0).ok());
-    length.filter(|length| !length.is_zero()).ok_or("give a number of days above 0, such as 30 or 0.5")
+    length.filter(|length| !length.is_zero()).ok_or("give a number of days above 0, such as 30")
 }
 
 fn main() -> ServiceResult {
@@ -164,6 +169,9 @@ fn perform(admin: &Admin, command: Command, out: &mut impl Write) -> ServiceResu
         Command::List => print_lines(out, admin.players())?,
         Command::Records { kind: None, .. } => print_lines(out, admin.record_kinds()?.into_iter().map(Ok))?,
         Command::Records { kind: Some(kind), prefix } => {
+            if admin.record_keys(&kind, "").next().is_none() {
+                return Err(format!("no record of the kind {kind:?} is stored; `records` prints the kinds").into());
+            }
             print_lines(out, admin.record_keys(&kind, &prefix.unwrap_or_default()))?;
         }
         Command::Show(subject) => writeln!(out, "{:#}", show::readable(&subject.stored(admin)?)?)?,
@@ -172,25 +180,54 @@ fn perform(admin: &Admin, command: Command, out: &mut impl Write) -> ServiceResu
         Command::Erase(subject) => erase(admin, subject)?,
         Command::Boards => print_lines(out, admin.boards()?.into_iter().map(Ok))?,
         Command::Board { name, top, lowest_first } => {
+            let name = full_name(&name, &admin.boards()?)?;
             let standings = admin.board(&name, if lowest_first { Order::LowestFirst } else { Order::HighestFirst })?;
-            if standings.is_empty() {
-                return Err(format!("no board called {name:?} has a score; `boards` prints the names").into());
-            }
             for standing in standings.iter().take(top.unwrap_or(usize::MAX)) {
                 writeln!(out, "{}", serde_json::to_string(standing)?)?;
             }
         }
         Command::Ban { player, reason, days } => admin.ban(player, &reason, days)?,
+        Command::Bans => {
+            for (player, ban) in admin.bans()? {
+                let mut line = show::ban(&ban);
+                line["player"] = serde_json::to_value(player)?;
+                writeln!(out, "{line}")?;
+            }
+        }
         Command::Unban { player } => {
             if !admin.unban(&*player)? {
                 return Err(format!("{player:?} is not banned").into());
             }
         }
-        Command::Prune { days, dry_run: true } => print_lines(out, admin.absent_guests(days)?)?,
-        Command::Prune { days, dry_run: false } => writeln!(out, "guests deleted: {}", admin.prune(days)?)?,
+        Command::Prune { days, dry_run, with_letters } => {
+            let letters = if with_letters { WaitingLetters::Delete } else { WaitingLetters::Keep };
+            if dry_run {
+                print_lines(out, admin.absent_guests(days, letters)?)?;
+            } else {
+                writeln!(out, "guests deleted: {}", admin.prune(days, letters)?)?;
+            }
+        }
         Command::Backup { to } => admin.back_up(to)?,
     }
     Ok(())
+}
+
+/// The one of `boards` that has this name, or else that is the present period of a board with this name.
+fn full_name(name: &str, boards: &[String]) -> ServiceResult<String> {
+    if boards.iter().any(|board| board == name) {
+        return Ok(name.to_owned());
+    }
+    let now = UtcTime::default() + SystemTime::UNIX_EPOCH.elapsed()?;
+    let mut present = vec![format!("{name}@day-{}", now.date())];
+    for days_ago in 0..7 {
+        present.push(format!("{name}@week-{}", (now - Duration::from_hours(days_ago * 24)).date()));
+    }
+    present.retain(|period| boards.contains(period));
+    match &present[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(format!("no board called {name:?} has a score at present; `boards` prints the names").into()),
+        several => Err(format!("{name:?} could be any of {several:?}; give the one that is meant").into()),
+    }
 }
 
 fn print_lines(out: &mut impl Write, lines: impl Iterator<Item = Result<impl Display, StoreError>>) -> ServiceResult {

@@ -40,7 +40,7 @@ fn score(score: &Score) -> Json {
     json!({ "board": score.board, "points": score.points, "at": score.at.to_string(), "label": score.label })
 }
 
-fn ban(ban: &StoredBan) -> Json {
+pub fn ban(ban: &StoredBan) -> Json {
     json!({ "reason": ban.reason, "at": ban.at.to_string(), "until": ban.until.map(|until| until.to_string()) })
 }
 

@@ -84,7 +84,7 @@ fn a_record_can_be_imported_listed_shown_exported_and_erased() -> Result<(), Str
     assert!(run("erase Knights").unwrap_err().contains("nothing is stored"));
     assert!(run("erase --record guild Knaves").unwrap_err().contains("nothing is stored for the `guild`"));
     run("erase --record guild Knights")?;
-    assert_eq!(run("records guild")?, "");
+    assert!(run("records guild").unwrap_err().contains("`records` prints the kinds"));
     Ok(())
 }
 
@@ -103,11 +103,13 @@ fn a_players_scores_ban_and_links_are_shown_exported_and_erased() -> Result<(), 
     assert_eq!(run("boards")?, "kills\nlap\nwins@week-2027-01-04\n");
     assert_eq!(parsed(&run("board kills --top 1")?), json!({"rank": 1, "player": "blue", "score": 8, "label": "Red"}));
     assert_eq!(parsed(&run("board kills --top 1 --lowest-first")?)["score"], 7);
-    assert!(run("board wins").unwrap_err().contains("`boards` prints the names"));
+    assert!(run("board wnis").unwrap_err().contains("`boards` prints the names"));
 
     run("erase red")?;
     assert_eq!((run("list")?, run("board kills")?.lines().count()), ("blue\n".to_owned(), 1));
     assert_eq!(run("records playkernel.account")?, "navy\n");
+    let banned: Vec<_> = run("bans")?.lines().map(|line| parsed(line)["player"].clone()).collect();
+    assert_eq!(banned, [json!(null), json!(null), json!("blue")]);
     Ok(())
 }
 
@@ -130,9 +132,23 @@ fn bans_and_pruning_refuse_a_mistyped_player_or_number() -> Result<(), String> {
     run("import guest.json")?;
     let database = rusqlite::Connection::open(folder.path().join("profiles.sqlite")).unwrap();
     database.execute("UPDATE playkernel_visits SET at = at - 31 * 86400", []).unwrap();
-    assert_eq!(run("prune --days 30 --dry-run")?, "guest-2\n");
-    assert_eq!(run("prune --days 30")?, "guests deleted: 1\n");
+    assert_eq!(run("prune --days 30")?, "guests deleted: 0\n");
+    assert_eq!(run("prune --days 30 --with-letters --dry-run")?, "guest-2\n");
+    assert_eq!(run("prune --days 30 --with-letters")?, "guests deleted: 1\n");
     assert_eq!(run("list")?, "guest-1\n");
+    Ok(())
+}
+
+#[test]
+fn a_boards_own_name_finds_its_present_period() -> Result<(), String> {
+    let folder = with_format_2();
+    let run = |arguments| run(folder.path(), arguments);
+    let today = (playkernel::UtcTime::default() + std::time::UNIX_EPOCH.elapsed().unwrap()).date();
+    let export = PLAYER.replace("2027-01-04", &today.to_string()).replace("\"lap\"", "\"lap@week-2020-01-06\"");
+    std::fs::write(folder.path().join("player.json"), export).unwrap();
+    run("import player.json --replace")?;
+    assert_eq!(parsed(&run("board wins")?)["score"], 1);
+    assert!(run("board lap").unwrap_err().contains("at present"));
     Ok(())
 }
 

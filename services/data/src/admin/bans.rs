@@ -78,6 +78,19 @@ impl Admin {
         Ok(true)
     }
 
+    /// The bans that are in force, oldest first, each with its player. An erased player's has none.
+    pub fn bans(&self) -> Result<Vec<(Option<PlayerId>, StoredBan)>, AdminError> {
+        let mut bans = Vec::new();
+        for (_, entry) in self.whole_list(BANS)? {
+            let ban = StoredBan::from_entry(&entry);
+            if ban.is_in_force() {
+                bans.push((Some(entry.player).filter(PlayerId::is_valid), ban));
+            }
+        }
+        bans.sort_by_key(|(player, ban)| (ban.at, player.clone()));
+        Ok(bans)
+    }
+
     fn write_ban(&self, player: &PlayerId, write: EntryWrite) -> Result<(), AdminError> {
         let record = account_record(player)?;
         self.holding(|holder| {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::export::{millis, time};
 use super::{Admin, AdminError, PAGE};
 use crate::Standing;
-use crate::entry::{Entry, EntryWrite, note};
-use crate::store::EntryQuery;
+use crate::entry::{Digest, Entry, EntryWrite, note};
+use crate::store::{EntryQuery, StoreResult};
 
 /// Which scores are the better ones. Only the game's code says, so a tool has to be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +67,19 @@ impl Admin {
         if !could_be_a_board(name) {
             return Ok(Vec::new());
         }
+        let mut entries = self.whole_list(name)?;
+        match order {
+            Order::HighestFirst => entries.sort_by_key(|(digest, entry)| (Reverse(entry.number), entry.at, *digest)),
+            Order::LowestFirst => entries.sort_by_key(|(digest, entry)| (entry.number, entry.at, *digest)),
+        }
+        let mut standings = Vec::with_capacity(entries.len());
+        for (rank, (_, Entry { player, number, note, .. })) in (1..).zip(entries) {
+            standings.push(Standing { rank, player, score: number, label: note.to_string() });
+        }
+        Ok(standings)
+    }
+
+    pub(super) fn whole_list(&self, name: &str) -> StoreResult<Vec<(Digest, Entry)>> {
         // An entry that changes meanwhile comes again on a later page.
         let mut latest = HashMap::new();
         let mut query = EntryQuery::whole(name.to_owned());
@@ -81,16 +94,7 @@ impl Admin {
                 break;
             }
         }
-        let mut entries: Vec<_> = latest.into_iter().filter_map(|(digest, entry)| Some((digest, entry?))).collect();
-        match order {
-            Order::HighestFirst => entries.sort_by_key(|(digest, entry)| (Reverse(entry.number), entry.at, *digest)),
-            Order::LowestFirst => entries.sort_by_key(|(digest, entry)| (entry.number, entry.at, *digest)),
-        }
-        let mut standings = Vec::with_capacity(entries.len());
-        for (rank, (_, Entry { player, number, note, .. })) in (1..).zip(entries) {
-            standings.push(Standing { rank, player, score: number, label: note.to_string() });
-        }
-        Ok(standings)
+        Ok(latest.into_iter().filter_map(|(digest, entry)| Some((digest, entry?))).collect())
     }
 }
 

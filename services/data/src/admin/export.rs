@@ -92,8 +92,8 @@ impl Admin {
 
     /// Stores an exported player in one transaction, ending any session that they have. Live servers show the change.
     ///
-    /// With `replace`, they lose every part, letter, score and link that the export lacks. A ban that is in force stays
-    /// as it is, so that restoring a backup never lifts one.
+    /// With `replace`, they lose every part, letter and score that the export lacks. Their links stay, and so does a
+    /// ban that is in force, so that restoring a backup never locks an account out or lifts a ban.
     ///
     /// # Errors
     ///
@@ -117,10 +117,8 @@ impl Admin {
         check()?;
         self.holding(|holder| {
             holder.take(&player)?;
-            let mut accounts = BTreeSet::from_iter(self.listed(&player)?.addresses(&player));
-            accounts.extend(links.keys().cloned());
-            for account in &accounts {
-                holder.take(&account_record(account)?)?;
+            for id in BTreeSet::from_iter(links.keys().chain([&player])) {
+                holder.take(&account_record(id)?)?;
             }
             let old = check()?;
 
@@ -138,14 +136,9 @@ impl Admin {
             if !old.ban.is_some_and(|ban| ban.is_in_force()) {
                 profile.entries.push(ban.unwrap_or_else(|| EntryWrite::remove(BANS, &player)));
             }
-            for account in accounts {
-                let (linked, write) = match links.get(&account) {
-                    Some(&at) => (Some(Account(player.clone())), link_write(&account, &player, at)),
-                    None if replace => (None, EntryWrite::remove(LINKS, &account)),
-                    None => continue,
-                };
-                let mut row = holder.row(&account_record(&account)?, linked.pack(0)?);
-                row.entries.push(write);
+            for (account, &at) in &links {
+                let mut row = holder.row(&account_record(account)?, Some(Account(player.clone())).pack(0)?);
+                row.entries.push(link_write(account, &player, at));
                 rows.push(row);
             }
             rows.push(profile);

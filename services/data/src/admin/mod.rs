@@ -21,6 +21,7 @@ pub use error::AdminError;
 pub use export::{Export, Link};
 pub use profiles::Record;
 pub use records::StoredRecord;
+pub use removal::WaitingLetters;
 
 use crate::neighbours::Neighbours;
 use crate::store::{Opener, Store, StoreResult};

@@ -8,13 +8,22 @@ use super::export::account_record;
 use super::{Admin, AdminError, page_by_page};
 use crate::StoreError;
 use crate::entry::{BANS, EntryWrite};
-use crate::store::LONGEST_AGE;
+use crate::store::{Absence, LONGEST_AGE};
 
 /// A login's time is kept only to the hour, and a session may last for some hours more.
 const SHORTEST_ABSENCE: Duration = Duration::from_hours(24);
 /// Guests are deleted this many at a time, with a pause in which the servers can save.
 const GUESTS_AT_ONCE: usize = 500;
 const BETWEEN_DELETIONS: Duration = Duration::from_millis(50);
+
+/// What pruning does about a guest for whom letters wait. One of those may be a purchase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitingLetters {
+    /// The guest is kept.
+    Keep,
+    /// The guest is deleted, and the letters too.
+    Delete,
+}
 
 impl Admin {
     /// Deletes a player's profile, letters, scores and links, ending any session that they have.
@@ -64,13 +73,14 @@ impl Admin {
     pub fn absent_guests(
         &self,
         absence: Duration,
+        letters: WaitingLetters,
     ) -> Result<impl Iterator<Item = Result<PlayerId, StoreError>>, AdminError> {
-        let absence = checked(absence)?;
+        let absence = checked(absence, letters)?;
         let limit = GUESTS_AT_ONCE as i64;
         Ok(page_by_page(move |after| self.wait(self.store.absent_guests(absence, after.to_owned(), limit))))
     }
 
-    /// Deletes the guests who last logged in longer ago than `absence`, with their letters and scores, and counts them.
+    /// Deletes the guests who last logged in longer ago than `absence`, with their scores, and counts them.
     ///
     /// A guest who is online or linked to an account is kept, and so is any ban. For a guest who has not logged in since
     /// the database was upgraded to format 2, the time counts from that upgrade.
@@ -78,9 +88,9 @@ impl Admin {
     /// # Errors
     ///
     /// `absence` is less than a day.
-    pub fn prune(&self, absence: Duration) -> Result<usize, AdminError> {
-        let absence = checked(absence)?;
-        let mut absent = self.absent_guests(absence)?;
+    pub fn prune(&self, absence: Duration, letters: WaitingLetters) -> Result<usize, AdminError> {
+        let mut absent = self.absent_guests(absence, letters)?;
+        let absence = checked(absence, letters)?;
         let mut pruned = 0;
         loop {
             let guests: Vec<_> = absent.by_ref().take(GUESTS_AT_ONCE).collect::<Result<_, _>>()?;
@@ -93,6 +103,9 @@ impl Admin {
     }
 }
 
-fn checked(absence: Duration) -> Result<Duration, AdminError> {
-    if absence < SHORTEST_ABSENCE { Err(AdminError::ShortAbsence) } else { Ok(absence.min(LONGEST_AGE)) }
+fn checked(absence: Duration, letters: WaitingLetters) -> Result<Absence, AdminError> {
+    if absence < SHORTEST_ABSENCE {
+        return Err(AdminError::ShortAbsence);
+    }
+    Ok(Absence { length: absence.min(LONGEST_AGE), spares_those_with_letters: letters == WaitingLetters::Keep })
 }

@@ -112,9 +112,9 @@ operations! {
     /// Deletes all that is stored for some players and records, except their bans.
     fn erase(ids: Vec<PlayerId>) -> ();
     /// A page of the guests who have been away for `absence`, and are not linked to an account.
-    fn absent_guests(absence: Duration, after: String, limit: i64) -> Vec<PlayerId>;
+    fn absent_guests(absence: Absence, after: String, limit: i64) -> Vec<PlayerId>;
     /// Deletes those of `guests` who are still absent, except their bans, and counts them.
-    fn prune(guests: Vec<PlayerId>, absence: Duration) -> usize;
+    fn prune(guests: Vec<PlayerId>, absence: Absence) -> usize;
 }
 
 impl Store {

@@ -206,3 +206,10 @@ pub(crate) struct Expired {
     /// The lists of old periods, each from one name up to another.
     pub(crate) lists: Vec<(String, String)>,
 }
+
+/// Which guests count as gone.
+#[derive(Clone, Copy)]
+pub(crate) struct Absence {
+    pub(crate) length: Duration,
+    pub(crate) spares_those_with_letters: bool,
+}

@@ -1,7 +1,7 @@
 //! What an operator does to records, scores, bans and links, beside a live server.
 
 use playkernel::UtcTime;
-use playkernel_data::admin::{AdminError, Export, Link, Order, Record, StoredRecord};
+use playkernel_data::admin::{AdminError, Export, Link, Order, Record, StoredRecord, WaitingLetters};
 use playkernel_data::{Board, Leaderboards, Standing};
 
 use crate::guilds::*;
@@ -10,7 +10,7 @@ use crate::support::*;
 crate::cases![
     records_are_listed_by_kind_and_prefix_and_never_as_players,
     a_record_is_replaced_and_erased_between_a_servers_transactions,
-    an_import_brings_back_scores_and_links_and_removes_what_it_lacks,
+    an_import_brings_back_scores_and_links_and_keeps_a_newer_link,
     an_import_that_would_take_an_account_or_write_another_list_changes_nothing,
     writing_a_profile_never_leaves_the_boards_at_odds_with_it,
     a_board_is_ranked_as_a_server_ranks_it,
@@ -164,7 +164,7 @@ fn a_record_is_replaced_and_erased_between_a_servers_transactions(world: &World)
     Ok(())
 }
 
-fn an_import_brings_back_scores_and_links_and_removes_what_it_lacks(world: &World) -> ServiceResult {
+fn an_import_brings_back_scores_and_links_and_keeps_a_newer_link(world: &World) -> ServiceResult {
     let (mut server, guest) = with_a_linked_guest(world)?;
     let before = export(world, GUEST)?;
     ensure_eq!(export(world, "account-1")?, before);
@@ -177,11 +177,12 @@ fn an_import_brings_back_scores_and_links_and_removes_what_it_lacks(world: &Worl
     let refused = beside(world, &mut server, |admin| admin.import(before.clone(), false));
     ensure!(matches!(refused, Err(AdminError::Exists(_))));
     beside(world, &mut server, |admin| admin.import(before.clone(), true))?;
-    ensure_eq!(export(world, GUEST)?, before);
+    let mut after = export(world, GUEST)?;
+    ensure_eq!(after.links.pop().map(|link| link.account), Some(PlayerId::from("account-2")));
+    ensure_eq!(after, before);
     server.until(|server| scores(server, KILLS) == [7, 3] && scores(server, LAP).is_empty());
-    server.until(|server| player_of(server, "account-2") == "account-2".into());
+    ensure_eq!(player_of(&mut server, "account-2"), PlayerId::from(GUEST));
     ensure_eq!(top(&mut server, KILLS)[0].label, "Secret name");
-    ensure_eq!(Admin::open(&world.settings)?.read_record("playkernel.account", "account-2")?, None);
 
     let elsewhere = World::new(world.backend.clone());
     let mut server = boot(&elsewhere)?;
@@ -324,6 +325,9 @@ fn only_guests_who_never_came_back_are_pruned(world: &World) -> ServiceResult {
     server.join_many("guest-gone", 510)?;
     let [gone, ..] = server.join_rich(["guest-gone", "guest-banned", "guest-back", "guest-online", "guests"])?;
     server.kernel.sessions().score(gone, KILLS, 5, "Gone")?;
+    let paid = server.join("guest-paid")?;
+    server.kernel.end_session(paid);
+    server.act(|cx| cx.send_letter("guest-paid", &Gift(1)))?;
     beside(world, &mut server, |admin| admin.ban("guest-banned", "cheating", None))?;
     server.kernel.shutdown()?;
     drop(server);
@@ -336,13 +340,17 @@ fn only_guests_who_never_came_back_are_pruned(world: &World) -> ServiceResult {
     other.join("guest-back")?;
     other.kernel.shutdown()?;
     let admin = Admin::open(&world.settings)?;
-    ensure!(matches!(admin.prune(DAY / 2), Err(AdminError::ShortAbsence)));
-    ensure_eq!((admin.prune(DAY * 32)?, admin.prune(Duration::MAX)?), (0, 0));
-    ensure_eq!(admin.absent_guests(DAY * 30)?.collect::<Result<Vec<_>, _>>()?.len(), 512);
+    ensure!(matches!(admin.prune(DAY / 2, WaitingLetters::Keep), Err(AdminError::ShortAbsence)));
+    ensure_eq!(
+        (admin.prune(DAY * 32, WaitingLetters::Keep)?, admin.prune(Duration::MAX, WaitingLetters::Keep)?),
+        (0, 0)
+    );
+    ensure_eq!(admin.absent_guests(DAY * 30, WaitingLetters::Keep)?.collect::<Result<Vec<_>, _>>()?.len(), 512);
 
     ensure_eq!(scores(&mut server, KILLS), [7, 5, 3]);
-    ensure_eq!(beside(world, &mut server, |admin| admin.prune(DAY * 30))?, 512);
-    ensure_eq!(players(world)?, ["blue", GUEST, "guest-back", "guest-online", "guests"]);
+    ensure_eq!(beside(world, &mut server, |admin| admin.prune(DAY * 30, WaitingLetters::Keep))?, 512);
+    ensure_eq!(players(world)?, ["blue", GUEST, "guest-back", "guest-online", "guest-paid", "guests"]);
+    ensure_eq!(beside(world, &mut server, |admin| admin.prune(DAY * 30, WaitingLetters::Delete))?, 1);
     server.until(|server| scores(server, KILLS) == [7, 3]);
     ensure!(is_banned(&mut server, "guest-banned"));
     Ok(())

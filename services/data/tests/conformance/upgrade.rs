@@ -1,5 +1,7 @@
 //! A format 1 database is upgraded in place, while a server of format 1 goes on using it.
 
+use playkernel_data::admin::WaitingLetters;
+
 use crate::admin::{KILLS, boot, top};
 use crate::fixture::install_format_1;
 use crate::support::*;
@@ -57,12 +59,12 @@ fn a_guests_absence_counts_from_the_upgrade(world: &World) -> ServiceResult {
     world.sql("UPDATE playkernel_profiles SET player = 'guest-1', owner = NULL WHERE player = 'blue'")?;
     let day = Duration::from_hours(24);
     let admin = Admin::open(&world.settings)?;
-    ensure_eq!(admin.prune(day)?, 0);
+    ensure_eq!(admin.prune(day, WaitingLetters::Keep)?, 0);
     drop(world.boot()?);
-    ensure_eq!(admin.prune(day)?, 0);
+    ensure_eq!(admin.prune(day, WaitingLetters::Keep)?, 0);
     let age = "UPDATE playkernel_visits SET at = at -";
     world.either(&format!("{age} 2 * 86400"), &format!("{age} interval '2 days'"))?;
-    ensure_eq!(admin.prune(day)?, 1);
+    ensure_eq!(admin.prune(day, WaitingLetters::Keep)?, 1);
     Ok(())
 }
 
@@ -105,7 +107,7 @@ fn an_old_servers_statements_work_beside_a_new_server(world: &World) -> ServiceR
     // It makes a new player's row with no column named, and records no visit.
     let create = |empty| format!("INSERT INTO playkernel_profiles VALUES ('guest-1', NULL, 1, {empty})");
     world.either(&create("x'80'"), &create("'\\x80'"))?;
-    ensure_eq!(Admin::open(&world.settings)?.prune(Duration::from_hours(24))?, 0);
+    ensure_eq!(Admin::open(&world.settings)?.prune(Duration::from_hours(24), WaitingLetters::Keep)?, 0);
     server.join("guest-1")?;
     ensure!(server.game().faults.is_empty(), "{:?}", server.game().faults);
     Ok(())

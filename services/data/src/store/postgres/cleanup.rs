@@ -1,7 +1,5 @@
 //! The operations that delete. Each is described where the `Store` lists it.
 
-use std::time::Duration;
-
 use playkernel::PlayerId;
 
 use super::connection::{Connection, Statement};
@@ -21,6 +19,14 @@ const ABSENT_GUESTS: &str = "SELECT player FROM playkernel_profiles p
     )
     AND NOT EXISTS (SELECT FROM playkernel_servers WHERE id = owner)
     AND NOT EXISTS (SELECT FROM playkernel_entries WHERE list = '@links' AND note = p.player OFFSET 0)";
+
+fn absent_guests_sql(absence: Absence) -> String {
+    let mut sql = ABSENT_GUESTS.to_owned();
+    if absence.spares_those_with_letters {
+        sql += " AND NOT EXISTS (SELECT FROM playkernel_letters WHERE player = p.player OFFSET 0)";
+    }
+    sql
+}
 
 pub async fn expire(connection: &Connection, expired: Expired) -> StoreResult<()> {
     // The visit is locked first, so a key that is being asked for again is left alone.
@@ -80,24 +86,26 @@ async fn delete_and_commit(connection: &Connection, players: &[PlayerId]) -> Sto
 
 pub async fn absent_guests(
     connection: &Connection,
-    absence: Duration,
+    absence: Absence,
     after: String,
     limit: i64,
 ) -> StoreResult<Vec<PlayerId>> {
-    let sql = format!("{ABSENT_GUESTS} AND player > $2 ORDER BY player LIMIT $3");
-    let statement = Statement::new(&sql).bind(absence.as_secs_f64()).bind(after.as_str()).bind(limit);
+    let absent = absent_guests_sql(absence);
+    let sql = format!("{absent} AND player > $2 ORDER BY player LIMIT $3");
+    let statement = Statement::new(&sql).bind(absence.length.as_secs_f64()).bind(after.as_str()).bind(limit);
     Ok(connection.query(statement).await?.iter().map(player).collect())
 }
 
-pub async fn prune(connection: &Connection, guests: Vec<PlayerId>, absence: Duration) -> StoreResult<usize> {
+pub async fn prune(connection: &Connection, guests: Vec<PlayerId>, absence: Absence) -> StoreResult<usize> {
     // They are looked at after they are locked, so a login is either seen or kept out.
     let lock = "SELECT FROM playkernel_profiles WHERE player = ANY ($1) ORDER BY player FOR UPDATE";
-    let still_absent = format!("{ABSENT_GUESTS} AND player = ANY ($2)");
+    let absent = absent_guests_sql(absence);
+    let still_absent = format!("{absent} AND player = ANY ($2)");
     let names: Vec<_> = guests.iter().map(PlayerId::as_str).collect();
     let statements = vec![
         Statement::script(&connection.begin),
         Statement::new(lock).bind(names.clone()),
-        Statement::new(&still_absent).bind(absence.as_secs_f64()).bind(names),
+        Statement::new(&still_absent).bind(absence.length.as_secs_f64()).bind(names),
     ];
     let absent: Vec<_> = match connection.run_all(statements).await {
         Ok(rows) => rows.iter().map(player).collect(),

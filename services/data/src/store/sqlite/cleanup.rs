@@ -24,6 +24,14 @@ const ABSENT_GUESTS: &str = "SELECT player FROM playkernel_profiles p
     AND NOT EXISTS (SELECT 1 FROM playkernel_servers WHERE id = owner)
     AND NOT EXISTS (SELECT 1 FROM playkernel_entries WHERE list = '@links' AND note = p.player)";
 
+fn absent_guests_sql(absence: Absence) -> String {
+    let mut sql = ABSENT_GUESTS.to_owned();
+    if absence.spares_those_with_letters {
+        sql += " AND NOT EXISTS (SELECT 1 FROM playkernel_letters WHERE player = p.player)";
+    }
+    sql
+}
+
 pub fn expire(connection: &mut Connection, expired: Expired) -> StoreResult<()> {
     let old_keys = "DELETE FROM playkernel_visits WHERE player IN (
             SELECT player FROM playkernel_visits INDEXED BY playkernel_visits_of_keys
@@ -92,22 +100,23 @@ fn scrub(connection: &Connection) -> Result<(), String> {
 
 pub fn absent_guests(
     connection: &mut Connection,
-    absence: Duration,
+    absence: Absence,
     after: String,
     limit: i64,
 ) -> StoreResult<Vec<PlayerId>> {
-    let mut page =
-        connection.prepare(&format!("{ABSENT_GUESTS} AND player > max(?2, 'guest') ORDER BY player LIMIT ?3"))?;
-    let guests = page.query_map(params![absence.as_secs_f64(), after, limit], |row| player_at(row, 0))?;
+    let absent = absent_guests_sql(absence);
+    let mut page = connection.prepare(&format!("{absent} AND player > max(?2, 'guest') ORDER BY player LIMIT ?3"))?;
+    let guests = page.query_map(params![absence.length.as_secs_f64(), after, limit], |row| player_at(row, 0))?;
     Ok(guests.collect::<Result<_, _>>()?)
 }
 
-pub fn prune(connection: &mut Connection, guests: Vec<PlayerId>, absence: Duration) -> StoreResult<usize> {
+pub fn prune(connection: &mut Connection, guests: Vec<PlayerId>, absence: Absence) -> StoreResult<usize> {
     let transaction = connection.transaction_with_behavior(Immediate)?;
-    let mut is_absent = transaction.prepare(&format!("{ABSENT_GUESTS} AND player = ?2"))?;
+    let absent = absent_guests_sql(absence);
+    let mut is_absent = transaction.prepare(&format!("{absent} AND player = ?2"))?;
     let mut pruned = 0;
     for guest in guests {
-        if is_absent.exists(params![absence.as_secs_f64(), guest.as_str()])? {
+        if is_absent.exists(params![absence.length.as_secs_f64(), guest.as_str()])? {
             delete(&transaction, &guest)?;
             pruned += 1;
         }
