@@ -20,6 +20,8 @@ pub(super) enum Reply {
     Decoded(Decoded),
     /// A task has sent the last of its profiles.
     DecoderDone,
+    /// The driver has sent this to itself, to go on with its transactions once any tick that is due has run.
+    Resume,
 }
 
 /// A whole profile, with the letters that were waiting for it.

@@ -25,7 +25,7 @@ const KEY_MARGIN: Duration = Duration::from_hours(24);
 ///
 /// The transactions that have their records run first, so that they share the batch.
 pub(super) fn begin_soon(cx: &mut Cx<DataDriver>) {
-    if cx.schedule.running.is_none() || cx.can_run_a_transaction() {
+    if cx.schedule.running.is_none() || !cx.records.ready.is_empty() {
         cx.queue_turn(|cx| {
             if transactions::run_next(cx) {
                 begin_soon(cx);
@@ -119,6 +119,10 @@ pub(super) fn receive(cx: &mut Cx<DataDriver>, reply: Reply) {
     match reply {
         Reply::Decoded(arrival) => return arrivals::admit(cx, arrival),
         Reply::DecoderDone => cx.loads.decoders -= 1,
+        Reply::Resume => {
+            cx.records.is_resuming = false;
+            cx.records.spent = 0;
+        }
         Reply::Saved(saved) => {
             cx.schedule.running = None;
             saving::finish(cx, saved, now);

@@ -67,8 +67,10 @@ pub(super) struct Records {
     /// The transactions that have all their records.
     pub(super) ready: VecDeque<u64>,
     pub(super) kinds: HashMap<&'static str, TypeId>,
-    /// The bytes that transactions have encoded in this tick.
+    /// The bytes that transactions have encoded since they last let a tick in.
     pub(super) spent: usize,
+    /// Whether a `Resume` is on its way.
+    pub(super) is_resuming: bool,
     /// Until this, other servers are likely to ask for a record.
     pub(super) contention: Due,
     pub(super) tick_length: Duration,

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use playkernel::prelude::*;
 
+use super::reply::Reply;
 use super::shared::{Attempt, Planned};
 use super::state::{self, DataDriver, Waiter};
 use crate::DataError;
 use crate::pending::MAX_WAITING;
 use crate::row_id::Shown;
 
-/// In each tick, transactions run until they have encoded this many bytes. Each counts for some even if it is small.
-const BYTES_PER_TICK: usize = 512 << 10;
+/// Transactions run until they have encoded this many bytes, and then let a tick in. Even a small one counts for some.
+const BYTES_PER_RUN: usize = 256 << 10;
 const BYTES_EACH: usize = 128;
 
 impl DataDriver {
@@ -36,7 +37,7 @@ impl DataDriver {
 
     pub(super) fn can_run_a_transaction(&self) -> bool {
         // A test may run many without a tick, and the shutdown has no more ticks.
-        let has_time = self.records.spent < BYTES_PER_TICK || self.is_in_memory || self.is_closing();
+        let has_time = self.records.spent < BYTES_PER_RUN || self.is_in_memory || self.is_closing();
         has_time && !self.records.ready.is_empty()
     }
 }
@@ -52,6 +53,7 @@ pub(super) fn add(cx: &mut Cx<DataDriver>, planned: Planned) {
 /// Returns false if there was none to run.
 pub(super) fn run_next(cx: &mut Cx<DataDriver>) -> bool {
     if !cx.can_run_a_transaction() {
+        resume_later(cx);
         return false;
     }
     let now = state::now(cx);
@@ -84,6 +86,17 @@ pub(super) fn run_next(cx: &mut Cx<DataDriver>) -> bool {
         }
     }
     true
+}
+
+/// A host that serves input between ticks goes on at once, and any other in its next tick.
+fn resume_later(cx: &mut Cx<DataDriver>) {
+    if cx.records.ready.is_empty() || std::mem::replace(&mut cx.records.is_resuming, true) {
+        return;
+    }
+    if let Some(inlet) = &cx.inlet {
+        // The inlet closes only at the shutdown, which runs them all.
+        _ = inlet.send(Reply::Resume);
+    }
 }
 
 /// Fails the transactions that want a record which the database will not give.

@@ -21,6 +21,10 @@ pub const DURABLE: &[crate::Case] = &[
     ("a_dead_servers_withdrawal_is_undone_on_both_sides", a_dead_servers_withdrawal_is_undone_on_both_sides),
     ("a_stalled_server_cannot_spend_a_record_that_it_lost", a_stalled_server_cannot_spend_a_record_that_it_lost),
     ("a_transaction_is_answered_only_once_it_is_stored", a_transaction_is_answered_only_once_it_is_stored),
+    (
+        "a_burst_of_transactions_lets_ticks_in_and_waits_for_none",
+        a_burst_of_transactions_lets_ticks_in_and_waits_for_none,
+    ),
     ("a_record_that_does_not_exist_leaves_no_row", a_record_that_does_not_exist_leaves_no_row),
 ];
 
@@ -356,5 +360,24 @@ fn a_record_that_does_not_exist_leaves_no_row(world: &World) -> ServiceResult {
     let red = server.join("red")?;
     ensure!(server.withdraw("Mistyped", red, 1).wait([&mut server]).is_err());
     server.until(|_| world.number("SELECT count(*) FROM playkernel_profiles").unwrap() == 1);
+    Ok(())
+}
+
+fn a_burst_of_transactions_lets_ticks_in_and_waits_for_none(world: &World) -> ServiceResult {
+    const BURST: usize = 10_000;
+    let mut server = world.boot()?;
+    server.donate("Knights", 1).wait([&mut server])?;
+    let donations: Vec<_> = (0..BURST).map(|_| server.donate("Knights", 1)).collect();
+    ensure!(server.metric("transactions_total") < BURST as f64, "they all ran with no break");
+    // Game time stands still, so no tick is due.
+    let now = server.kernel.now();
+    server.kernel.catch_up(now);
+    let began = std::time::Instant::now();
+    while !donations.iter().all(Later::has_come) {
+        ensure!(began.elapsed() < Duration::from_secs(60), "they waited for a tick");
+        server.kernel.wait_for_work(Duration::from_millis(5));
+        server.kernel.catch_up(now);
+    }
+    ensure_eq!(server.guild_gold("Knights")?, Some(BURST as u64 + 1));
     Ok(())
 }

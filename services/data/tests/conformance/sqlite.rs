@@ -5,6 +5,7 @@ use std::fs;
 use crate::support::*;
 
 crate::cases![
+    servers_that_boot_at_once_on_a_new_file_all_start,
     a_damaged_page_refuses_its_player_and_no_other,
     a_file_that_is_not_a_database_stops_the_boot_and_is_left_alone,
     a_file_that_goes_missing_is_an_outage_and_confirms_nothing,
@@ -112,6 +113,25 @@ fn an_erased_player_is_nowhere_in_the_files_and_only_their_owner_can_read_them(w
         ensure_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path)?) & 0o777, 0o600);
         let bytes = fs::read(path)?;
         ensure!(find(&bytes, "my secret").is_none() && find(&bytes, "forgotten").is_none(), "it is still in {name}");
+    }
+    Ok(())
+}
+
+fn servers_that_boot_at_once_on_a_new_file_all_start(world: &World) -> ServiceResult {
+    const SERVERS: usize = 4;
+    for round in 0..5 {
+        let settings =
+            DataSettings { file: world.folder.path().join(format!("new-{round}")), ..world.settings.clone() };
+        let start = std::sync::Barrier::new(SERVERS);
+        let boot = || {
+            start.wait();
+            Kernel::builder().section(settings.clone()).service(DataDriver::default()).boot().unwrap();
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..SERVERS {
+                scope.spawn(boot);
+            }
+        });
     }
     Ok(())
 }
