@@ -159,7 +159,8 @@ impl<'a> Page<'a> {
                 totals.ranked_seats += u64::from(payload.read::<Seat>()?.is_ranked);
             }
             Notice::Fact { topic, payload } if topic == Door::NAME => {
-                if self.screen.doors.insert(payload.read::<Door>()?.port) && self.screen.doors.len() == 2 {
+                let is_new = self.screen.doors.insert(payload.read::<Door>()?.port);
+                if is_new && self.screen.doors.len() == 2 {
                     totals.last_heard_both = Some(Instant::now());
                 }
             }
