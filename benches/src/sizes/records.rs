@@ -77,8 +77,10 @@ fn list_after(cx: &mut Cx<Game>, after: Option<&str>) {
     let take_page = |cx: &mut Cx<Game>, page: Result<Page<Guild>, DataError>| {
         let page = page.unwrap();
         cx.0 += page.records.len();
-        if let Some(next) = page.next {
-            list_after(cx, Some(&next));
+        match page.next {
+            Some(next) => list_after(cx, Some(&next)),
+            // The end counts as one more.
+            None => cx.0 += 1,
         }
     };
     cx.list_records("", after, take_page).unwrap();
@@ -86,7 +88,7 @@ fn list_after(cx: &mut Cx<Game>, after: Option<&str>) {
 
 fn list(count: usize) -> Timed {
     let mut server = with_guilds(count);
-    (timed(|| server.counts(count, |cx| list_after(cx, None))), count)
+    (timed(|| server.counts(count + 1, |cx| list_after(cx, None))), count)
 }
 
 fn pay(count: usize) -> Timed {

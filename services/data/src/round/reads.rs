@@ -1,7 +1,6 @@
 //! The step of a fetch that reads rows without taking them.
 
 use bytes::Bytes;
-use futures_util::future::join_all;
 use playkernel::PlayerId;
 use serde::{Deserialize, Serialize};
 
@@ -30,18 +29,33 @@ pub(crate) type Answers = Vec<Result<Rows, String>>;
 
 /// Answers the first of the queries: as many as fit in the budget, and at least one.
 pub(crate) async fn read_rows(store: &Store, queries: &[RowQuery], budget: usize) -> StoreResult<Answers> {
-    let found = join_all(queries.iter().map(|query| store.find(query.range.clone()))).await;
-    let mut reads = Vec::new();
+    let found = store.find_each(queries.iter().map(|query| query.range.clone()).collect()).await?;
+    let mut pages = Vec::new();
+    let mut wanted = Vec::new();
     let mut spent = 0;
     for (query, found) in queries.iter().zip(found) {
         if spent > budget {
             break;
         }
         let page = found.map(|found| cut_page(query, found, &mut spent));
-        reads.push(async move { fill_page(store, query, page?).await });
+        if let Ok(page) = &page
+            && query.wants_data
+        {
+            wanted.extend(page.rows.iter().map(|(id, _)| id.clone()));
+        }
+        pages.push(page);
     }
+
+    let mut read = store.read_each(wanted).await?.into_iter();
     let mut answers = Vec::new();
-    for outcome in join_all(reads).await {
+    for (query, page) in queries.iter().zip(pages) {
+        let outcome = match page {
+            Ok(page) if query.wants_data => {
+                let data = read.by_ref().take(page.rows.len()).collect();
+                fill_page(page, data)
+            }
+            page => page,
+        };
         answers.push(match outcome {
             Err(StoreError::Refused(cause)) => Err(cause),
             outcome => Ok(outcome?),
@@ -67,11 +81,7 @@ fn cut_page(query: &RowQuery, found: Vec<(PlayerId, usize)>, spent: &mut usize) 
     page
 }
 
-async fn fill_page(store: &Store, query: &RowQuery, page: Rows) -> StoreResult<Rows> {
-    if !query.wants_data {
-        return Ok(page);
-    }
-    let read = join_all(page.rows.iter().map(|(id, _)| store.read(id.clone()))).await;
+fn fill_page(page: Rows, read: Vec<StoreResult<Option<Vec<u8>>>>) -> StoreResult<Rows> {
     let mut rows = Vec::new();
     for ((id, _), data) in page.rows.into_iter().zip(read) {
         // It may have been deleted meanwhile.

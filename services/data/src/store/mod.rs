@@ -117,6 +117,32 @@ operations! {
     fn prune(guests: Vec<PlayerId>, absence: Absence) -> usize;
 }
 
+/// Gives an operation a form that takes many arguments, each of which has a result of its own.
+///
+/// On SQLite they share one change of thread, which costs far more than a read.
+macro_rules! for_many {
+    ($(fn $name:ident = $one:ident($type:ty) -> $output:ty;)*) => {
+        impl Store {$(
+            pub(crate) async fn $name(&self, arguments: Vec<$type>) -> StoreResult<Vec<StoreResult<$output>>> {
+                let arguments = arguments.into_iter();
+                match self {
+                    Self::Sqlite(_) if arguments.len() == 0 => Ok(Vec::new()),
+                    Self::Sqlite(store) => {
+                        store.run(|connection| Ok(arguments.map(|it| sqlite::$one(connection, it)).collect())).await
+                    }
+                    #[cfg(feature = "postgres")]
+                    Self::Postgres(_) => Ok(futures_util::future::join_all(arguments.map(|it| self.$one(it))).await),
+                }
+            }
+        )*}
+    };
+}
+
+for_many! {
+    fn find_each = find(Range) -> Vec<(PlayerId, usize)>;
+    fn read_each = read(PlayerId) -> Option<Vec<u8>>;
+}
+
 impl Store {
     /// Connects to nothing yet.
     pub(crate) fn new(settings: &DataSettings) -> StoreResult<Self> {

@@ -247,7 +247,7 @@ pub fn players(connection: &mut Connection, after: String, limit: i64) -> StoreR
 
 pub fn read(connection: &mut Connection, player: PlayerId) -> StoreResult<Option<Vec<u8>>> {
     let sql = "SELECT data FROM playkernel_profiles WHERE player = ?";
-    Ok(connection.query_one(sql, [player.as_str()], |row| row.get(0)).optional()?)
+    Ok(connection.prepare_cached(sql)?.query_one([player.as_str()], |row| row.get(0)).optional()?)
 }
 
 pub fn find(connection: &mut Connection, range: Range) -> StoreResult<Vec<(PlayerId, usize)>> {
