@@ -3,7 +3,7 @@
 //! A batch is stored in one transaction. It can be split, but never between rows that are linked, so the database
 //! never holds half a trade.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use playkernel::PlayerId;
@@ -104,7 +104,7 @@ pub(crate) struct Batch {
     #[serde(default)]
     turns: BTreeSet<(PlayerId, PlayerId)>,
     #[serde(skip)]
-    places: HashMap<PlayerId, usize>,
+    places: foldhash::HashMap<PlayerId, usize>,
 }
 
 impl Batch {

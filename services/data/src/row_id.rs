@@ -9,7 +9,7 @@ use playkernel::PlayerId;
 use crate::DataError;
 
 /// No player's id holds a control character, so records sort before all players.
-const SEPARATOR: char = '\u{1f}';
+const SEPARATOR: &str = "\u{1f}";
 /// How the bridge begins a guest's id.
 pub(crate) const GUEST: &str = "guest-";
 /// The kind of the records that remember once-only keys.
@@ -25,7 +25,7 @@ pub(crate) fn record_id(kind: &str, key: &str) -> Result<PlayerId, DataError> {
 
 /// How the ids of the records begin whose keys begin with `prefix`.
 pub(crate) fn record_prefix(kind: &str, prefix: &str) -> String {
-    format!("{SEPARATOR}{kind}{SEPARATOR}{prefix}")
+    [SEPARATOR, kind, SEPARATOR, prefix].concat()
 }
 
 /// How the id of every record begins.

@@ -14,7 +14,7 @@ use crate::store::REMOVAL_RETENTION;
 
 const BETWEEN_CHECKS: Duration = Duration::from_millis(250);
 /// The most entries that one round brings, since they are applied in one turn; and the most in one page at the boot.
-const PER_ROUND: usize = 1000;
+const PER_ROUND: usize = 500;
 const PER_PAGE_AT_BOOT: usize = 20_000;
 /// After a boot or an outage, other servers get this long to store what they have kept.
 const SETTLING_TIME: Duration = Duration::from_secs(5);

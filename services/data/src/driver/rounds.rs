@@ -25,15 +25,18 @@ const KEY_MARGIN: Duration = Duration::from_hours(24);
 ///
 /// The transactions that have their records run first, so that they share the batch.
 pub(super) fn begin_soon(cx: &mut Cx<DataDriver>) {
-    if cx.schedule.running.is_none() || !cx.records.ready.is_empty() {
-        cx.queue_turn(|cx| {
-            if transactions::run_next(cx) {
-                begin_soon(cx);
-            } else {
-                begin(cx);
-            }
-        });
+    let has_work = cx.schedule.running.is_none() || !cx.records.ready.is_empty();
+    if !has_work || std::mem::replace(&mut cx.schedule.is_turn_queued, true) {
+        return;
     }
+    cx.queue_turn(|cx| {
+        cx.schedule.is_turn_queued = false;
+        if transactions::run_next(cx) {
+            begin_soon(cx);
+        } else {
+            begin(cx);
+        }
+    });
 }
 
 /// Begins a round, unless one is under way or there is nothing to do.

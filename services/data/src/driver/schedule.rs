@@ -60,6 +60,8 @@ pub(super) struct Schedule {
     pub(super) began: Duration,
     pub(super) was_last_round_a_save: bool,
     pub(super) is_halted: bool,
+    /// Whether a turn is queued that will run transactions, or begin a round.
+    pub(super) is_turn_queued: bool,
     pub(super) reads: Throughput,
     pub(super) writes: Throughput,
 
@@ -95,6 +97,7 @@ impl Schedule {
             began: Duration::ZERO,
             was_last_round_a_save: false,
             is_halted: false,
+            is_turn_queued: false,
             reads: Throughput::new(MAX_READ_BYTES),
             writes: Throughput::new(MAX_WRITE_BYTES),
             save: Due::default(),

@@ -98,6 +98,8 @@ fn begin_tick(cx: &mut Cx<DataDriver>, tick: &Tick) {
     mail::begin_tick(cx);
     cx.records.tick_length = tick.delta.min(RETRY);
     cx.records.spent = 0;
+    // It is still set only if the kernel refused the turn, at its limit.
+    cx.schedule.is_turn_queued = false;
     if cx.can_run_a_transaction() {
         rounds::begin_soon(cx);
     }

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -66,7 +66,7 @@ pub(super) struct Records {
     pub(super) last_number: u64,
     /// The transactions that have all their records.
     pub(super) ready: VecDeque<u64>,
-    pub(super) kinds: HashMap<&'static str, TypeId>,
+    pub(super) kinds: foldhash::HashMap<&'static str, TypeId>,
     /// The bytes that transactions have encoded since they last let a tick in.
     pub(super) spent: usize,
     /// Whether a `Resume` is on its way.
