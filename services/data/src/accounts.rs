@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::entry::{BANS, Entry, EntryWrite, LINKS, fitted, note};
 use crate::profile::Profile;
-use crate::row_id::GUEST;
+use crate::row_id::{GUEST, record_id};
 use crate::{DataDriver, DataError, Record, Records, Transaction, TransactionError};
 
 /// Whom an account is linked to. Whoever changes an id's ban or link holds this record, so no two servers race.
@@ -18,6 +18,25 @@ pub(crate) struct Account(pub(crate) PlayerId);
 
 impl Record for Account {
     const NAME: &'static str = "playkernel.account";
+}
+
+impl Account {
+    /// The id of the record that whoever changes an id's ban or link must hold.
+    pub(crate) fn row_id(id: &PlayerId) -> Result<PlayerId, DataError> {
+        record_id(Self::NAME, id.as_str())
+    }
+
+    pub(crate) fn check_id(account: &PlayerId) -> Result<(), DataError> {
+        if !account.is_valid() || account.as_str().starts_with(GUEST) {
+            return Err(DataError::BadAccount(account.clone()));
+        }
+        Ok(())
+    }
+
+    /// `at` is in milliseconds since 1970.
+    pub(crate) fn link_write(account: &PlayerId, player: &PlayerId, at: i64) -> EntryWrite {
+        EntryWrite::set(LINKS, Entry { player: account.clone(), number: 0, at, note: player.as_str().into() })
+    }
 }
 
 /// Why a player may not join, and until when.
@@ -123,9 +142,7 @@ impl<S: 'static> Accounts<S> for Cx<'_, S> {
     ) -> Result<(), DataError> {
         let player = Profile::of(self.sessions(), session)?.player.clone();
         let account = account.into();
-        if !account.is_valid() || account.as_str().starts_with(GUEST) {
-            return Err(DataError::BadAccount(account));
-        }
+        Account::check_id(&account)?;
         let is_linked_already = resolve(self, account.clone())? != account;
         let at = self.utc_now().unix_millis() as i64;
         let mut plan = self.transaction().record::<Account>(&account);
@@ -170,7 +187,8 @@ fn set_ban<S: 'static>(cx: &mut Cx<S>, id: PlayerId, ban: Option<Ban>, then: The
         move |cx, result| match result {
             // The id is an account, whose link this server had not heard of.
             Ok(Some(player)) => Ok(set_ban(cx, player, ban, then)?),
-            result => then(cx, result.map(drop)),
+            Ok(None) => then(cx, Ok(())),
+            Err(error) => then(cx, Err(error)),
         },
     )
 }
@@ -180,6 +198,6 @@ fn link(transaction: &mut Transaction, account: PlayerId, player: PlayerId, at: 
     if linked.0 != player {
         return Err(DataError::AccountTaken(account).into());
     }
-    let entry = Entry { player: account.clone(), number: 0, at, note: player.as_str().into() };
-    Ok(transaction.write_with_record::<Account>(account.as_str(), EntryWrite::set(LINKS, entry))?)
+    let write = Account::link_write(&account, &player, at);
+    Ok(transaction.write_with_record::<Account>(account.as_str(), write)?)
 }

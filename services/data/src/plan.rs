@@ -135,7 +135,7 @@ fn check_and_queue(cx: &mut Cx<DataDriver>, mut conditions: Vec<Condition>, plan
     let Some(condition) = conditions.pop() else { return driver::transact(cx, planned) };
     let id = match &condition {
         Condition::IsAPlayer(player) => cx.accounts.resolve(player.clone()),
-        Condition::IsLinked(account) => record_id(Account::NAME, account.as_str())?,
+        Condition::IsLinked(account) => Account::row_id(account)?,
         Condition::HasNoProfile(account) => account.clone(),
     };
     let found = Signal::new("player");

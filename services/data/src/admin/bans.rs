@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime};
 use playkernel::{PlayerId, UtcTime};
 use serde::{Deserialize, Serialize};
 
-use super::export::{account_record, millis, time};
+use super::export::{millis, time};
 use super::{Admin, AdminError};
+use crate::accounts::Account;
 use crate::entry::{BANS, Entry, EntryWrite, note};
 use crate::{Ban, DataError};
 
@@ -27,8 +28,8 @@ pub struct StoredBan {
 
 impl StoredBan {
     pub(super) fn from_entry(entry: &Entry) -> Self {
-        let until = (entry.number != i64::MAX).then_some(time(entry.number));
-        Self { reason: entry.note.to_string(), at: time(entry.at), until }
+        let Ban { reason, until } = Ban::from_entry(entry);
+        Self { reason: reason.to_string(), at: time(entry.at), until }
     }
 
     pub(super) fn write(self, player: &PlayerId) -> Result<EntryWrite, DataError> {
@@ -92,7 +93,7 @@ impl Admin {
     }
 
     fn write_ban(&self, player: &PlayerId, write: EntryWrite) -> Result<(), AdminError> {
-        let record = account_record(player)?;
+        let record = Account::row_id(player)?;
         self.holding(|holder| {
             holder.take(&record)?;
             let mut row = holder.unchanged_row(&record)?;

@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Admin, AdminError, Record, Score, StoredBan};
 use crate::DataError;
 use crate::accounts::Account;
-use crate::entry::{BANS, Entry, EntryWrite, LINKS};
-use crate::record::{AnyRecord, Record as _};
-use crate::row_id::{GUEST, record_id};
+use crate::entry::{BANS, EntryWrite, LINKS};
+use crate::record::AnyRecord;
 use crate::store::StoreResult;
 
 /// All that is stored for one player, from [`Admin::export`].
@@ -118,7 +117,7 @@ impl Admin {
         self.holding(|holder| {
             holder.take(&player)?;
             for id in BTreeSet::from_iter(links.keys().chain([&player])) {
-                holder.take(&account_record(id)?)?;
+                holder.take(&Account::row_id(id)?)?;
             }
             let old = check()?;
 
@@ -137,8 +136,8 @@ impl Admin {
                 profile.entries.push(ban.unwrap_or_else(|| EntryWrite::remove(BANS, &player)));
             }
             for (account, &at) in &links {
-                let mut row = holder.row(&account_record(account)?, Some(Account(player.clone())).pack(0)?);
-                row.entries.push(link_write(account, &player, at));
+                let mut row = holder.row(&Account::row_id(account)?, Some(Account(player.clone())).pack(0)?);
+                row.entries.push(Account::link_write(account, &player, millis(at)));
                 rows.push(row);
             }
             rows.push(profile);
@@ -147,7 +146,8 @@ impl Admin {
     }
 
     fn check_link(&self, account: &PlayerId, player: &PlayerId) -> Result<(), AdminError> {
-        if !account.is_valid() || account.as_str().starts_with(GUEST) || account == player {
+        Account::check_id(account)?;
+        if account == player {
             return Err(DataError::BadAccount(account.clone()).into());
         }
         let is_taken = match self.listed(account)?.logs_in_as {
@@ -184,15 +184,6 @@ impl Admin {
         }
         Ok(listed)
     }
-}
-
-/// The record that whoever changes an id's ban or link must hold.
-pub(super) fn account_record(id: &PlayerId) -> Result<PlayerId, DataError> {
-    record_id(Account::NAME, id.as_str())
-}
-
-fn link_write(account: &PlayerId, player: &PlayerId, at: UtcTime) -> EntryWrite {
-    EntryWrite::set(LINKS, Entry { player: account.clone(), number: 0, at: millis(at), note: player.as_str().into() })
 }
 
 /// A date as an entry keeps it.

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use playkernel::PlayerId;
 
-use super::export::account_record;
 use super::{Admin, AdminError, page_by_page};
 use crate::StoreError;
+use crate::accounts::Account;
 use crate::entry::{BANS, EntryWrite};
 use crate::store::{Absence, LONGEST_AGE};
 
@@ -41,7 +41,7 @@ impl Admin {
             let addresses = self.listed(&player)?.addresses(&player);
             let mut doomed = addresses.clone();
             for address in &addresses {
-                let record = account_record(address)?;
+                let record = Account::row_id(address)?;
                 holder.take(&record)?;
                 doomed.push(record);
                 // An account has a profile of its own if it logged in on a server that did not know of the link.
@@ -53,7 +53,7 @@ impl Admin {
             let ban = self.listed(&player)?.ban.filter(|ban| ban.is_in_force());
             let mut rows = Vec::new();
             for address in &addresses {
-                let mut row = holder.unchanged_row(&account_record(address)?)?;
+                let mut row = holder.unchanged_row(&Account::row_id(address)?)?;
                 row.entries.push(match &ban {
                     Some(ban) => ban.write_nameless(address)?,
                     None => EntryWrite::remove(BANS, address),
