@@ -102,7 +102,10 @@ fn only_its_owner_can_read_a_recording() {
 
 #[test]
 fn a_replay_takes_the_kernels_settings_from_the_recording_and_needs_its_services() {
-    let fill: OnLine = |cx, player| Ok(cx.start_session(player).map(drop)?);
+    let fill: OnLine = |cx, player| {
+        cx.start_session(player)?;
+        Ok(())
+    };
     let settings = Settings::from_text("test.ron", "(kernel: (max_sessions: 1))");
     let recording = Recording::of_lines(console(fill).settings(settings), &["red", "blue"]);
     assert_eq!(recording.replay_exactly(console(fill)).faults, 1);

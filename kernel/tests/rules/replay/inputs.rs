@@ -177,7 +177,10 @@ impl Service for Waves {
 
 #[test]
 fn an_input_reaches_the_same_player_although_changed_code_gives_out_other_ids() {
-    let admit: OnLine = |cx, player| Ok(cx.start_session(player).map(drop)?);
+    let admit: OnLine = |cx, player| {
+        cx.start_session(player)?;
+        Ok(())
+    };
     let changed: OnLine = |cx, player| {
         if player != "red" {
             cx.start_session(player)?;

@@ -26,9 +26,10 @@ const KEY_MARGIN: Duration = Duration::from_hours(24);
 /// The transactions that have their records run first, so that they share the batch.
 pub(super) fn begin_soon(cx: &mut Cx<DataDriver>) {
     let has_work = cx.schedule.running.is_none() || !cx.records.ready.is_empty();
-    if !has_work || std::mem::replace(&mut cx.schedule.is_turn_queued, true) {
+    if !has_work || cx.schedule.is_turn_queued {
         return;
     }
+    cx.schedule.is_turn_queued = true;
     cx.queue_turn(|cx| {
         cx.schedule.is_turn_queued = false;
         if transactions::run_next(cx) {

@@ -90,9 +90,10 @@ pub(super) fn run_next(cx: &mut Cx<DataDriver>) -> bool {
 
 /// A host that serves input between ticks goes on at once, and any other in its next tick.
 fn resume_later(cx: &mut Cx<DataDriver>) {
-    if cx.records.ready.is_empty() || std::mem::replace(&mut cx.records.is_resuming, true) {
+    if cx.records.ready.is_empty() || cx.records.is_resuming {
         return;
     }
+    cx.records.is_resuming = true;
     if let Some(inlet) = &cx.inlet {
         // The inlet closes only at the shutdown, which runs them all.
         _ = inlet.send(Reply::Resume);

@@ -126,7 +126,13 @@ fn work_that_denies_fails_or_panics_changes_nothing(world: &World) -> ServiceRes
         (|_| deny("no"), TransactionError::Denied("no".into())),
         (|_| Err("a mistake".into()), TransactionError::Failed),
         (|_| panic!("a bug"), TransactionError::Failed),
-        (|transaction| Ok(transaction.record::<Guild>("Other").map(drop)?), TransactionError::Failed),
+        (
+            |transaction| {
+                transaction.record::<Guild>("Other")?;
+                Ok(())
+            },
+            TransactionError::Failed,
+        ),
     ];
     for (ending, expected) in endings {
         let done = Later::of(&mut server, |cx: &mut Cx<Game>, then| {

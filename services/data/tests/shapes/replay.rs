@@ -28,7 +28,10 @@ impl Service for Casino {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.declare::<Luck>()?;
         cx.once().subscribe(|cx, _: &ServiceRegistered| {
-            cx.after(Duration::ZERO, |cx| Ok(cx.start_session("red").map(drop)?));
+            cx.after(Duration::ZERO, |cx| {
+                cx.start_session("red")?;
+                Ok(())
+            });
         });
         cx.on_reached(|casino, io, loaded: &ProfileLoaded| {
             let luck = io.sessions.part_mut::<Luck>(loaded.session)?;
