@@ -25,6 +25,10 @@ pub trait Topic: Debug + Serialize + 'static {
     #[doc(hidden)]
     const LOCAL: bool = false;
 
+    /// Whether the derive found no `#[scope]` field, so that a net bridge can check its audience at the boot.
+    #[doc(hidden)]
+    const NEVER_SCOPED: bool = false;
+
     /// The scope that this fact is about. A fact with none reaches every listener.
     #[inline]
     fn scope(&self) -> Option<ScopeId> {

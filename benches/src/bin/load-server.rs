@@ -87,7 +87,7 @@ fn main() -> ServiceResult {
         frames_per_second: 10_000.try_into()?,
         ..Default::default()
     };
-    let bridge = Bridge::default().guests().forward::<Moved>().intent::<Move>();
+    let bridge = Bridge::default().guests().forward_public::<Moved>().intent::<Move>();
     let mut kernel =
         Kernel::builder().section(config).section(settings).service(bridge).service(Game::default()).boot()?;
     println!("{}", kernel.service().and_then(Bridge::address).ok_or("it is not listening")?.port());

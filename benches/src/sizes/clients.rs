@@ -58,7 +58,7 @@ impl Server {
             let settings =
                 BridgeSettings { address: ([127, 0, 0, 1], 0).into(), max_backlog_bytes, ..Default::default() };
             let bridge =
-                Bridge::default().guests().forward::<Moved>().forward_to(|hand: &Hand| hand.0).intent::<Flood>();
+                Bridge::default().guests().forward_public::<Moved>().forward_to(|hand: &Hand| hand.0).intent::<Flood>();
             let mut kernel = Kernel::builder().section(settings).service(bridge).service(Game).boot().unwrap();
             booted
                 .send(Self(format!("ws://{}/ws", kernel.service().and_then(Bridge::address).unwrap()), kernel.handle()))

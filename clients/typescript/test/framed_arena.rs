@@ -82,7 +82,7 @@ impl Service for Frames {
 
 fn main() -> ServiceResult {
     let bridge = arena::with_page(arena::facts::network().into_service().guests());
-    let bridge = bridge.forward::<Frame>().query::<Place>().intent::<EndRound>();
+    let bridge = bridge.forward_public::<Frame>().query::<Place>().intent::<EndRound>();
     let mut kernel = arena::game(DataDriver::default()).service(bridge).service(Frames::default()).boot()?;
     let address = kernel.service().and_then(Bridge::address).ok_or("the bridge is not listening")?;
     println!("{address}");

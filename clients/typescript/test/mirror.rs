@@ -102,7 +102,7 @@ fn main() -> ServiceResult {
         .intent::<OddKeys>()
         .intent::<Show>()
         .intent::<End>()
-        .forward::<Shown>();
+        .forward_public::<Shown>();
     let mut kernel = Kernel::builder().service(bridge).service(Mirror).boot()?;
     if let Some(address) = kernel.service().and_then(Bridge::address) {
         println!("ws://{address}/ws");

@@ -247,8 +247,8 @@ pub struct WeekRow {
 pub fn network() -> Bridge<TypeScript> {
     Bridge::typed()
         .forward::<Kill>()
-        .forward::<Line>()
-        .forward::<Door>()
+        .forward_public::<Line>()
+        .forward_public::<Door>()
         .forward_to(|progress: &QuestProgress| progress.session)
         .forward_to(|totals: &Totals| totals.session)
         .forward_to(|seated: &Seated| seated.session)

@@ -14,6 +14,8 @@ pub(crate) fn topic(input: &DeriveInput) -> Result<TokenStream> {
     let name = name_without_options(input, "topic")?;
     let check = check_topic_name(&name);
     let items = shared_items(input, &name, marked_session(input)?)?;
+    let never_scoped = marked_scope(input)?.is_none();
+    let items = quote! { #items const NEVER_SCOPED: bool = #never_scoped; };
     let topic = implement(input, quote!(::playkernel::Topic), items);
     let entry = scoped_type_entry(input)?;
     Ok(quote! { #check #topic #entry })

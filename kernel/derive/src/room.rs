@@ -57,5 +57,6 @@ pub(crate) fn room(input: &DeriveInput) -> Result<TokenStream> {
         #options
     };
     let room = implement(input, quote!(::playkernel::rooms::Room), items);
-    Ok(quote! { #check_name #check_seats #room })
+    let entry = quote! { ::playkernel::ext::submit! { ::playkernel::rooms::KindName(#name) } };
+    Ok(quote! { #check_name #check_seats #room #entry })
 }

@@ -90,3 +90,16 @@ pub struct TopicNames {
     pub left: &'static str,
     pub closed: &'static str,
 }
+
+/// The derive's entry for one kind of room, in a list that the linker gathers.
+#[doc(hidden)]
+pub struct KindName(pub &'static str);
+
+inventory::collect!(KindName);
+
+impl KindName {
+    /// Some kind of room, if the program has any.
+    pub fn any() -> Option<&'static str> {
+        inventory::iter::<Self>().map(|kind| kind.0).min()
+    }
+}

@@ -74,10 +74,12 @@ impl Default for Bridge {
 /// Facts out.
 impl<Types> Bridge<Types> {
     /// Lets `T` go out to clients, when it is sent with `post_remote` or `publish_remote`. This is called marking it.
-    /// It goes to the members of its scope, or to everyone if it names none.
+    /// It goes to the members of its scope. If it names none, it goes to everyone, unless the game has rooms.
     ///
     /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
-    /// field and no scope. If all may see it, use [`forward_public`](Self::forward_public).
+    /// field and no scope. In a game that has rooms, so is one with no scope, or with a `SessionId` or `PlayerId`
+    /// field, and a type with no `#[scope]` stops the boot. If all may see it, use
+    /// [`forward_public`](Self::forward_public).
     ///
     /// ```
     /// # use playkernel::prelude::*;
@@ -97,11 +99,10 @@ impl<Types> Bridge<Types> {
     where
         Types: Describe<T>,
     {
-        self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::Refuse))
+        self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::usual()))
     }
 
-    /// Lets `T` go out to the members of its scope, or to everyone, although it names a session or has a `ScopeId`
-    /// field.
+    /// Lets `T` go out to the members of its scope, or to everyone if it names none, however private it looks.
     #[must_use]
     pub fn forward_public<T: Topic>(self) -> Self
     where
@@ -148,8 +149,8 @@ impl<Types> Bridge<Types> {
     /// Lets `T` go out to the members of its scope, or to everyone, and sends a late joiner the latest `T` for each
     /// key.
     ///
-    /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
-    /// field and no scope. If all may see it, use [`retain_public`](Self::retain_public).
+    /// A fact that looks private is refused, as [`forward`](Self::forward) does. If all may see it, use
+    /// [`retain_public`](Self::retain_public).
     ///
     /// ```
     /// # use playkernel::prelude::*;
@@ -170,10 +171,10 @@ impl<Types> Bridge<Types> {
     where
         Types: Describe<T>,
     {
-        self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::Refuse))
+        self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::usual()))
     }
 
-    /// Marks and [retains](Self::retain) `T`, although it names a session or has a `ScopeId` field.
+    /// Marks and [retains](Self::retain) `T`, however private it looks.
     #[must_use]
     pub fn retain_public<T: Topic>(self, keep: fn(&T) -> Keep) -> Self
     where
@@ -184,10 +185,20 @@ impl<Types> Bridge<Types> {
 
     /// Lets a name or a family, such as `Chat.*`, go out to clients, whatever its types. A type's own mark comes first.
     ///
-    /// Each fact goes to the members of its scope, or to everyone. One that looks private is not sent, and is a fault.
+    /// Each fact goes where [`forward`](Self::forward) would send it. One that looks private is not sent, and is a fault.
     #[must_use]
-    pub fn forward_named(mut self, pattern: &str) -> Self {
-        if let Err(error) = self.config.marks.add_pattern(pattern) {
+    pub fn forward_named(self, pattern: &str) -> Self {
+        self.mark_named(pattern, Privacy::usual())
+    }
+
+    /// Lets a name or a family go out as [`forward_public`](Self::forward_public) does. The narrowest mark counts.
+    #[must_use]
+    pub fn forward_public_named(self, pattern: &str) -> Self {
+        self.mark_named(pattern, Privacy::Public)
+    }
+
+    fn mark_named(mut self, pattern: &str, privacy: Privacy) -> Self {
+        if let Err(error) = self.config.marks.add_pattern(pattern, privacy) {
             self.config.mistakes.push(error.to_string());
         }
         self

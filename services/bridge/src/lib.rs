@@ -18,6 +18,10 @@
 // Each side uses only its half of the protocol.
 #![cfg_attr(not(all(feature = "server", feature = "client")), allow(dead_code))]
 
+// The derives name this crate.
+#[cfg(test)]
+extern crate self as playkernel_bridge;
+
 #[cfg(feature = "server")]
 mod bridge;
 #[cfg(feature = "client")]

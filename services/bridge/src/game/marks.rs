@@ -1,14 +1,10 @@
 //! Which facts may leave the server, and for whom.
 
 use foldhash::HashMap;
-use playkernel::{Event, Io, NameError, Payload, ScopeId, ServiceResult, SessionId, Sessions, Topic, name};
-use serde::Serialize;
+use playkernel::{Event, Io, NameError, Payload, ServiceResult, SessionId, ScopeId, Sessions, Topic, name};
 
+use super::privacy::Privacy;
 use crate::encoding::Format;
-use crate::walk::{Search, Stop, Walk, Walked};
-
-const ABOUT_ONE_SESSION: &str = "it is about one session, so it was not sent to others; mark it with `forward_to`, or if \
-                                 all may see it with `forward_public` or `retain_public`";
 
 /// What a retained fact does to its key.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,14 +13,6 @@ pub enum Keep {
     Latest(String),
     /// Late joiners get nothing for that key.
     Forget(String),
-}
-
-/// What to do with a shared fact that looks private.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Privacy {
-    Refuse,
-    /// The game has said that all may see it.
-    Public,
 }
 
 pub(super) enum Audience {
@@ -49,7 +37,8 @@ struct Mark {
 #[derive(Default)]
 pub(crate) struct Marks {
     topics: HashMap<&'static str, Mark>,
-    patterns: name::Patterns,
+    /// By name, or by the stem of a family.
+    patterns: HashMap<String, Privacy>,
     /// Every marked name and family, in the order marked.
     names: Vec<String>,
 }
@@ -61,10 +50,9 @@ impl Marks {
         keep: Option<fn(&T) -> Keep>,
         privacy: Privacy,
     ) -> Result<(), String> {
+        privacy.check_type::<T>()?;
         self.add(move |fact: &T, _| {
-            if privacy == Privacy::Refuse {
-                check_is_public(fact, fact.session_key().is_some(), fact.scope())?;
-            }
+            privacy.check(fact, fact.session_key().is_some(), fact.scope())?;
             Ok(Audience::Shared { scope: fact.scope(), keep: keep.map(|keep| keep(fact)) })
         })
     }
@@ -77,8 +65,8 @@ impl Marks {
         self.add(move |fact, sessions| Ok(recipient(fact, sessions).map_or(Audience::Nobody, Audience::Session)))
     }
 
-    pub(crate) fn add_pattern(&mut self, pattern: &str) -> Result<(), NameError> {
-        self.patterns.insert(pattern)?;
+    pub(crate) fn add_pattern(&mut self, pattern: &str, privacy: Privacy) -> Result<(), NameError> {
+        self.patterns.insert(name::stem(pattern)?.to_owned(), privacy);
         self.names.push(pattern.to_owned());
         Ok(())
     }
@@ -113,48 +101,11 @@ impl Marks {
             return Ok(((mark.find_audience)(event.payload(), io.sessions)?, mark.encode));
         }
         let encode: Encode = |format, bytes, event| format.write(bytes, &("fact", event.topic(), event.payload()));
-        if self.patterns.matches(event.topic()) {
-            check_is_public(event.payload(), io.session_of(event).is_some(), event.scope())?;
+        let mut narrowest_first = name::families(event.topic()).chain([event.topic()]).rev();
+        if let Some(privacy) = narrowest_first.find_map(|stem| self.patterns.get(stem)) {
+            privacy.check(event.payload(), io.session_of(event).is_some(), event.scope())?;
             return Ok((Audience::Shared { scope: event.scope(), keep: None }, encode));
         }
         Ok((Audience::Nobody, encode))
-    }
-}
-
-fn check_is_public<T: Serialize + ?Sized>(
-    fact: &T,
-    names_session: bool,
-    scope: Option<ScopeId>,
-) -> Result<(), &'static str> {
-    if names_session {
-        return Err(ABOUT_ONE_SESSION);
-    }
-    if scope.is_none() && fact.serialize(Walk(ScopeField)) == Err(Stop::Found) {
-        return Err(
-            "it has a `ScopeId` that is not its scope, so it was not sent to everyone; put `#[scope]` on that \
-                    field, or if all may see it mark it with `forward_public` or `retain_public`",
-        );
-    }
-    Ok(())
-}
-
-/// Finds a `ScopeId` in a field, at any depth. It does not look in lists: a list of scopes is no audience.
-#[derive(Clone, Copy)]
-struct ScopeField;
-
-impl Search for ScopeField {
-    const ENTERS_LISTS: bool = false;
-
-    #[inline]
-    fn visit<T: Serialize + ?Sized>(self, value: &T) -> Walked {
-        match value.serialize(Walk(self)) {
-            Err(Stop::Found) => Err(Stop::Found),
-            _ => Ok(()),
-        }
-    }
-
-    #[inline]
-    fn visit_newtype<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Walked {
-        if name == "ScopeId" { Err(Stop::Found) } else { self.visit(value) }
     }
 }

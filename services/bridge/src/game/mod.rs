@@ -9,8 +9,11 @@ mod intent;
 mod listeners;
 mod marks;
 mod outbox;
+mod privacy;
 mod replies;
 mod retained;
+#[cfg(test)]
+mod room_tests;
 mod router;
 mod wiring_check;
 
@@ -18,7 +21,8 @@ pub(crate) use dispatch::Route;
 pub use handlers::Intents;
 pub use intent::{Intent, MayIntend, Ticket};
 pub use marks::Keep;
-pub(crate) use marks::{Marks, Privacy};
+pub(crate) use marks::Marks;
+pub(crate) use privacy::Privacy;
 pub use replies::{RateLimited, Rejected, Replies, SendError};
 pub(crate) use router::Router;
 pub(crate) use wiring_check::check_handlers_against;

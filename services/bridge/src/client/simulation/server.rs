@@ -43,7 +43,7 @@ impl Server {
         rules.settings.max_backlog_bytes = 200_000.try_into()?;
         rules.whitelist.add(Listing::of::<Step>());
         let mut marks = Marks::default();
-        marks.add_shared(Some(|_: &Beat| Keep::Latest(String::new())), Privacy::Refuse)?;
+        marks.add_shared(Some(|_: &Beat| Keep::Latest(String::new())), Privacy::Public)?;
         marks.add_personal(|echo: &Echo, _| Some(echo.session))?;
 
         let config = Config { tick_rate: 5.try_into()?, seed: Some(0), ..Config::default() };
