@@ -20,7 +20,12 @@ pub(super) struct AddressPermit {
     pub(super) is_over_limit: bool,
 }
 
-/// `None` for this machine and its own network, where a proxy speaks for many.
+/// Whether this is the machine itself or its own network, where a proxy may speak for many.
+pub(super) fn is_local(address: IpAddr) -> bool {
+    subscriber(address).is_none()
+}
+
+/// `None` for a local address.
 fn subscriber(address: IpAddr) -> Option<IpAddr> {
     match address.to_canonical() {
         IpAddr::V4(address) if address.is_loopback() || address.is_private() => None,

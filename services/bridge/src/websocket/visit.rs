@@ -110,7 +110,7 @@ impl<'a> Visit<'a> {
         state.deadline = None;
         state.transfer_permit = None;
         // A proxy may use one socket for many clients.
-        if self.listener.proxies.contains(self.peer) {
+        if self.listener.proxies.may_be_proxy(self.peer) {
             state.address_permit = None;
         }
         if state.address_permit.is_none() {
@@ -130,7 +130,7 @@ impl<'a> Visit<'a> {
         let Listener { files, routes, proxies, limits, .. } = self.listener;
         let address = proxies.client_address(self.peer, request.headers());
         let is_upgrade = request.uri().path() == "/ws";
-        if !self.begin_request(address, is_upgrade) {
+        if !self.begin_request(proxies.limited_address(self.peer, request.headers()), is_upgrade) {
             limits.per_address.hit();
             return refusal(StatusCode::TOO_MANY_REQUESTS, "too many connections come from your address");
         }

@@ -160,6 +160,16 @@ async fn an_address_at_its_limit_is_told_full_and_may_still_resume() {
 }
 
 #[tokio::test]
+async fn behind_a_local_proxy_that_is_not_listed_each_address_has_its_limit() {
+    let server = shop_server(BridgeSettings { max_per_address: 1, ..settings() });
+    let (_red, first) = hello_from(&server, "192.0.2.1", json!({"token": "red"})).await;
+    let (_blue, other) = hello_from(&server, "192.0.2.2", json!({"token": "blue"})).await;
+    assert_eq!([&first[0], &other[0]], ["welcome", "welcome"]);
+    let (_, refused) = hello_from(&server, "10.0.0.1, 192.0.2.1", json!({"token": "green"})).await;
+    assert_eq!(refused, json!(["bye", "full", "too many connections come from your address"]));
+}
+
+#[tokio::test]
 async fn a_page_on_disk_may_connect_once_file_is_listed() {
     let server = Server::with(BridgeSettings { origins: vec!["file://".into()], ..settings() });
     for (origin, allowed) in [("null", true), ("file://", true), ("https://other.example", false)] {
