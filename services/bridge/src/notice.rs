@@ -25,11 +25,14 @@ pub enum ClientError {
     /// The query's session ended before it was answered, or there was none. The client is joining afresh.
     #[error("the session ended before the answer came, and the query may have been carried out; wait for the reset")]
     Reset,
+    /// A `PolledClient` is joining, so the intent was not sent.
+    #[error("the client has no session, so the intent was not sent; wait for the next `Notice::Reset`")]
+    NoSession,
     /// A message does not fit its type.
     #[error("a message has the wrong shape: {0}; check that both sides use the same types")]
     Shape(String),
     /// Too many intents are unconfirmed, or too many notices unread.
-    #[error("too much is waiting; call `next` more often")]
+    #[error("too much is waiting; call `next` or `poll` more often")]
     Backlog,
 }
 

@@ -2,6 +2,7 @@
 
 mod login;
 mod machine;
+mod polled;
 mod retries;
 mod session;
 #[cfg(all(test, feature = "server"))]
@@ -11,6 +12,7 @@ mod watchdog;
 
 pub use login::Login;
 pub use machine::Status;
+pub use polled::PolledClient;
 pub use session::Client;
 #[cfg(feature = "tls")]
 pub use tokio_rustls::rustls;

@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 use std::task::{Poll, ready};
-use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -13,9 +12,6 @@ use super::socket::Driver;
 use crate::command::{Command, Query};
 use crate::notice::{ClientError, Notice};
 use crate::protocol::Welcome;
-
-/// How long leaving may take on a link that has stalled.
-const LEAVE_TIME: Duration = Duration::from_secs(5);
 
 /// A player's place in a game, across as many sockets and sessions as it takes.
 ///
@@ -140,8 +136,8 @@ impl Client {
     }
 
     /// Ends the session.
-    pub async fn leave(self) {
-        _ = timeout(LEAVE_TIME, self.driver.close()).await;
+    pub async fn leave(mut self) {
+        self.driver.close().await;
     }
 
     fn welcome(&self) -> &Welcome {

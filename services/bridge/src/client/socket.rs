@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use tokio::net::TcpStream;
-use tokio::time::{Instant, Sleep, sleep_until};
+use tokio::time::{Instant, Sleep, sleep_until, timeout};
 use tokio_tungstenite::tungstenite::http::StatusCode;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Error, Message, Utf8Bytes, error::ProtocolError};
@@ -20,6 +20,8 @@ use crate::encoding::Format;
 
 /// tungstenite clears this much for each read, and its default is 128 KiB.
 const READ_BUFFER_BYTES: usize = 8 << 10;
+/// How long leaving may take on a link that has stalled.
+const LEAVE_TIME: Duration = Duration::from_secs(5);
 
 type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
 type Opening = Pin<Box<dyn Future<Output = Result<Stream, Error>> + Send>>;
@@ -74,10 +76,18 @@ impl Driver {
         matches!(self.machine.peek_action(), Some(Action::Send(_)))
     }
 
-    /// Closes the socket in the way that ends the session.
-    pub(super) async fn close(self) {
-        if let Socket::Open(mut stream) = self.socket {
-            _ = stream.as_mut().close(None).await;
+    /// Whether so many notices are unread that the socket is not being read.
+    pub(super) fn is_full(&self) -> bool {
+        self.machine.notices.len() >= MAX_WAITING
+    }
+
+    /// Takes the socket, to close it in the way that ends the session.
+    pub(super) fn close(&mut self) -> impl Future<Output = ()> + use<> {
+        let socket = std::mem::replace(&mut self.socket, Socket::None);
+        async move {
+            if let Socket::Open(mut stream) = socket {
+                _ = timeout(LEAVE_TIME, stream.as_mut().close(None)).await;
+            }
         }
     }
 
@@ -110,6 +120,7 @@ impl Driver {
     }
 
     fn read(&mut self, context: &mut Context<'_>) -> Result<Poll<()>, Error> {
+        let is_full = self.is_full();
         match &mut self.socket {
             Socket::None => return Ok(Poll::Pending),
             Socket::Opening(opening) => {
@@ -118,7 +129,7 @@ impl Driver {
                 self.socket = Socket::Open(Box::new(stream));
                 self.machine.handle_open(self.now());
             }
-            Socket::Open(_) if self.machine.notices.len() >= MAX_WAITING => return Ok(Poll::Pending),
+            Socket::Open(_) if is_full => return Ok(Poll::Pending),
             Socket::Open(stream) => {
                 let Poll::Ready(frame) = stream.poll_next_unpin(context)? else { return Ok(Poll::Pending) };
                 let frame = frame.ok_or(Error::ConnectionClosed)?;

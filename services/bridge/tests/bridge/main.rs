@@ -8,6 +8,7 @@ mod intents;
 mod joining;
 mod limits;
 mod mistakes;
+mod polling;
 mod presence;
 mod replay;
 mod resuming;
