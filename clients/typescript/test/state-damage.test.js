@@ -74,6 +74,16 @@ test("a schema that nests without end is refused", () => {
   assert.match(cause.message, /nests too deeply/);
 });
 
+test("a type may nest 128 deep", () => {
+  // The entity itself is the first level.
+  const nested = (depth) => {
+    const shape = `${'{"option":'.repeat(depth - 1)}"bool"${"}".repeat(depth - 1)}`;
+    return play([frame(FIRST, open(`{"name": "Deep", "fields": [["a", ${shape}]], "owned": []}`))]);
+  };
+  assert.equal(nested(128), undefined);
+  assert.match(nested(129).message, /nests too deeply/);
+});
+
 test("a schema with two fields of one name is refused", () => {
   for (const twice of [{ owned: [["x", "text"]] }, { fields: [...WALKER.fields, ["x", "text"]] }]) {
     assert.match(play([frame(FIRST, open({ ...WALKER, ...twice }))]).message, /two fields have one name/);

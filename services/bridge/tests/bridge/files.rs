@@ -178,3 +178,17 @@ async fn downloads_have_their_own_limit_and_keep_out_neither_players_nor_small_p
     slow.0.read_exact(&mut vec![0; LARGE]).await.unwrap();
     eventually("there is room again", async || ask(&server, "GET /large.bin", &[]).await.status == 200).await;
 }
+
+#[tokio::test]
+async fn a_page_of_64_kib_is_no_download() {
+    let settings = BridgeSettings { max_downloads: 1.try_into().unwrap(), request_time: PATIENCE, ..settings() };
+    let server = Server::custom(settings, |builder| {
+        let pages = [("/large", LARGE), ("/small", 64 << 10), ("/larger", (64 << 10) + 1)];
+        builder.service(pages.into_iter().fold(bridge(), |bridge, (path, bytes)| bridge.page(path, "x".repeat(bytes))))
+    });
+    let mut slow = Wire::open(&server).await;
+    slow.send("GET /large", &[]).await;
+    assert_eq!(slow.head().await.status, 200);
+    assert_eq!(ask(&server, "GET /small", &[]).await.body.len(), 64 << 10);
+    assert_eq!(ask(&server, "GET /larger", &[]).await.status, 503);
+}

@@ -123,3 +123,12 @@ async fn the_game_knows_the_round_trip() {
     };
     assert!(round_trip >= delay, "{round_trip:?}");
 }
+
+#[tokio::test]
+async fn a_clients_version_may_take_64_bytes() {
+    let server = Server::start();
+    for (bytes, word) in [(64, "welcome"), (65, "bye")] {
+        let first = server.raw(json!({"token": "a", "version": "1".repeat(bytes)})).await.next().await;
+        assert_eq!(first[0], word);
+    }
+}

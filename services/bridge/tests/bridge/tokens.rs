@@ -368,3 +368,17 @@ fn a_bridge_that_takes_no_tokens_cannot_check_one() -> ServiceResult {
     assert_eq!(begun, Err(playkernel_bridge::CheckError::NoTokens));
     game.finish()
 }
+
+#[tokio::test]
+async fn a_key_set_may_hold_100_keys_and_take_a_mebibyte() {
+    let signers: Vec<_> = (0..101).map(|number| Signer::new(&number.to_string(), Algorithm::ES256)).collect();
+    let check = async |count: usize, bytes: usize| {
+        let keys: Vec<_> = signers[..count].iter().map(Signer::jwk).collect();
+        let set = json!({ "keys": keys }).to_string();
+        let provider = Provider::start(&[]).await;
+        provider.answer_with(Some(format!("HTTP/1.1 200 OK\r\n\r\n{set}{}", " ".repeat(bytes - set.len()))));
+        outcome(&server(provider.jwt()), &signers[count - 1].token()).await
+    };
+    let outcomes = tokio::join!(check(100, 1 << 20), check(101, 1 << 20), check(100, (1 << 20) + 1));
+    assert_eq!(outcomes, ("welcome".into(), "unavailable".into(), "unavailable".into()));
+}

@@ -2,6 +2,7 @@
 
 #[cfg(all(feature = "test-nats", unix))]
 mod broker;
+mod limits;
 mod moving;
 mod network;
 mod parties;

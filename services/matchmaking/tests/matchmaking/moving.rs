@@ -151,6 +151,18 @@ fn a_host_that_drains_after_its_verdict_still_lets_the_players_in() {
 }
 
 #[test]
+fn a_seat_waits_30_seconds_for_a_player_who_is_on_their_way() {
+    let (mut network, _) = queue_six();
+    network.clients_follow = false;
+    network.until(|network| !network.matches().is_empty());
+    network.advance(30 * SECOND - 2 * TICK);
+    network.at(1).start_session("b1").unwrap();
+    network.advance(4 * TICK);
+    assert!(network.at(1).is_in_battle("b1"));
+    assert_eq!(network.at(1).scopes().room_of::<Battle>("c"), None);
+}
+
+#[test]
 fn a_party_whose_host_dies_before_it_arrives_is_still_a_party_at_home() {
     let (mut network, code) = queue_six();
     network.clients_follow = false;

@@ -4,6 +4,7 @@ mod backlog;
 mod cases;
 mod compile;
 mod encoding;
+mod limits;
 mod mistakes;
 mod model;
 mod prediction;

@@ -136,6 +136,20 @@ fn a_client_that_was_out_of_reach_when_its_session_ended_is_told_the_real_reason
 }
 
 #[test]
+fn the_reason_that_a_session_ended_is_kept_for_a_day() {
+    const DAY: f64 = 86_400.0;
+    for (seconds, code) in [(DAY - 1.0, "kicked"), (DAY + 1.0, "expired")] {
+        let mut rig = Rig::new();
+        let mut guest = rig.join();
+        rig.endpoint.handle_disconnect(guest.id, Disconnect::Dropped, rig.now);
+        let ended = vec![(guest.session, Refusal::new("kicked", "cheating"))];
+        rig.endpoint.handle_output(Output { ended, ..Output::default() }, rig.now);
+        rig.wait(seconds);
+        assert_eq!(rig.resume(&mut guest, 0)[0][1], code);
+    }
+}
+
+#[test]
 fn a_client_that_goes_while_its_session_starts_leaves_no_ghost_and_has_not_quit() {
     let mut rig = Rig::new();
     let (id, yes) = rig.ask_to_join(&json!({ "guest": SECRET }));
