@@ -37,6 +37,11 @@ impl Service for Probe {
     }
 }
 
+/// Kept in the server's data by a net bridge that plays clients for a test. A mismatch then fails that test.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct EnforcedMarks;
+
 /// Stands in for a need, and does nothing.
 struct Absent;
 
@@ -70,6 +75,8 @@ struct Record {
     /// The refusals that ended handlers other than guards.
     denials: VecDeque<Denied>,
     mismatches: Vec<(String, Mismatch)>,
+    /// How many of those the test has looked at.
+    mismatches_seen: usize,
     faults: VecDeque<Fault>,
 }
 
@@ -275,8 +282,12 @@ impl TestKernel {
     }
 
     /// The facts that never left this server because they were sent against the net bridges' marks, by name.
+    ///
+    /// With a bridge that is in memory, one that this has not given fails the test.
     pub fn mismatches(&self) -> Vec<(String, Mismatch)> {
-        self.record.borrow().mismatches.clone()
+        let record = &mut *self.record.borrow_mut();
+        record.mismatches_seen = record.mismatches.len();
+        record.mismatches.clone()
     }
 
     /// Takes the oldest fault whose text holds `part`, so that it does not fail the test.
@@ -296,7 +307,7 @@ impl TestKernel {
         std::mem::take(&mut self.record.borrow_mut().faults).into()
     }
 
-    /// Shuts down, and checks that there was no unexpected fault.
+    /// Shuts down, and checks that there was no unexpected fault or [mismatch](Self::mismatches).
     #[track_caller]
     pub fn finish(mut self) -> ServiceResult {
         Ok(self.close()?)
@@ -304,15 +315,20 @@ impl TestKernel {
 
     #[track_caller]
     fn close(&mut self) -> Result<(), Unmet> {
+        let enforces_marks = self.kernel.scopes().server_data().find::<EnforcedMarks>().is_some();
         // A failed `stop` is a fault too, and is counted below.
         _ = self.kernel.shutdown();
         // The kernel's own count, in case a service has replaced the observer.
         let unexpected = self.kernel.fault_count() - self.faults_expected;
         let faults = self.take_faults().into();
-        if unexpected == 0 {
-            Ok(())
-        } else {
-            Err(Unmet::new(format!("{unexpected} unexpected fault(s): {}", describe(&faults))))
+        let seen = self.record.borrow().mismatches_seen;
+        let unseen = self.mismatches().split_off(seen);
+        if unexpected > 0 {
+            return Err(Unmet::new(format!("{unexpected} unexpected fault(s): {}", describe(&faults))));
+        }
+        match unseen.first() {
+            Some((topic, mismatch)) if enforces_marks => Err(Unmet::new(format!("`{topic}`: {mismatch}"))),
+            _ => Ok(()),
         }
     }
 }

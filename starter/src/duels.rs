@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use playkernel::prelude::*;
-use playkernel::rooms::{LeaveReason, Left, Seat, SeatState};
+use playkernel::rooms::{LeaveReason, Left, SeatState, Seated};
 use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
 use playkernel_state::prelude::*;
@@ -51,14 +51,11 @@ impl DuelService {
     }
 
     fn play(&mut self, io: &mut Io, play: &Intent<Play>) -> ServiceResult {
-        let Some(&Seat { room, number, .. }) = io.scopes.seat_of::<Duel>(play.session) else {
-            return deny("you are not in a duel");
-        };
-        let board = &io.scopes.room::<Duel>(room)?.board;
+        let Seated { room, seat, state: Duel { board, .. } } = io.scopes.seated(play.session)?;
         if board.turn != play.body.turn || board.outcome.is_some() {
             return deny("that turn is over");
         }
-        if board.seat_to_play != number {
+        if board.seat_to_play != seat {
             return deny("it is not your turn");
         }
         self.play_card(io, room, play.body.card)
@@ -71,8 +68,8 @@ impl DuelService {
     }
 
     fn leave(&mut self, io: &mut Io, leave: &Intent<LeaveDuel>) -> ServiceResult {
-        let Some(room) = io.scopes.room_of::<Duel>(leave.session) else { return deny("you are not in a duel") };
-        io.unseat(room, leave.session, LeaveReason::Quit);
+        let room = io.scopes.seated::<Duel>(leave.session)?.room;
+        io.unseat(room, leave.session, LeaveReason::Quit)?;
         Ok(())
     }
 

@@ -14,7 +14,7 @@ pub const RANKS: std::ops::RangeInclusive<Card> = 1..=13;
 /// Besides the types that derive `Replicate`, only these cross the network.
 pub fn bridge() -> Bridge {
     Bridge::default()
-        .forward_to_player(|changed: &OfferChanged| &changed.recipient)
+        .forward_to(|changed: &OfferChanged| changed.recipient)
         .intent::<Rename>()
         .intent::<FindDuel>()
         .intent::<StopWaiting>()
@@ -43,6 +43,8 @@ pub struct Deck {
 pub struct Listing {
     #[player]
     pub player: PlayerId,
+    /// An offer is addressed to this, since a player's id is not for others to see.
+    pub session: SessionId,
     pub name: String,
     pub wins: u32,
     /// A deck is its owner's hand in a duel, so nobody else is sent it.
@@ -155,7 +157,7 @@ pub struct MayTrade(pub PlayerId);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Query)]
 #[query("Trade.Propose", answer = u32, per_second = 2)]
 pub struct Propose {
-    pub to: PlayerId,
+    pub to: SessionId,
     pub give: Card,
     pub want: Card,
 }
@@ -164,7 +166,7 @@ pub struct Propose {
 #[derive(Clone, Debug, Serialize)]
 pub struct Offer {
     pub id: u32,
-    pub from: PlayerId,
+    pub from: SessionId,
     pub terms: Propose,
 }
 
@@ -180,7 +182,8 @@ pub struct Cancel(pub u32);
 #[derive(Debug, Serialize, Topic)]
 #[topic("Trade.Changed")]
 pub struct OfferChanged {
-    pub recipient: PlayerId,
+    #[session]
+    pub recipient: SessionId,
     pub offer: Offer,
     pub state: OfferState,
 }

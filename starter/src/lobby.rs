@@ -49,9 +49,8 @@ impl LobbyService {
         self.pair(io)
     }
 
-    fn stop_waiting(&mut self, _: &mut Io, stop: &Intent<StopWaiting>) -> ServiceResult {
+    fn stop_waiting(&mut self, _: &mut Io, stop: &Intent<StopWaiting>) {
         self.waiting.retain(|&session| session != stop.session);
-        Ok(())
     }
 
     /// Pairs the two who have waited longest. A player who is away is passed over, and keeps their place.
@@ -77,6 +76,7 @@ impl LobbyService {
             let deck = io.sessions.part::<Deck>(session)?;
             let listing = Listing {
                 player: io.sessions.player(session)?.clone(),
+                session,
                 name: io.sessions.part::<Name>(session)?.0.clone(),
                 wins: deck.wins,
                 cards: deck.cards.clone(),

@@ -56,7 +56,8 @@ fn board(game: &mut TestKernel, session: SessionId) -> ServiceResult<Board> {
 
 fn listing(game: &mut TestKernel, session: SessionId, player: &str) -> ServiceResult<Listing> {
     let mut listings = seen::<Listing>(game, session)?.into_values();
-    Ok(listings.find(|listing| listing.player.as_str() == player).ok_or("they are not listed")?)
+    let wanted = game.sessions().of_player(player);
+    Ok(listings.find(|listing| Some(listing.session) == wanted).ok_or("they are not listed")?)
 }
 
 /// What has become of an offer, as far as a client knows.
@@ -71,8 +72,8 @@ fn wins(game: &mut TestKernel, session: SessionId) -> ServiceResult<u32> {
     Ok(game.sessions().part::<Deck>(session)?.wins)
 }
 
-fn terms(to: &str, give: Card, want: Card) -> Propose {
-    Propose { to: to.into(), give, want }
+fn terms(to: SessionId, give: Card, want: Card) -> Propose {
+    Propose { to, give, want }
 }
 
 #[test]
@@ -83,7 +84,7 @@ fn a_newcomer_is_dealt_five_cards_once() -> ServiceResult {
     assert_eq!(dealt.cards.len(), 5);
 
     let reloaded = game.join("red")?;
-    assert_eq!(listing(&mut game, reloaded, "red")?, dealt);
+    assert_eq!(listing(&mut game, reloaded, "red")?, Listing { session: reloaded, ..dealt });
     game.finish()
 }
 
@@ -148,12 +149,13 @@ fn a_player_is_sent_no_cards_but_their_own_and_those_played() -> ServiceResult {
     let table = Board { tricks: [0, 0], turn: 1, seat_to_play: 1, turn_ends_at, led, last_trick: None, outcome: None };
     assert_eq!(board(&mut game, blue)?, table);
 
-    let theirs = Hand { player: "red".into(), name: "RED".into(), cards: vec![], size: 4, is_away: false };
+    let theirs = Hand { player: "".into(), name: "RED".into(), cards: vec![], size: 4, is_away: false };
     let own = Hand { player: "blue".into(), name: "BLUE".into(), cards: vec![2, 3, 4, 5, 6], size: 5, is_away: false };
     assert_eq!(seen(&mut game, blue)?, BTreeMap::from([(0, theirs), (1, own)]));
 
     let listed = Listing {
-        player: "red".into(),
+        player: "".into(),
+        session: red,
         name: "RED".into(),
         wins: 0,
         cards: vec![],
@@ -259,7 +261,7 @@ fn a_winner_who_is_offline_still_gets_the_win() -> ServiceResult {
 fn a_trade_happens_once_and_only_its_two_players_hear_of_it() -> ServiceResult {
     let (mut game, red, blue) = in_lobby()?;
     let green = join_with_cards(&mut game, "green", [2; 5])?;
-    let id = game.query(red, terms("blue", 9, 2))?;
+    let id = game.query(red, terms(blue, 9, 2))?;
     game.intend(green, Cancel(id))?;
     for outsider in [red, green] {
         assert_eq!(game.intend(outsider, Accept(id)).unwrap_err().reason, "that offer is not open");
@@ -276,11 +278,11 @@ fn a_trade_happens_once_and_only_its_two_players_hear_of_it() -> ServiceResult {
 #[test]
 fn an_offer_needs_a_card_to_give_and_tells_nothing_of_the_other_hand() -> ServiceResult {
     let (mut game, red, blue) = in_lobby()?;
-    assert_eq!(game.query(red, terms("blue", 1, 2)).unwrap_err().reason, "you lack that card");
-    assert_eq!(game.query(red, terms("blue", 9, 14)).unwrap_err().reason, "there is no such card");
-    assert_eq!(game.query(red, terms("red", 9, 10)).unwrap_err().reason, "choose another player who is here");
+    assert_eq!(game.query(red, terms(blue, 1, 2)).unwrap_err().reason, "you lack that card");
+    assert_eq!(game.query(red, terms(blue, 9, 14)).unwrap_err().reason, "there is no such card");
+    assert_eq!(game.query(red, terms(red, 9, 10)).unwrap_err().reason, "choose another player who is here");
 
-    let id = game.query(red, terms("blue", 9, 7))?;
+    let id = game.query(red, terms(blue, 9, 7))?;
     assert_eq!(game.intend(blue, Accept(id)).unwrap_err().reason, "you lack that card");
     assert_eq!(offer_state(&mut game, red, id)?, "Open");
     assert_eq!(game.sessions().part::<Deck>(red)?.cards, [13, 12, 11, 10, 9], "half a trade is undone");
@@ -290,12 +292,12 @@ fn an_offer_needs_a_card_to_give_and_tells_nothing_of_the_other_hand() -> Servic
 #[test]
 fn offers_stand_side_by_side_until_they_are_withdrawn_or_declined() -> ServiceResult {
     let (mut game, red, blue) = in_lobby()?;
-    let first = game.query(red, terms("blue", 9, 2))?;
-    assert_eq!(game.query(red, terms("blue", 9, 2)).unwrap_err().reason, "you have made that offer already");
-    let second = game.query(red, terms("blue", 9, 3))?;
-    let third = game.query(red, terms("blue", 9, 4))?;
+    let first = game.query(red, terms(blue, 9, 2))?;
+    assert_eq!(game.query(red, terms(blue, 9, 2)).unwrap_err().reason, "you have made that offer already");
+    let second = game.query(red, terms(blue, 9, 3))?;
+    let third = game.query(red, terms(blue, 9, 4))?;
     game.advance(Duration::from_secs(1));
-    assert_eq!(game.query(red, terms("blue", 9, 5)).unwrap_err().reason, "withdraw one of your offers first");
+    assert_eq!(game.query(red, terms(blue, 9, 5)).unwrap_err().reason, "withdraw one of your offers first");
 
     game.intend(red, Cancel(first))?;
     game.intend(blue, Cancel(second))?;
@@ -311,9 +313,9 @@ fn offers_stand_side_by_side_until_they_are_withdrawn_or_declined() -> ServiceRe
 #[test]
 fn an_offer_lapses_when_its_card_or_its_player_goes() -> ServiceResult {
     let (mut game, red, blue) = in_lobby()?;
-    let taken = game.query(red, terms("blue", 9, 2))?;
-    let same_card = game.query(red, terms("blue", 9, 3))?;
-    let other_card = game.query(red, terms("blue", 10, 3))?;
+    let taken = game.query(red, terms(blue, 9, 2))?;
+    let same_card = game.query(red, terms(blue, 9, 3))?;
+    let other_card = game.query(red, terms(blue, 10, 3))?;
     game.intend(blue, Accept(taken))?;
     assert_eq!(offer_state(&mut game, blue, same_card)?, "Lapsed");
     assert_eq!(offer_state(&mut game, blue, other_card)?, "Open");
@@ -327,15 +329,15 @@ fn an_offer_lapses_when_its_card_or_its_player_goes() -> ServiceResult {
 fn a_card_that_is_in_a_duel_cannot_be_traded() -> ServiceResult {
     let (mut game, red, blue) = in_lobby()?;
     let green = join_with_cards(&mut game, "green", [7; 5])?;
-    let from_red = game.query(red, terms("green", 9, 7))?;
-    let to_red = game.query(green, terms("red", 7, 10))?;
+    let from_red = game.query(red, terms(green, 9, 7))?;
+    let to_red = game.query(green, terms(red, 7, 10))?;
     game.intend(red, FindDuel)?;
     game.intend(blue, FindDuel)?;
 
     let reason = "a card that is in a duel can't be traded";
     assert_eq!(game.intend(green, Accept(from_red)).unwrap_err().reason, reason);
     assert_eq!(game.intend(red, Accept(to_red)).unwrap_err().reason, reason);
-    assert_eq!(game.query(red, terms("green", 11, 7)).unwrap_err().reason, reason);
+    assert_eq!(game.query(red, terms(green, 11, 7)).unwrap_err().reason, reason);
 
     game.intend(blue, LeaveDuel)?;
     game.intend(green, Accept(from_red))?;

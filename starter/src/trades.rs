@@ -17,14 +17,13 @@ pub struct TradeService {
 /// This and `accept` take a `Cx`, since only that can ask a Hook.
 fn propose(cx: &mut Cx<TradeService>, propose: &Intent<Propose>, ticket: Ticket<Propose>) -> ServiceResult {
     let terms = &propose.body;
-    let from = cx.sessions().player(propose.session)?.clone();
-    cx.ask(MayTrade(from.clone()))?;
+    let from = propose.session;
+    check_may_trade(cx, from)?;
     let (trades, mut io) = cx.split();
-    let is_here = io.sessions.of_player(&terms.to).is_some_and(|session| io.sessions.is_ready(session));
-    if !is_here || terms.to == from {
+    if !io.sessions.is_ready(terms.to) || terms.to == from {
         return deny("choose another player who is here");
     }
-    if !io.sessions.part::<Deck>(propose.session)?.cards.contains(&terms.give) {
+    if !io.sessions.part::<Deck>(from)?.cards.contains(&terms.give) {
         return deny("you lack that card");
     }
     // Whether the other player holds the card is not checked here, since a refusal would give their hand away.
@@ -47,12 +46,10 @@ fn propose(cx: &mut Cx<TradeService>, propose: &Intent<Propose>, ticket: Ticket<
 
 fn accept(cx: &mut Cx<TradeService>, accept: &Intent<Accept>) -> ServiceResult {
     let taker = accept.session;
-    let player = cx.sessions().player(taker)?.clone();
-    let found = cx.offers.iter().find(|offer| offer.id == accept.body.0 && offer.terms.to == player);
-    let Some(Offer { id, from, terms }) = found.cloned() else { return deny("that offer is not open") };
-    let Some(giver) = cx.sessions().of_player(&from) else { return deny("they have left") };
-    cx.ask(MayTrade(from.clone()))?;
-    cx.ask(MayTrade(player.clone()))?;
+    let found = cx.offers.iter().find(|offer| offer.id == accept.body.0 && offer.terms.to == taker);
+    let Some(Offer { id, from: giver, terms }) = found.cloned() else { return deny("that offer is not open") };
+    check_may_trade(cx, giver)?;
+    check_may_trade(cx, taker)?;
     let (trades, mut io) = cx.split();
     // Both decks are stored or neither is, so no crash can copy a card.
     io.sessions.transact(|trade| {
@@ -60,10 +57,16 @@ fn accept(cx: &mut Cx<TradeService>, accept: &Intent<Accept>) -> ServiceResult {
         swap(trade.part(taker)?, terms.want, terms.give)
     })?;
     trades.close(&mut io, OfferState::Accepted, |offer| offer.id == id);
-    for (session, trader) in [(giver, from), (taker, player)] {
-        let cards = io.sessions.part::<Deck>(session)?.cards.clone();
+    for trader in [giver, taker] {
+        let cards = io.sessions.part::<Deck>(trader)?.cards.clone();
         trades.close(&mut io, OfferState::Lapsed, |offer| offer.from == trader && !cards.contains(&offer.terms.give));
     }
+    Ok(())
+}
+
+fn check_may_trade(cx: &mut Cx<TradeService>, session: SessionId) -> ServiceResult {
+    let player = cx.sessions().player(session)?.clone();
+    cx.ask(MayTrade(player))?;
     Ok(())
 }
 
@@ -74,22 +77,20 @@ fn swap(deck: &mut Deck, old: Card, new: Card) -> ServiceResult {
 }
 
 fn announce(io: &mut Io, offer: &Offer, state: OfferState) {
-    for recipient in [&offer.from, &offer.terms.to] {
-        io.out.post_remote(OfferChanged { recipient: recipient.clone(), offer: offer.clone(), state });
+    for recipient in [offer.from, offer.terms.to] {
+        io.out.post_remote(OfferChanged { recipient, offer: offer.clone(), state });
     }
 }
 
 impl TradeService {
-    fn cancel(&mut self, io: &mut Io, cancel: &Intent<Cancel>) -> ServiceResult {
+    fn cancel(&mut self, io: &mut Io, cancel: &Intent<Cancel>) {
         let id = cancel.body.0;
-        let player = io.sessions.player(cancel.session)?.clone();
-        self.close(io, OfferState::Withdrawn, |offer| offer.id == id && offer.from == player);
-        self.close(io, OfferState::Declined, |offer| offer.id == id && offer.terms.to == player);
-        Ok(())
+        self.close(io, OfferState::Withdrawn, |offer| offer.id == id && offer.from == cancel.session);
+        self.close(io, OfferState::Declined, |offer| offer.id == id && offer.terms.to == cancel.session);
     }
 
     fn drop_offers_of_leaver(&mut self, io: &mut Io, end: &SessionEnd) {
-        self.close(io, OfferState::Lapsed, |offer| offer.from == end.player || offer.terms.to == end.player);
+        self.close(io, OfferState::Lapsed, |offer| offer.from == end.session || offer.terms.to == end.session);
     }
 
     fn close(&mut self, io: &mut Io, state: OfferState, should_close: impl Fn(&Offer) -> bool) {

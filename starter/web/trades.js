@@ -8,7 +8,7 @@ const SETTLE_MS = 700;
 let partner;
 
 export function composeOffer(me, other) {
-  partner = other.player;
+  partner = other.session;
   show("trade-partner", other.name);
   show("give", ...me.cards.map((card) => choice("give", card)));
   show("want", ...RANKS.map((card) => choice("want", card)));
@@ -42,8 +42,8 @@ export function startTrades(client) {
 }
 
 function addRow(client, { id, from, terms }) {
-  const isMine = from === client.player;
-  const other = [...client.state("Listing").values()].find(({ player }) => player === (isMine ? terms.to : from));
+  const isMine = from === client.session;
+  const other = [...client.state("Listing").values()].find(({ session }) => session === (isMine ? terms.to : from));
   const name = element("bdi", {}, other?.name ?? "a player");
   const heading = element("small", {}, isMine ? "To " : "From ", name);
   const cards = element("span", { className: "terms" }, isMine ? "Your" : "Their", cardFace(terms.give));

@@ -25,7 +25,6 @@ pub struct Fighter {
     pub is_shielded: bool,
     /// A bot has none.
     #[player]
-    #[owner]
     pub player: Option<PlayerId>,
     /// How many more inputs until it can fire.
     #[owner]

@@ -7,6 +7,7 @@ use playkernel_bridge::TypeScript;
 use playkernel_bridge::prelude::*;
 use playkernel_cluster::Cluster;
 use playkernel_data::Part;
+use playkernel_matchmaking::{JoinFailed, Status};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -192,34 +193,14 @@ pub enum Choice {
     LeaveQueue,
 }
 
-/// A player's party and their search, if they have either.
-#[derive(Debug, Serialize, Topic, TS)]
-#[topic("Lobby.Status")]
-pub struct Lobby {
-    #[session]
-    #[ts(type = "string")]
-    pub session: SessionId,
-    pub code: Option<String>,
-    pub members: Vec<PartyMember>,
-    pub seconds_queued: Option<f64>,
-}
-
-#[derive(Debug, Serialize, TS)]
-pub struct PartyMember {
-    #[ts(type = "string")]
-    pub player: PlayerId,
-    pub is_leader: bool,
-    pub is_away: bool,
-}
-
 #[derive(Debug, Serialize, Topic, TS)]
 #[topic("Party.Names")]
 pub struct PartyNames {
     #[scope]
     #[ts(type = "string")]
     pub party: ScopeId,
-    /// By player.
-    pub names: BTreeMap<String, String>,
+    /// By seat.
+    pub names: BTreeMap<usize, String>,
 }
 
 #[derive(Debug, Serialize, Topic, TS)]
@@ -252,7 +233,8 @@ pub fn network() -> Bridge<TypeScript> {
         .forward_to(|progress: &QuestProgress| progress.session)
         .forward_to(|totals: &Totals| totals.session)
         .forward_to(|seated: &Seated| seated.session)
-        .forward_to(|lobby: &Lobby| lobby.session)
+        .relay_to(|status: &Status| status.session)
+        .relay_to(|failed: &JoinFailed| failed.session)
         .forward_to(|notice: &LobbyNotice| notice.session)
         .forward::<PartyNames>()
         .intent::<Steer>()

@@ -9,7 +9,7 @@ use playkernel_bridge::prelude::*;
 use playkernel_data::prelude::*;
 use playkernel_matchmaking::prelude::*;
 
-use crate::facts::{Career, Choice, Lobby, LobbyNotice, PartyMember, PartyNames, Totals};
+use crate::facts::{Career, Choice, LobbyNotice, PartyNames, Totals};
 use crate::room::{Match, SEATS};
 
 const RANKED: &str = "ranked";
@@ -40,23 +40,6 @@ impl LobbyService {
         outcome.or_else(MatchError::deny)
     }
 
-    fn show(&mut self, io: &mut Io, status: &Status) {
-        let mut lobby = Lobby { session: status.session, code: None, members: Vec::new(), seconds_queued: None };
-        if let Some(party) = &status.party {
-            lobby.code = Some(party.code.to_string());
-            for member in &party.members {
-                let is_leader = member.player == party.leader;
-                lobby.members.push(PartyMember { player: member.player.clone(), is_leader, is_away: member.is_away });
-            }
-        }
-        lobby.seconds_queued = status.ticket.as_ref().map(|ticket| ticket.waited.as_secs_f64());
-        io.out.post_remote(lobby);
-    }
-
-    fn explain_join(&mut self, io: &mut Io, failed: &JoinFailed) {
-        io.out.post_remote(LobbyNotice { session: failed.session, text: failed.reason.to_string() });
-    }
-
     fn explain_end(&mut self, io: &mut Io, ended: &TicketEnded) {
         let text = match ended.reason {
             TicketEnd::PartyChanged => "the search stopped, since the party changed",
@@ -84,9 +67,10 @@ fn rating_of(io: &mut Io, session: SessionId) -> ServiceResult<i32> {
 fn introduce(io: &mut Io, session: SessionId) -> ServiceResult {
     let Some(party) = io.scopes.room_of::<Party>(session) else { return Ok(()) };
     let mut names = BTreeMap::new();
-    for &member in io.scopes.members(party)? {
-        let player = io.sessions.player(member)?.clone();
-        names.insert(player.to_string(), io.sessions.part::<Career>(member)?.name_for(&player));
+    for seat in io.scopes.seats(party)? {
+        if let Some(member) = seat.session {
+            names.insert(seat.number, io.sessions.part::<Career>(member)?.name_for(&seat.player));
+        }
     }
     io.out.post_remote(PartyNames { party, names });
     Ok(())
@@ -99,8 +83,6 @@ impl Service for LobbyService {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on_query(Self::choose);
-        cx.on(Self::show);
-        cx.on(Self::explain_join);
         cx.on(Self::explain_end);
         cx.on(|_, io, entered: &Entered<Party>| introduce(io, entered.session));
         cx.on(|_, io, totals: &Totals| introduce(io, totals.session));

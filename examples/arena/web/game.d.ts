@@ -3,22 +3,73 @@
 export type Career = { name: string | null, visits: number, kills: number, wins: number, quests: number, };
 export type Choice = "CreateParty" | { "JoinParty": string } | "LeaveParty" | "Queue" | "LeaveQueue";
 export type Door = { port: number, players: number, is_open: boolean, };
+export type JoinFailed = { 
+/**
+ * The session of the player who asked.
+ */
+session: string, 
+/**
+ * Why the player got into no party.
+ */
+reason: JoinFailure, 
+/**
+ * The reason, in words for the player.
+ */
+text: string, };
+export type JoinFailure = "NoSuchParty" | "PartyFull" | "Unavailable";
 export type Kill = { room: string, killer: number, victim: number, };
 export type Line = { speaker: string | null, text: string, };
-export type Lobby = { session: string, code: string | null, members: Array<PartyMember>, seconds_queued: number | null, };
 export type LobbyNotice = { session: string, text: string, };
-export type PartyMember = { player: string, is_leader: boolean, is_away: boolean, };
+export type Member = { 
+/**
+ * The number of their seat in the party's room.
+ */
+seat: number, 
+/**
+ * Whether this is the player whose status it is.
+ */
+is_you: boolean, 
+/**
+ * Whether they may queue the party.
+ */
+is_leader: boolean, 
+/**
+ * Whether they cannot be reached, or have yet to arrive. The party is not matched meanwhile.
+ */
+is_away: boolean, };
 export type PartyNames = { party: string, 
 /**
- * By player.
+ * By seat.
  */
-names: { [key in string]: string }, };
+names: { [key in number]: string }, };
+export type PartyStatus = { 
+/**
+ * What a friend types to join it.
+ */
+code: string, 
+/**
+ * Everyone in it, by seat.
+ */
+members: Array<Member>, };
 export type QuestProgress = { session: string, quests: Array<QuestRow>, };
 export type QuestRow = { name: string, done: number, goal: number, };
 export type ReadWeek = null;
 export type Rename = string;
 export type Say = string;
 export type Seated = { session: string, is_ranked: boolean, };
+export type Status = { 
+/**
+ * The player's session, which is ready.
+ */
+session: string, 
+/**
+ * The player's party, if they are in one.
+ */
+party: PartyStatus | null, 
+/**
+ * The player's own ticket, or their party's.
+ */
+ticket: TicketStatus | null, };
 export type Steer = { 
 /**
  * The way to walk, from -1 to 1.
@@ -32,6 +83,15 @@ aim: number, fire: boolean,
  * The server's time that the page last drew, in milliseconds. Without it, a shot is judged in the present.
  */
 seen_at: number | null, };
+export type TicketStatus = { 
+/**
+ * The mode's name.
+ */
+mode: string, 
+/**
+ * How long it has been in the queue.
+ */
+seconds_waited: number, };
 export type Totals = { session: string, career: Career, };
 export type WeekRow = { rank: number, name: string, kills: number, is_mine: boolean, };
 
@@ -43,7 +103,8 @@ export type Game = {
     "Quest.Progress": QuestProgress;
     "Career.Totals": Totals;
     "Arena.Seated": Seated;
-    "Lobby.Status": Lobby;
+    "Matchmaking.Status": Status;
+    "Matchmaking.JoinFailed": JoinFailed;
     "Lobby.Notice": LobbyNotice;
     "Party.Names": PartyNames;
   };

@@ -2,16 +2,16 @@
 
 import { element, make } from "./dom.js";
 
-/** @import { Choice, Client, Lobby } from "./types" */
+/** @import { Choice, Client, Member, Status } from "./types" */
 
-/** @type {Omit<Lobby, "session">} */
-const EMPTY = { code: null, members: [], seconds_queued: null };
+/** @type {Omit<Status, "session">} */
+const EMPTY = { party: null, ticket: null };
 
 const codeBox = /** @type {HTMLInputElement} */ (element("#code"));
 const searchButton = /** @type {HTMLButtonElement} */ (element("#search"));
 /**
- * By player.
- * @type {Map<string, string>}
+ * By seat.
+ * @type {Map<number, string>}
  */
 const names = new Map();
 let lobby = EMPTY;
@@ -19,20 +19,22 @@ let heardAt = 0;
 
 /** @param {Client} client */
 export function startLobby(client) {
-  client.subscribe("Lobby.Status", (status) => {
+  client.subscribe("Matchmaking.Status", (status) => {
+    if (status.party === null) names.clear();
     lobby = status;
     heardAt = performance.now();
-    show(client.player);
+    show();
   });
   client.subscribe("Party.Names", (party) => {
-    for (const [player, name] of Object.entries(party.names)) {
-      names.set(player, name);
+    for (const [seat, name] of Object.entries(party.names)) {
+      names.set(Number(seat), name);
     }
-    show(client.player);
+    show();
   });
   client.subscribe("Lobby.Notice", ({ text }) => note(text));
+  client.subscribe("Matchmaking.JoinFailed", ({ text }) => note(text));
 
-  searchButton.addEventListener("click", () => choose(client, lobby.seconds_queued === null ? "Queue" : "LeaveQueue"));
+  searchButton.addEventListener("click", () => choose(client, lobby.ticket === null ? "Queue" : "LeaveQueue"));
   element("#create-party").addEventListener("click", () => choose(client, "CreateParty"));
   element("#leave-party").addEventListener("click", () => choose(client, "LeaveParty"));
   codeBox.form?.addEventListener("submit", (event) => {
@@ -45,7 +47,7 @@ export function startLobby(client) {
 /** A new session is told only of a party or a search that it has. */
 export function resetLobby() {
   lobby = EMPTY;
-  show(undefined);
+  show();
 }
 
 /** @type {(client: Client, choice: Choice) => Promise<void>} */
@@ -69,9 +71,9 @@ function note(text) {
   element("#lobby-note").textContent = text;
 }
 
-/** @param {string | undefined} ownPlayer */
-function show(ownPlayer) {
-  const { code, members, seconds_queued } = lobby;
+function show() {
+  const code = lobby.party?.code ?? null;
+  const members = lobby.party?.members ?? [];
   element("#no-party").hidden = code !== null;
   element("#party").hidden = code === null;
   // Setting it again would undo a selection that the player is copying.
@@ -81,24 +83,24 @@ function show(ownPlayer) {
   }
   element("#members").replaceChildren(...members.map(memberRow));
 
-  const isLed = members.some((member) => member.is_leader && member.player !== ownPlayer);
-  const isQueued = seconds_queued !== null;
+  const isLed = members.some((member) => member.is_leader && !member.is_you);
+  const isQueued = lobby.ticket !== null;
   searchButton.disabled = isLed && !isQueued;
   searchButton.textContent = isQueued ? "Stop searching" : isLed ? "The leader finds a match" : "Find a ranked match";
   showWait();
 }
 
-/** @param {Lobby["members"][number]} member */
-function memberRow({ player, is_leader, is_away }) {
+/** @param {Member} member */
+function memberRow({ seat, is_leader, is_away }) {
   const role = is_away ? "away" : is_leader ? "leader" : "";
-  return make("li", "who", make("b", "name", names.get(player) ?? "A friend"), make("small", "", role));
+  return make("li", "who", make("b", "name", names.get(seat) ?? "A friend"), make("small", "", role));
 }
 
 function showWait() {
-  element("#searching").hidden = lobby.seconds_queued === null;
-  if (lobby.seconds_queued !== null) {
-    const seconds = Math.floor(lobby.seconds_queued + (performance.now() - heardAt) / 1000);
-    const isPaused = lobby.members.some((member) => member.is_away);
+  element("#searching").hidden = lobby.ticket === null;
+  if (lobby.ticket !== null) {
+    const seconds = Math.floor(lobby.ticket.seconds_waited + (performance.now() - heardAt) / 1000);
+    const isPaused = lobby.party?.members.some((member) => member.is_away);
     element("#searching").textContent = isPaused ? "Waiting for your party" : `Finding a match: ${seconds} s`;
   }
 }

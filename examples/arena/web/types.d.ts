@@ -3,7 +3,7 @@
 import type { Game, State } from "./game";
 import type { Client as AnyClient } from "./playkernel.js";
 
-export type { Choice, Door, Lobby, Steer } from "./game";
+export type { Choice, Door, Member, Status, Steer } from "./game";
 export type Client = AnyClient<Game & State>;
 export type Fighter = State["state"]["Fighter"];
 export type Layout = State["state"]["Layout"];

@@ -111,7 +111,7 @@ pub fn derive_query(input: TokenStream) -> TokenStream {
 /// | `#[step(0.01)]` | Its floats are rounded to this. Each float needs a step or an angle |
 /// | `#[angle]`, `#[angle(steps = 1024, degrees)]` | Its floats are angles: by default radians, in 256 steps |
 /// | `#[range(0..=100)]` | A number outside this is a fault |
-/// | `#[player]` | It names the entity's owner |
+/// | `#[player]` | It names the entity's owner, and only they are sent it. With `#[player(public)]`, all who see the entity are |
 /// | `#[owner]` | Only the owner is sent it |
 /// | `#[position]` | It is where the entity is, and only those whose sight reaches that see it |
 /// | `#[skip]` | It is never sent |

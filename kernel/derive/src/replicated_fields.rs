@@ -160,7 +160,10 @@ impl Member {
     fn load(&self, values: &TokenStream) -> TokenStream {
         let field = self.as_field();
         let rule = self.rule();
-        let default = quote_spanned!(self.ty.span()=> ::std::default::Default::default());
+        let default = match self.player {
+            Some(_) => quote!(::playkernel_state::derive::Owner::hidden()),
+            None => quote_spanned!(self.ty.span()=> ::std::default::Default::default()),
+        };
         if self.is_skipped {
             return default;
         }
@@ -220,11 +223,28 @@ impl Member {
             "range" => self.range = Some(read_range(attribute)?),
             "skip" => self.is_skipped = true,
             "owner" => self.owner = span,
-            "player" => self.player = span,
+            "player" => {
+                self.player = span;
+                // An id may be an e-mail address, or a platform's account.
+                if !read_is_public(attribute)? {
+                    self.owner = span;
+                }
+            }
             "position" => self.position = span,
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// Reads `#[player]`, which may have `public`.
+fn read_is_public(attribute: &Attribute) -> Result<bool> {
+    if matches!(attribute.meta, Meta::Path(_)) {
+        return Ok(false);
+    }
+    match attribute.parse_args::<Ident>() {
+        Ok(word) if word == "public" => Ok(true),
+        _ => Err(Error::new_spanned(attribute, "the only option is `public`, which shows the id to other players")),
     }
 }
 

@@ -3,10 +3,12 @@
 //! Import [`Infrastructure`] for its verbs on [`Cx`](crate::Cx). All that comes from outside the kernel's thread
 //! enters through an [`Inlet`], and all that a tick produces leaves in [`on_output`](Infrastructure::on_output).
 
+mod failure;
 mod infrastructure;
 mod inspection;
 mod journal;
 
+pub use failure::{Failure, FailureKind};
 pub use infrastructure::Infrastructure;
 pub use inspection::{Inspection, RoomInfo, Totals};
 pub(crate) use journal::Journals;

@@ -44,6 +44,9 @@ pub enum RoomError {
         /// The room that they are in.
         room: ScopeId,
     },
+    /// The player has no seat to free.
+    #[error("the player has no seat in room {0}; check `scopes.room_of` first, or refuse with `RoomError::deny`")]
+    NotSeated(ScopeId),
     /// A new limit is below the number of seats in use.
     #[error("{taken} seats are taken or reserved, so the limit cannot be {limit}; `unseat` some players first")]
     LimitTooLow {
@@ -73,6 +76,7 @@ impl RoomError {
             Self::NoSuchRoom(_) | Self::WrongKind { .. } => deny("there is no such room"),
             Self::Full { .. } => deny("the room is full"),
             Self::AlreadySeated { .. } => deny("leave the other room first"),
+            Self::NotSeated(_) => deny("that player is not in the room"),
             Self::BadPlayerId => deny("there is no such player"),
             Self::LimitTooLow { .. } | Self::Session(_) => Err(self.into()),
         }

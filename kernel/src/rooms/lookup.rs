@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use super::seating::SeatKey;
 use super::{Room, RoomError, Seat};
-use crate::{PlayerId, ScopeId, Scopes, SessionId};
+use crate::{PlayerId, ScopeId, Scopes, ServiceResult, SessionId, deny};
 
 /// A player, by their session or by their id. Pass a `SessionId`, a `&PlayerId` or a `&str`.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,17 @@ impl<'a> From<&'a str> for Who<'a> {
     }
 }
 
+/// Where a player sits, and the state of that room.
+#[derive(Debug)]
+pub struct Seated<'a, R> {
+    /// The player's room.
+    pub room: ScopeId,
+    /// The number of their seat.
+    pub seat: usize,
+    /// The room's state, to change.
+    pub state: &'a mut R,
+}
+
 /// Rooms.
 impl Scopes {
     /// The state of a room of the kind `R`. It is there until [`Closed`](super::Closed) has been heard.
@@ -48,6 +59,34 @@ impl Scopes {
             Some(state) if is_wanted => Ok(state),
             _ => Err(RoomError::WrongKind { room, kind: kind.name, wanted: R::NAME }),
         }
+    }
+
+    /// A player's room of the kind `R`, with their seat's number and the room's state. Begin an intent's handler with it.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel::rooms::*;
+    /// #[derive(Room)]
+    /// #[room("Duel", seats = 2)]
+    /// struct Duel {
+    ///     scores: [u32; 2],
+    /// }
+    ///
+    /// fn score(io: &mut Io, session: SessionId) -> ServiceResult {
+    ///     let Seated { seat, state: duel, .. } = io.scopes.seated::<Duel>(session)?;
+    ///     duel.scores[seat] += 1;
+    ///     Ok(())
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`room_of`](Self::room_of) finds no room. A player can cause that, so it is a [`deny`], and no fault.
+    pub fn seated<'w, R: Room>(&mut self, who: impl Into<Who<'w>>) -> ServiceResult<Seated<'_, R>> {
+        let Some(key) = self.find_seat::<R>(who.into()) else {
+            return deny(format!("you are not in any {}", R::NAME.to_lowercase()));
+        };
+        Ok(Seated { room: key.room, seat: key.number, state: self.room(key.room)? })
     }
 
     /// A player's room of the kind `R`, unless it is ending.

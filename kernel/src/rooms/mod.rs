@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | Open and end a room | [`Io::create_room`], [`Io::end_scope`] |
 //! | Give and take a seat | [`Io::seat`], [`Io::reserve`], [`Io::unseat`] |
-//! | Find a room, its state or its seats | [`Scopes::room_of`], [`Scopes::room`], [`Scopes::seats`] |
+//! | Find a room, its state or its seats | [`Scopes::seated`], [`Scopes::room_of`], [`Scopes::room`], [`Scopes::seats`] |
 //! | Hear what happens in it | [`Opened`], [`Joined`], [`Entered`], [`Away`], [`Back`], [`Left`], [`Closed`] |
 //!
 //! ```
@@ -36,6 +36,7 @@
 //! [`Io::seat`]: crate::Io::seat
 //! [`Io::reserve`]: crate::Io::reserve
 //! [`Io::unseat`]: crate::Io::unseat
+//! [`Scopes::seated`]: crate::Scopes::seated
 //! [`Scopes::room_of`]: crate::Scopes::room_of
 //! [`Scopes::room`]: crate::Scopes::room
 //! [`Scopes::seats`]: crate::Scopes::seats
@@ -51,7 +52,7 @@ use std::time::Duration;
 
 pub use error::RoomError;
 pub use facts::{Away, Back, Closed, Entered, Joined, LeaveReason, Left, Opened};
-pub use lookup::Who;
+pub use lookup::{Seated, Who};
 pub use playkernel_derive::Room;
 pub(crate) use seating::{RoomIds, Rooms};
 pub use seating::{Seat, SeatState};

@@ -143,8 +143,6 @@ impl Io<'_> {
 
     /// Frees a player's seat or reservation, and posts [`Left`](super::Left) with `reason`. Their session goes on.
     ///
-    /// Returns false if they had none in this room.
-    ///
     /// ```
     /// # use playkernel::prelude::*;
     /// # use playkernel::rooms::*;
@@ -157,21 +155,22 @@ impl Io<'_> {
     /// # let room = game.probe(|cx| cx.io().create_room(Duel { round: 1 }))?;
     /// # let red = game.start_session("red")?;
     /// game.probe(|cx| cx.io().seat::<Duel>(room, red))?;
-    /// assert!(game.probe(|cx| cx.io().unseat(room, red, LeaveReason::Quit)));
+    /// game.probe(|cx| cx.io().unseat(room, red, LeaveReason::Quit))?;
     /// assert_eq!(game.scopes().room_of::<Duel>(red), None);
     /// # Ok::<(), ServiceError>(())
     /// ```
-    pub fn unseat<'w>(&mut self, room: ScopeId, who: impl Into<Who<'w>>, reason: LeaveReason) -> bool {
+    ///
+    /// # Errors
+    ///
+    /// The player has no seat in this room, or the session is over.
+    pub fn unseat<'w>(&mut self, room: ScopeId, who: impl Into<Who<'w>>, reason: LeaveReason) -> Result<(), RoomError> {
         let player = match who.into() {
             Who::Player(player) => player,
-            Who::Session(session) => match self.sessions.player(session) {
-                Ok(player) => player.as_str(),
-                Err(_) => return false,
-            },
+            Who::Session(session) => self.sessions.player(session)?.as_str(),
         };
-        let Some(key) = self.find_seat_in(room, player) else { return false };
+        let key = self.find_seat_in(room, player).ok_or(RoomError::NotSeated(room))?;
         flow::free(self, key, reason);
-        true
+        Ok(())
     }
 
     fn find_seat_in(&self, room: ScopeId, player: &str) -> Option<SeatKey> {

@@ -210,9 +210,9 @@ fn a_new_seat_has_the_lowest_free_number_and_rooms_are_listed_oldest_first() -> 
 
     reserve(&mut game, older, &["a", "b", "c"], seconds(10))?;
     for player in ["b", "a"] {
-        assert!(with_io(&mut game, |io| io.unseat(older, player, LeaveReason::Removed)));
+        assert_eq!(with_io(&mut game, |io| io.unseat(older, player, LeaveReason::Removed)), Ok(()));
     }
-    assert!(!with_io(&mut game, |io| io.unseat(newer, "c", LeaveReason::Removed)));
+    assert_eq!(with_io(&mut game, |io| io.unseat(newer, "c", LeaveReason::Removed)), Err(RoomError::NotSeated(newer)));
     reserve(&mut game, older, &["x", "y", "z"], seconds(10))?;
     assert_eq!(players(&mut game, older), ["x", "y", "c", "z"]);
     game.finish()

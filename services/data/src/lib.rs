@@ -43,6 +43,7 @@ mod driver;
 mod entry;
 mod error;
 mod facts;
+mod failure;
 mod files;
 mod format;
 mod isolate;

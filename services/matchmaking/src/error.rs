@@ -80,6 +80,7 @@ impl MatchError {
 
 /// Why a code got a player into no party. It prints in words for that player.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub enum JoinFailure {
     /// No server that can be reached has a party with that code.

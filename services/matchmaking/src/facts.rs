@@ -1,22 +1,23 @@
-//! What matchmaking tells the game. All of it stays on the server.
+//! What matchmaking tells the game. `Status` and `JoinFailed` name no player, so they can be relayed to a page.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use playkernel::{PlayerId, ScopeId, SessionId, Topic};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{InviteCode, JoinFailure, Lineup};
 
 /// All that one player's page needs to show their party and their queue.
 ///
 /// It comes when either changes, and for a new session that has either. The same status may come twice.
-#[derive(Clone, Debug, PartialEq, Serialize, Topic)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Topic)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[topic("Matchmaking.Status")]
 #[non_exhaustive]
 pub struct Status {
     /// The player's session, which is ready.
     #[session]
+    #[cfg_attr(feature = "typescript", ts(type = "string"))]
     pub session: SessionId,
     /// The player's party, if they are in one.
     pub party: Option<PartyStatus>,
@@ -25,35 +26,41 @@ pub struct Status {
 }
 
 /// A party, as its members see it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct PartyStatus {
     /// What a friend types to join it.
+    #[cfg_attr(feature = "typescript", ts(type = "string"))]
     pub code: InviteCode,
-    /// The member who may queue the party.
-    pub leader: PlayerId,
     /// Everyone in it, by seat.
     pub members: Vec<Member>,
 }
 
 /// One player of a party.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Member {
-    /// The member's id.
-    pub player: PlayerId,
+    /// The number of their seat in the party's room.
+    pub seat: usize,
+    /// Whether this is the player whose status it is.
+    pub is_you: bool,
+    /// Whether they may queue the party.
+    pub is_leader: bool,
     /// Whether they cannot be reached, or have yet to arrive. The party is not matched meanwhile.
     pub is_away: bool,
 }
 
 /// A place in a queue.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TicketStatus {
     /// The mode's name.
-    pub mode: Arc<str>,
+    pub mode: String,
     /// How long it has been in the queue.
-    pub waited: Duration,
+    pub seconds_waited: f64,
 }
 
 /// A match has a room on this server, with a seat for each player. Those on other servers are on their way.
@@ -102,13 +109,17 @@ pub enum TicketEnd {
 }
 
 /// A call of [`join_party`](crate::Matchmake::join_party) has come to nothing.
-#[derive(Debug, Serialize, Topic)]
+#[derive(Debug, Serialize, Deserialize, Topic)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[topic("Matchmaking.JoinFailed")]
 #[non_exhaustive]
 pub struct JoinFailed {
     /// The session of the player who asked.
     #[session]
+    #[cfg_attr(feature = "typescript", ts(type = "string"))]
     pub session: SessionId,
     /// Why the player got into no party.
     pub reason: JoinFailure,
+    /// The reason, in words for the player.
+    pub text: String,
 }

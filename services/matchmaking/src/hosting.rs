@@ -133,7 +133,7 @@ impl State {
         io.scopes.data_mut(room)?.insert(Matchmade);
         for player in &players {
             if let Some(former) = (mode.room_of)(io.scopes, player) {
-                io.unseat(former, player, LeaveReason::Quit);
+                io.unseat(former, player, LeaveReason::Quit)?;
             }
         }
         if let Err(error) = (mode.reserve)(io, room, &players, self.settings.arrival_time) {

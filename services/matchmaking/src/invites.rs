@@ -123,7 +123,7 @@ impl State {
     fn fail_to_join(&mut self, io: &mut Io<'_>, player: &PlayerId, reason: JoinFailure) {
         self.knocking.remove(player);
         if let Some(session) = io.sessions.of_player(player) {
-            io.out.post(JoinFailed { session, reason });
+            io.out.post(JoinFailed { session, reason, text: reason.to_string() });
         }
     }
 }

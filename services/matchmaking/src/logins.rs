@@ -82,7 +82,8 @@ impl State {
         }
         self.drop_from_party(io, player);
         for room in self.matches_of(io, player) {
-            io.unseat(room, player, LeaveReason::Moved);
+            // Two modes of one kind both find the same room.
+            _ = io.unseat(room, player, LeaveReason::Moved);
         }
     }
 

@@ -115,7 +115,7 @@ impl State {
             party.code = self.parties.unused_code();
             self.parties.by_code.insert(party.code, room);
         }
-        io.unseat(room, member, reason);
+        io.unseat(room, member, reason)?;
         self.member_left(io, room, member);
         Ok(())
     }
@@ -136,7 +136,7 @@ impl State {
     /// Frees the seat of a player whose place is now somewhere else.
     pub(crate) fn drop_from_party(&mut self, io: &mut Io<'_>, player: &PlayerId) {
         if let Some(room) = io.scopes.room_of::<Party>(player) {
-            io.unseat(room, player, LeaveReason::Moved);
+            io.unseat(room, player, LeaveReason::Moved).expect("the seat was just found");
             self.member_left(io, room, player);
         }
     }

@@ -16,8 +16,8 @@ impl State {
                 continue;
             };
             let ticket = self.tickets.of(player).map(|ticket| TicketStatus {
-                mode: self.queues[ticket.queue].mode.name.clone(),
-                waited: io.now() - ticket.queued_at,
+                mode: self.queues[ticket.queue].mode.name.to_string(),
+                seconds_waited: (io.now() - ticket.queued_at).as_secs_f64(),
             });
             let party = party_status(io, player);
             io.out.post(Status { session, party, ticket });
@@ -28,10 +28,17 @@ impl State {
 
 fn party_status(io: &mut Io<'_>, player: &PlayerId) -> Option<PartyStatus> {
     let room = io.scopes.room_of::<Party>(player)?;
+    let party = io.scopes.room::<Party>(room).ok()?;
+    let code = party.code();
+    let leader = party.leader().clone();
     let mut members = Vec::new();
     for seat in io.scopes.seats(room).ok()? {
-        members.push(Member { player: seat.player.clone(), is_away: seat.state != SeatState::Present });
+        members.push(Member {
+            seat: seat.number,
+            is_you: seat.player == *player,
+            is_leader: seat.player == leader,
+            is_away: seat.state != SeatState::Present,
+        });
     }
-    let party = io.scopes.room::<Party>(room).ok()?;
-    Some(PartyStatus { code: party.code(), leader: party.leader().clone(), members })
+    Some(PartyStatus { code, members })
 }

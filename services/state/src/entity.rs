@@ -76,6 +76,9 @@ pub enum Audience {
 pub trait Owner {
     /// The player, if there is one.
     fn player(&self) -> Option<&PlayerId>;
+
+    /// What a client that is not the owner has in its place.
+    fn hidden() -> Self;
 }
 
 impl Owner for PlayerId {
@@ -83,12 +86,20 @@ impl Owner for PlayerId {
     fn player(&self) -> Option<&PlayerId> {
         Some(self)
     }
+
+    fn hidden() -> Self {
+        "".into()
+    }
 }
 
 impl Owner for Option<PlayerId> {
     #[inline]
     fn player(&self) -> Option<&PlayerId> {
         self.as_ref()
+    }
+
+    fn hidden() -> Self {
+        None
     }
 }
 

@@ -1,9 +1,10 @@
 use std::time::Duration;
 
-use arena::facts::{Choice, Lobby, LobbyNotice, PartyNames, Rename, Seated};
+use arena::facts::{Choice, PartyNames, Rename, Seated};
 use arena::room::Match;
 use playkernel::prelude::*;
 use playkernel_bridge::prelude::*;
+use playkernel_matchmaking::{JoinFailed, Status};
 
 #[test]
 fn a_party_and_a_stranger_get_a_ranked_match_that_nobody_drops_in_on() -> ServiceResult {
@@ -12,11 +13,17 @@ fn a_party_and_a_stranger_get_a_ranked_match_that_nobody_drops_in_on() -> Servic
     let blue = game.join("blue")?;
     let green = game.join("green")?;
     game.query(red, Choice::CreateParty)?;
-    let code = game.received::<Lobby>(red)?[0]["code"].as_str().ok_or("there is no code")?.to_owned();
+    let code = game.received::<Status>(red)?[0]["party"]["code"].as_str().ok_or("there is no code")?.to_owned();
     game.query(blue, Choice::JoinParty(code))?;
     game.query(blue, Rename("Blue".into()))?;
-    assert_eq!(game.received::<PartyNames>(red)?.last().ok_or("no names came")?["names"]["blue"], "Blue");
+    assert_eq!(game.received::<PartyNames>(red)?.last().ok_or("no names came")?["names"]["1"], "Blue");
     game.expect_not_received::<PartyNames>(green)?;
+    game.expect_not_received::<Status>(green)?;
+    let members = serde_json::json!([
+        { "seat": 0, "is_you": false, "is_leader": true, "is_away": false },
+        { "seat": 1, "is_you": true, "is_leader": false, "is_away": false },
+    ]);
+    assert_eq!(game.received::<Status>(blue)?[0]["party"]["members"], members);
 
     assert!(game.query(blue, Choice::Queue).is_err(), "only the leader queues");
     game.query(red, Choice::Queue)?;
@@ -38,6 +45,6 @@ fn a_wrong_code_is_explained() -> ServiceResult {
     let mut game = arena::test_kernel()?;
     let session = game.join("red")?;
     game.query(session, Choice::JoinParty("3333 3333 3333".into()))?;
-    game.expect_received(session, &LobbyNotice { session, text: "no party has that code".into() })?;
+    assert_eq!(game.received::<JoinFailed>(session)?[0]["text"], "no party has that code");
     game.finish()
 }

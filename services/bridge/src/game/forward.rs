@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use playkernel::ext::Journal;
-use playkernel::{Event, Io, ScopeId, Scopes, ServiceResult, SessionId, Sessions};
+use playkernel::{Event, Io, ScopeId, Scopes, ServiceResult, SessionId, Sessions, Topic};
 
 use super::marks::{Audience, Encode, Marks};
 use super::outbox::{Encoded, Outbox, Peer};
-use super::replies::SendError;
+use super::replies::{SendError, send};
 use super::retained::Retained;
 use crate::encoding::Format;
 use crate::endpoint::Output;
@@ -78,6 +78,12 @@ impl Forwarder {
             Some(scope) => io.scopes.data_mut(scope)?.get(),
         };
         retained.apply(event.topic(), keep, &self.encoded, self.max_retained_bytes)
+    }
+
+    /// Sends a local fact to one session.
+    pub(super) fn relay<T: Topic>(&mut self, io: &mut Io, session: SessionId, fact: &T) -> ServiceResult {
+        self.serve_newcomers(io);
+        Ok(send(io.sessions, session, &("fact", T::NAME, fact))?)
     }
 
     /// Sends the present state to all who have joined a scope or become ready, ahead of whatever happens next.

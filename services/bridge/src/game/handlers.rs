@@ -3,7 +3,7 @@
 use std::panic::Location;
 
 use playkernel::ext::{Infrastructure, catch};
-use playkernel::{Caller, Connection, Cx, Io, ServiceResult};
+use playkernel::{Caller, Connection, Cx, Io, Outcome, ServiceResult};
 
 use super::intent::{Intent, Ticket};
 use super::replies::{Replies, denial, failure, refuse_ticket};
@@ -40,15 +40,15 @@ pub trait Intents<S> {
     /// assert_eq!(game.intend(red, Open).unwrap_err().reason, "it is locked");
     /// # Ok::<(), ServiceError>(())
     /// ```
-    fn on_intent<T: Command>(
+    fn on_intent<T: Command, R: Outcome>(
         &mut self,
-        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult + 'static,
+        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> R + 'static,
     ) -> Connection;
 
     /// Carries out each `T` with a closure, which may `ask` and `publish` at once.
-    fn subscribe_intent<T: Command>(
+    fn subscribe_intent<T: Command, R: Outcome>(
         &mut self,
-        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> ServiceResult + 'static,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> R + 'static,
     ) -> Connection;
 
     /// Answers each `T` with what a method returns.
@@ -96,7 +96,6 @@ pub trait Intents<S> {
     ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
     ///         cx.subscribe_query(|cx, _: &Intent<Price>, ticket| {
     ///             cx.after(Duration::from_secs(1), move |cx| Ok(cx.sessions().reply(ticket, &25)?));
-    ///             Ok(())
     ///         });
     ///         Ok(())
     ///     }
@@ -110,17 +109,17 @@ pub trait Intents<S> {
     /// assert_eq!(game.reply_to::<Price>(red)?, 25);
     /// # Ok::<(), ServiceError>(())
     /// ```
-    fn subscribe_query<T: Query>(
+    fn subscribe_query<T: Query, R: Outcome>(
         &mut self,
-        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> ServiceResult + 'static,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> R + 'static,
     ) -> Connection;
 }
 
 impl<S: 'static> Intents<S> for Cx<'_, S> {
     #[track_caller]
-    fn on_intent<T: Command>(
+    fn on_intent<T: Command, R: Outcome>(
         &mut self,
-        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> ServiceResult + 'static,
+        method: impl Fn(&mut S, &mut Io, &Intent<T>) -> R + 'static,
     ) -> Connection {
         self.subscribe_intent(move |cx, intent| {
             let (service, mut io) = cx.split();
@@ -129,11 +128,11 @@ impl<S: 'static> Intents<S> for Cx<'_, S> {
     }
 
     #[track_caller]
-    fn subscribe_intent<T: Command>(
+    fn subscribe_intent<T: Command, R: Outcome>(
         &mut self,
-        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> ServiceResult + 'static,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>) -> R + 'static,
     ) -> Connection {
-        add_handler(self, false, handler)
+        add_handler(self, false, move |cx, intent| handler(cx, intent).into_result())
     }
 
     #[track_caller]
@@ -144,16 +143,16 @@ impl<S: 'static> Intents<S> for Cx<'_, S> {
         self.subscribe_query(move |cx, intent, ticket| {
             let (service, mut io) = cx.split();
             let reply = method(service, &mut io, intent)?;
-            Ok(io.sessions.reply(ticket, &reply)?)
+            ServiceResult::Ok(io.sessions.reply(ticket, &reply)?)
         })
     }
 
     #[track_caller]
-    fn subscribe_query<T: Query>(
+    fn subscribe_query<T: Query, R: Outcome>(
         &mut self,
-        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> ServiceResult + 'static,
+        handler: impl Fn(&mut Cx<'_, S>, &Intent<T>, Ticket<T>) -> R + 'static,
     ) -> Connection {
-        add_handler(self, true, move |cx, intent| handler(cx, intent, intent.ticket()))
+        add_handler(self, true, move |cx, intent| handler(cx, intent, intent.ticket()).into_result())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which facts may leave the server, and for whom.
 
 use foldhash::HashMap;
-use playkernel::{Event, Io, NameError, Payload, ServiceResult, SessionId, ScopeId, Sessions, Topic, name};
+use playkernel::{Event, Io, NameError, Payload, ScopeId, ServiceResult, SessionId, Sessions, Topic, name};
 
 use super::privacy::Privacy;
 use crate::encoding::Format;
@@ -63,6 +63,13 @@ impl Marks {
         recipient: impl Fn(&T, &Sessions) -> Option<SessionId> + 'static,
     ) -> Result<(), String> {
         self.add(move |fact, sessions| Ok(recipient(fact, sessions).map_or(Audience::Nobody, Audience::Session)))
+    }
+
+    /// Notes that a listener sends `T`, so that no other mark does. The kernel is not told, since it is posted locally.
+    pub(crate) fn add_relayed<T: Topic>(&mut self) -> Result<(), String> {
+        self.add(|_: &T, _| Ok(Audience::Nobody))?;
+        self.names.pop();
+        Ok(())
     }
 
     pub(crate) fn add_pattern(&mut self, pattern: &str, privacy: Privacy) -> Result<(), NameError> {

@@ -100,7 +100,7 @@ impl Replies for Sessions {
     }
 }
 
-fn send(sessions: &mut Sessions, session: SessionId, message: &impl Serialize) -> Result<(), SendError> {
+pub(super) fn send(sessions: &mut Sessions, session: SessionId, message: &impl Serialize) -> Result<(), SendError> {
     let Some(peer) = Peer::of(sessions, session) else { return Ok(()) };
     peer.send(|format, bytes| format.write(bytes, message)).map_err(SendError::Unencodable)
 }

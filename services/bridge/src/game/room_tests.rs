@@ -69,7 +69,8 @@ fn in_memory(bridge: Bridge) -> TestKernel {
 }
 
 fn tables() -> TestKernel {
-    let bridge = Bridge::default().intent::<Say>().forward::<Said>().forward_to(|history: &History| history.0).in_memory();
+    let bridge =
+        Bridge::default().intent::<Say>().forward::<Said>().forward_to(|history: &History| history.0).in_memory();
     TestKernel::boot(Kernel::builder().service(bridge).service(Tables)).unwrap()
 }
 
@@ -143,8 +144,8 @@ fn a_player_who_is_unseated_gets_the_rooms_goodbye_and_then_nothing() -> Service
     let room = gather(&mut game, Table { banned: 0, said: Vec::new() }, [red, blue])?;
     game.probe(|cx| {
         cx.post_remote(Said(room, 1));
-        cx.io().unseat(room, red, LeaveReason::Removed);
-    });
+        cx.io().unseat(room, red, LeaveReason::Removed)
+    })?;
     game.intend(blue, Say(2))?;
     assert_eq!(game.intend(red, Say(3)).unwrap_err().reason, "nothing handles this intent here");
     assert_eq!(game.received::<Said>(red)?, [json!([room, 1])]);
@@ -171,11 +172,31 @@ fn what_is_posted_as_a_room_closes_reaches_those_who_were_in_it_to_the_end() -> 
         cx.io().seat::<Final>(room, quitter)?;
         Ok(room)
     })?;
-    game.probe(|cx| cx.io().unseat(room, quitter, LeaveReason::Quit));
+    game.probe(|cx| cx.io().unseat(room, quitter, LeaveReason::Quit))?;
     game.probe(|cx| cx.on(|_, io, left: &Left<Final>| io.out.post_remote(Over(left.room, "left"))));
     game.end_scope(room);
     assert_eq!(game.received::<Over>(red)?, [json!([room, "left"]), json!([room, "closed"])]);
     game.expect_not_received::<Over>(quitter)?;
+    game.finish()
+}
+
+#[test]
+fn a_handler_finds_its_senders_seat_and_state_or_refuses_them() -> ServiceResult {
+    let mut game = in_memory(Bridge::default().intent::<Say>());
+    game.probe(|cx| {
+        cx.on_intent(|_, io, say: &Intent<Say>| {
+            let Seated { seat, state: table, .. } = io.scopes.seated::<Table>(say.session)?;
+            table.said.extend([seat as u32, say.body.0]);
+            Ok(())
+        })
+    });
+    let red = game.join("red")?;
+    let blue = game.join("blue")?;
+    gather(&mut game, Party, [red, blue])?;
+    assert_eq!(game.intend(blue, Say(7)).unwrap_err().reason, "you are not in any table");
+    let room = gather(&mut game, Table { banned: 0, said: Vec::new() }, [red, blue])?;
+    game.intend(blue, Say(7))?;
+    assert_eq!(game.scopes().room::<Table>(room)?.said, [1, 7]);
     game.finish()
 }
 

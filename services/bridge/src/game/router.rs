@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use playkernel::ext::Infrastructure;
-use playkernel::{Cx, Data, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId, Sessions};
+use playkernel::{
+    Cx, Data, EndReason, JoinError, Limit, Priority, ServiceResult, SessionEnd, SessionId, Sessions, Topic,
+};
 
 use super::dispatch::{OpenQuery, Route};
 use super::forward::Forwarder;
@@ -58,6 +60,12 @@ impl<S: 'static> Router<S> {
             }
         });
         router
+    }
+
+    /// Sends each `T` to its recipient, however it is published.
+    pub(crate) fn relay<T: Topic>(self: &Rc<Self>, cx: &mut Cx<S>, recipient: fn(&T) -> SessionId) {
+        let router = self.clone();
+        cx.on(move |_, io, fact: &T| router.clients.borrow_mut().forwarder.relay(io, recipient(fact), fact));
     }
 
     /// Adds the route of a command that has been added to the endpoint's whitelist.

@@ -1,7 +1,7 @@
 //! Adding a route, and running its handler on the kernel's thread.
 
 use playkernel::ext::{Infrastructure, catch};
-use playkernel::{Cx, Io, NeedError, Refusal, ServiceError, ServiceResult};
+use playkernel::{Cx, Io, NeedError, Outcome, Refusal, ServiceError, ServiceResult};
 use playkernel_http::http::StatusCode;
 use tokio::sync::oneshot;
 
@@ -75,7 +75,6 @@ pub trait Routes<S> {
     ///     fn start(cx: &mut Cx<Self>) -> ServiceResult {
     ///         cx.subscribe_request("GET /status", Callers::anyone(), |cx, _, responder| {
     ///             cx.after(Duration::from_secs(1), |_| responder.respond(Response::text("well")));
-    ///             Ok(())
     ///         })?;
     ///         Ok(())
     ///     }
@@ -91,11 +90,11 @@ pub trait Routes<S> {
     /// # Errors
     ///
     /// The route is malformed or taken, its secret is weak, or the service does not need the bridge.
-    fn subscribe_request(
+    fn subscribe_request<R: Outcome>(
         &mut self,
         route: &'static str,
         callers: Callers,
-        handler: impl Fn(&mut Cx<'_, S>, &Request, Responder) -> ServiceResult + 'static,
+        handler: impl Fn(&mut Cx<'_, S>, &Request, Responder) -> R + 'static,
     ) -> Result<(), RouteError>;
 }
 
@@ -115,11 +114,11 @@ impl<S: 'static> Routes<S> for Cx<'_, S> {
     }
 
     #[track_caller]
-    fn subscribe_request(
+    fn subscribe_request<R: Outcome>(
         &mut self,
         route: &'static str,
         callers: Callers,
-        handler: impl Fn(&mut Cx<'_, S>, &Request, Responder) -> ServiceResult + 'static,
+        handler: impl Fn(&mut Cx<'_, S>, &Request, Responder) -> R + 'static,
     ) -> Result<(), RouteError> {
         let pattern = Pattern::parse(route)?;
         let table = match self.with(|bridge: &mut Cx<Bridge>| bridge.route_table()) {
@@ -136,7 +135,7 @@ impl<S: 'static> Routes<S> for Cx<'_, S> {
         // The service's own inlet, so that the handler's time and faults are charged to it.
         let inlet = self.inlet(route, table.max_requests, move |cx, arrival: Arrival| {
             let responder = Responder::new(route, arrival.sender);
-            let outcome = catch(|| handler(cx, &arrival.request, responder.spare()));
+            let outcome = catch(|| handler(cx, &arrival.request, responder.spare()).into_result());
             conclude(responder, outcome.unwrap_or_else(|panic| Err(panic.into())))
         });
         if self.is_replaying() {

@@ -3,7 +3,10 @@
 use std::fmt::{self, Debug};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use playkernel::log;
+use playkernel::ext::{Failure, FailureKind};
+use playkernel::{ServiceResult, log};
+use playkernel_http::http::StatusCode;
+use serde::Serialize;
 use tokio::sync::oneshot;
 
 use super::response::Response;
@@ -28,6 +31,29 @@ impl Responder {
         }
     }
 
+    /// Responds with a result, such as a transaction's. The caller is told only words that are meant for players.
+    ///
+    /// | Result | Status |
+    /// | --- | --- |
+    /// | A value | `200`, with it as JSON |
+    /// | `()` or `None`, or a once-only key that has been used | `204` |
+    /// | A `deny` | `403` |
+    /// | A player who does not exist, or a bad key | `422` |
+    /// | A fault | `500` |
+    /// | Anything that may work later | `503` |
+    ///
+    /// # Errors
+    ///
+    /// The value has no form as JSON. The caller then gets `500`.
+    pub fn answer(self, result: Result<impl Serialize, impl Failure>) -> ServiceResult {
+        let response = match result {
+            Ok(value) => response_with(&value)?,
+            Err(failure) => response_to(failure),
+        };
+        self.respond(response);
+        Ok(())
+    }
+
     pub(super) fn new(route: &'static str, sender: oneshot::Sender<Response>) -> Self {
         Self(Arc::new(Shared { route, sender: Mutex::new(Some(sender)) }))
     }
@@ -41,6 +67,22 @@ impl Responder {
     pub(super) fn is_abandoned(&self) -> bool {
         Arc::strong_count(&self.0) == 1 && self.0.sender.lock().unwrap_or_else(PoisonError::into_inner).is_some()
     }
+}
+
+fn response_with(value: &impl Serialize) -> ServiceResult<Response> {
+    let response = Response::json(value)?;
+    Ok(if response.body() == b"null" { Response::empty() } else { response })
+}
+
+fn response_to(failure: impl Failure) -> Response {
+    let status = match failure.kind() {
+        FailureKind::AlreadyDone => return Response::empty(),
+        FailureKind::Fault => return Response::failure(),
+        FailureKind::Denied => StatusCode::FORBIDDEN,
+        FailureKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        FailureKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    Response::refusal(status, failure.into().reason())
 }
 
 impl Drop for Shared {

@@ -18,6 +18,7 @@ fn each_player_gets_what_the_marks_allow_and_no_port_is_opened() -> ServiceResul
     game.publish_remote(&Hand(red));
     game.publish(&News(2));
     assert_eq!(game.received::<News>(blue)?, [1]);
+    assert_eq!(game.mismatches().len(), 1);
     game.expect_received(red, &Hand(red))?;
     game.expect_not_received::<Hand>(blue)?;
     assert!(game.expect_received(blue, &Hand(red)).is_err());

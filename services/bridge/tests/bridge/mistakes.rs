@@ -316,7 +316,21 @@ fn the_kernel_is_told_the_marks() -> ServiceResult {
         matches!(&seen[..], [local, unmarked] if local.contains("Game.News") && unmarked.contains("Game.Loot")),
         "{seen:?}"
     );
+    assert_eq!(game.mismatches().len(), 2);
     game.finish()
+}
+
+#[test]
+fn a_fact_that_no_client_got_for_its_verb_or_its_mark_fails_the_test() {
+    let mut local = in_memory(bridge());
+    local.probe(|cx| cx.post(News(1)));
+    let error = local.finish().unwrap_err().to_string();
+    assert!(error.contains("`Game.News`") && error.contains("use `post_remote`"), "{error}");
+
+    let mut unmarked = in_memory(Bridge::default());
+    unmarked.publish_remote(&News(1));
+    let error = unmarked.finish().unwrap_err().to_string();
+    assert!(error.contains("no bridge has marked it"), "{error}");
 }
 
 #[tokio::test]

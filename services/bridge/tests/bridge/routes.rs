@@ -216,3 +216,56 @@ async fn a_request_that_still_waits_at_the_shutdown_is_answered() {
     drop(server);
     assert_eq!(waiting.answer().await.status, 503);
 }
+
+#[test]
+fn a_result_is_answered_with_its_status_and_only_safe_words() -> ServiceResult {
+    use playkernel_data::{DataError, TransactionError};
+
+    struct Results;
+    impl Service for Results {
+        fn needs(needs: &mut Needs) {
+            needs.service::<Bridge>();
+        }
+        fn start(cx: &mut Cx<Self>) -> ServiceResult {
+            cx.subscribe_request("GET /{case}", Callers::anyone(), |_, request, responder| {
+                responder.answer(match request.param::<String>("case")?.as_str() {
+                    "value" => Ok(Some(7)),
+                    "nothing" => Ok(None),
+                    "repeat" => Err(TransactionError::AlreadyDone),
+                    "denied" => Err(TransactionError::Denied("sold out".into())),
+                    "stranger" => Err(DataError::NoSuchPlayer("rde".into()).into()),
+                    "fault" => Err(TransactionError::Failed),
+                    _ => Err(DataError::Unread("password=1".into()).into()),
+                })
+            })?;
+            Ok(())
+        }
+    }
+
+    let mut game = TestKernel::boot(Kernel::builder().service(Bridge::default().in_memory()).service(Results))?;
+    for (route, status, body) in [
+        ("GET /value", 200, "7"),
+        ("GET /nothing", 204, ""),
+        ("GET /repeat", 204, ""),
+        ("GET /denied", 403, "sold out"),
+        ("GET /stranger", 422, "there is no such player"),
+        ("GET /fault", 500, "the server could not do this"),
+        ("GET /outage", 503, "it could not be read"),
+    ] {
+        let response = game.call(Call::new(route))?;
+        assert_eq!((response.status(), response.body()), (status, body.as_bytes()), "{route}");
+    }
+    game.finish()
+}
+
+#[tokio::test]
+async fn a_requests_line_and_headers_may_take_16_kib() {
+    let server = shop_server(settings());
+    for (bytes, status) in [(16 << 10, 200), ((16 << 10) + 1, 431)] {
+        let start = "GET /address HTTP/1.1\r\nHost: localhost\r\nCookie: ";
+        let padding = "x".repeat(bytes - start.len() - "\r\n\r\n".len());
+        let mut wire = Wire::open(&server).await;
+        wire.write(&format!("{start}{padding}\r\n\r\n")).await;
+        assert_eq!(wire.answer().await.status, status, "{bytes} bytes");
+    }
+}

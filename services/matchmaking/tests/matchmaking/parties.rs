@@ -75,7 +75,7 @@ fn a_leader_who_reloads_still_leads_and_is_told_of_the_party_again() -> ServiceR
     let status = game.heard().statuses.iter().rfind(|status| status.session == reloaded).unwrap();
     let party = status.party.as_ref().unwrap();
     assert_eq!(party.code.to_string(), code);
-    assert_eq!(party.leader.as_str(), "host");
+    assert!(party.members[0].is_leader && !party.members[1].is_leader);
     assert!(party.members.iter().all(|member| !member.is_away));
     game.finish()
 }

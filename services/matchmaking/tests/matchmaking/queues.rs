@@ -108,7 +108,7 @@ fn a_ticket_outlasts_a_reload_with_its_wait_but_not_a_cancel_a_quit_or_a_minute_
     game.advance(TICK);
     let status = game.heard().statuses.last().unwrap();
     assert_eq!(status.session, reloaded);
-    assert!(status.ticket.as_ref().unwrap().waited >= 10 * SECOND);
+    assert!(status.ticket.as_ref().unwrap().seconds_waited >= 10.0);
 
     game.act("cancels", |io, session| io.leave_queue(session))?;
     game.act("quits", |io, session| io.end_session(session));
@@ -156,7 +156,7 @@ fn a_seated_player_cannot_queue_and_one_whom_the_game_seats_is_not_matched() -> 
     assert_eq!(game.ends(), [TicketEnd::Seated]);
     assert_eq!(game.queue("red", "duel", 0), Err(MatchError::InMatch));
 
-    game.act("red", |io, session| io.unseat(room, session, LeaveReason::Quit));
+    game.act("red", |io, session| io.unseat(room, session, LeaveReason::Quit)).unwrap();
     game.queue("red", "duel", 0)?;
     game.advance(TICK);
     assert_eq!(game.matches(), ["blue red"]);

@@ -23,6 +23,25 @@ fn a_rooms_state_is_for_its_members_from_when_they_come_until_they_go() -> Servi
 }
 
 #[test]
+fn only_its_owner_is_sent_the_id_in_a_player_field() -> ServiceResult {
+    const ADDRESS: &str = "red@mail.example";
+    let (mut game, state) = game();
+    let red = game.join(ADDRESS)?;
+    let blue = game.join("blue")?;
+    state.set(1, &Note { player: player(ADDRESS), text: "hello".into() });
+    state.set_visibility::<Note>(1, &player("blue"), Visibility::Shown);
+    let mut owners = Mirror::default();
+    let mut others = Mirror::default();
+    tick_into(&mut game, red, &mut owners);
+    tick_into(&mut game, blue, &mut others);
+    assert_eq!(owners.get(1)?, Some(Note { player: player(ADDRESS), text: "hello".into() }));
+    assert_eq!(owners.mine::<Note>()?, Some(1));
+    assert_eq!(others.get(1)?, Some(Note { player: player(""), text: "hello".into() }));
+    assert_eq!(others.mine::<Note>()?, None);
+    game.finish()
+}
+
+#[test]
 fn a_new_owner_has_a_private_field_in_that_tick_and_the_old_one_loses_it() -> ServiceResult {
     let (mut game, state) = game();
     let red = game.join("red")?;
@@ -204,7 +223,7 @@ fn a_bad_number_is_a_fault_that_names_its_field_and_the_rest_goes_on() -> Servic
 fn an_entity_holds_262_144_numbers_and_bytes() -> ServiceResult {
     let (mut game, state) = game();
     let red = game.join("red")?;
-    let note = |bytes| Note { player: player("red"), text: "x".repeat(bytes - "red".len()) };
+    let note = |bytes| Note { player: player("red"), text: "x".repeat(bytes) };
     state.set(1, &note(1 << 18));
     state.set(1, &note((1 << 18) + 1));
     assert_eq!(game.mirror::<Note>(red)?[&1], note(1 << 18));

@@ -142,7 +142,7 @@ impl Kind {
                 Some(Visibility::Hidden) => false,
                 Some(Visibility::Usual) | None => T::is_usually_seen(body, sight),
             };
-            if is_seen { Some((id, T::new(Body { secret: Vec::new(), ..body.clone() }))) } else { None }
+            if is_seen { Some((id, T::new(Body { player: None, secret: Vec::new(), ..body.clone() }))) } else { None }
         })
     }
 }

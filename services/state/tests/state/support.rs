@@ -20,7 +20,7 @@ pub struct Walker {
     pub heading: f32,
     #[range(0..=100)]
     pub health: u8,
-    #[player]
+    #[player(public)]
     pub player: Option<PlayerId>,
     #[owner]
     pub bag: Vec<u32>,

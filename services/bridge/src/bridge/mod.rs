@@ -1,5 +1,7 @@
 //! The service, and how a game sets it up.
 
+mod facts_out;
+
 use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::rc::Rc;
@@ -8,13 +10,14 @@ use std::time::Duration;
 
 use playkernel::ext::{Infrastructure, Inlet};
 use playkernel::prelude::*;
+use playkernel::testing::EnforcedMarks;
 use playkernel::{Closing, ServiceRegistered};
 
 use crate::command::{Command, Query};
 use crate::endpoint::{Arrival, Limits, Listing, Rules, Whitelist};
 use crate::entrance::Entrance;
 use crate::feed::Feed;
-use crate::game::{Keep, Marks, Privacy, Route, Router, check_handlers_against};
+use crate::game::{Marks, Route, Router, check_handlers_against};
 use crate::http::RouteTable;
 use crate::login::{TokenCheck, TokenError};
 use crate::memory::MemoryTransport;
@@ -41,10 +44,13 @@ pub struct Bridge<Types = Untyped> {
     running: Option<Running>,
 }
 
+type AddRelay = Box<dyn FnOnce(&Rc<Router<Bridge>>, &mut Cx<Bridge>)>;
+
 /// What the game has asked for.
 #[derive(Default)]
 struct Config {
     marks: Marks,
+    relays: Vec<AddRelay>,
     whitelist: Whitelist,
     /// In the whitelist's order.
     routes: Vec<Route<Bridge>>,
@@ -68,151 +74,6 @@ struct Running {
 impl Default for Bridge {
     fn default() -> Self {
         Self { config: Config::default(), entrance: Entrance::default(), types: Untyped, running: None }
-    }
-}
-
-/// Facts out.
-impl<Types> Bridge<Types> {
-    /// Lets `T` go out to clients, when it is sent with `post_remote` or `publish_remote`. This is called marking it.
-    /// It goes to the members of its scope. If it names none, it goes to everyone, unless the game has rooms.
-    ///
-    /// A fact that looks private is not sent, and is a fault: one that names a `#[session]`, or that has a `ScopeId`
-    /// field and no scope. In a game that has rooms, so is one with no scope, or with a `SessionId` or `PlayerId`
-    /// field, and a type with no `#[scope]` stops the boot. If all may see it, use
-    /// [`forward_public`](Self::forward_public).
-    ///
-    /// ```
-    /// # use playkernel::prelude::*;
-    /// # use playkernel_bridge::prelude::*;
-    /// #[derive(Debug, serde::Serialize, Topic)]
-    /// #[topic("World.Rain")]
-    /// struct Rain;
-    ///
-    /// let mut game = TestKernel::of(Bridge::default().forward::<Rain>().in_memory())?;
-    /// let red = game.join("red")?;
-    /// game.publish_remote(&Rain);
-    /// game.expect_received(red, &Rain)?;
-    /// # Ok::<(), ServiceError>(())
-    /// ```
-    #[must_use]
-    pub fn forward<T: Topic>(self) -> Self
-    where
-        Types: Describe<T>,
-    {
-        self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::usual()))
-    }
-
-    /// Lets `T` go out to the members of its scope, or to everyone if it names none, however private it looks.
-    #[must_use]
-    pub fn forward_public<T: Topic>(self) -> Self
-    where
-        Types: Describe<T>,
-    {
-        self.mark::<T>(|marks| marks.add_shared::<T>(None, Privacy::Public))
-    }
-
-    /// Lets `T` go out to the one session that `recipient` names, when it is sent with `post_remote` or
-    /// `publish_remote`.
-    ///
-    /// ```
-    /// # use playkernel::prelude::*;
-    /// # use playkernel_bridge::prelude::*;
-    /// #[derive(Debug, serde::Serialize, Topic)]
-    /// #[topic("Cards.Drawn")]
-    /// struct Drawn(#[session] SessionId, u8);
-    ///
-    /// let mut game = TestKernel::of(Bridge::default().forward_to(|drawn: &Drawn| drawn.0).in_memory())?;
-    /// let red = game.join("red")?;
-    /// let blue = game.join("blue")?;
-    /// game.publish_remote(&Drawn(red, 7));
-    /// game.expect_received(red, &Drawn(red, 7))?;
-    /// game.expect_not_received::<Drawn>(blue)?;
-    /// # Ok::<(), ServiceError>(())
-    /// ```
-    #[must_use]
-    pub fn forward_to<T: Topic>(self, recipient: fn(&T) -> SessionId) -> Self
-    where
-        Types: Describe<T>,
-    {
-        self.mark::<T>(|marks| marks.add_personal(move |fact, _| Some(recipient(fact))))
-    }
-
-    /// Lets `T` go out to the one player that `recipient` names, if they are on this server.
-    #[must_use]
-    pub fn forward_to_player<T: Topic>(self, recipient: fn(&T) -> &PlayerId) -> Self
-    where
-        Types: Describe<T>,
-    {
-        self.mark::<T>(|marks| marks.add_personal(move |fact, sessions| sessions.of_player(recipient(fact))))
-    }
-
-    /// Lets `T` go out to the members of its scope, or to everyone, and sends a late joiner the latest `T` for each
-    /// key.
-    ///
-    /// A fact that looks private is refused, as [`forward`](Self::forward) does. If all may see it, use
-    /// [`retain_public`](Self::retain_public).
-    ///
-    /// ```
-    /// # use playkernel::prelude::*;
-    /// # use playkernel_bridge::prelude::*;
-    /// #[derive(Debug, serde::Serialize, Topic)]
-    /// #[topic("World.Weather")]
-    /// struct Weather(&'static str);
-    ///
-    /// let bridge = Bridge::default().retain(|_: &Weather| Keep::Latest("weather".into()));
-    /// let mut game = TestKernel::of(bridge.in_memory())?;
-    /// game.publish_remote(&Weather("rain"));
-    /// let latecomer = game.join("red")?;
-    /// game.expect_received(latecomer, &Weather("rain"))?;
-    /// # Ok::<(), ServiceError>(())
-    /// ```
-    #[must_use]
-    pub fn retain<T: Topic>(self, keep: fn(&T) -> Keep) -> Self
-    where
-        Types: Describe<T>,
-    {
-        self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::usual()))
-    }
-
-    /// Marks and [retains](Self::retain) `T`, however private it looks.
-    #[must_use]
-    pub fn retain_public<T: Topic>(self, keep: fn(&T) -> Keep) -> Self
-    where
-        Types: Describe<T>,
-    {
-        self.mark::<T>(|marks| marks.add_shared(Some(keep), Privacy::Public))
-    }
-
-    /// Lets a name or a family, such as `Chat.*`, go out to clients, whatever its types. A type's own mark comes first.
-    ///
-    /// Each fact goes where [`forward`](Self::forward) would send it. One that looks private is not sent, and is a fault.
-    #[must_use]
-    pub fn forward_named(self, pattern: &str) -> Self {
-        self.mark_named(pattern, Privacy::usual())
-    }
-
-    /// Lets a name or a family go out as [`forward_public`](Self::forward_public) does. The narrowest mark counts.
-    #[must_use]
-    pub fn forward_public_named(self, pattern: &str) -> Self {
-        self.mark_named(pattern, Privacy::Public)
-    }
-
-    fn mark_named(mut self, pattern: &str, privacy: Privacy) -> Self {
-        if let Err(error) = self.config.marks.add_pattern(pattern, privacy) {
-            self.config.mistakes.push(error.to_string());
-        }
-        self
-    }
-
-    fn mark<T: Topic>(mut self, add: impl FnOnce(&mut Marks) -> Result<(), String>) -> Self
-    where
-        Types: Describe<T>,
-    {
-        if let Err(mistake) = add(&mut self.config.marks) {
-            self.config.mistakes.push(mistake);
-        }
-        self.types.describe(Role::Fact, T::NAME);
-        self
     }
 }
 
@@ -255,6 +116,8 @@ impl<Types> Bridge<Types> {
 
 impl<Types> Bridge<Types> {
     /// Opens no port, for a test. Players come through [`AsClient::join`](crate::testing::AsClient::join).
+    ///
+    /// The test then fails if a marked fact is sent locally, or one with no mark remotely.
     #[must_use]
     pub fn in_memory(mut self) -> Self {
         self.config.is_in_memory = true;
@@ -408,10 +271,15 @@ impl Service for Bridge {
         check_handlers_against(cx, config.routes.iter().map(|route| (route.name, route.is_query)));
         // Here and not in `start`, so that what any service's `start` retains is kept.
         let router = Router::attach(cx, &rules, config.routes, config.marks);
+        for add_relay in config.relays {
+            add_relay(&router, cx);
+        }
         let mut sockets = None;
         if cx.is_replaying() {
             open_inlet(cx, router.clone());
-        } else if !config.is_in_memory {
+        } else if config.is_in_memory {
+            cx.scopes().server_data().insert(EnforcedMarks);
+        } else {
             let inlet = open_inlet(cx, router.clone());
             let Entrance { files, checker, .. } = entrance;
             let setup = Setup { rules: rules.clone(), files, routes: http_routes.clone(), checker, inlet };
