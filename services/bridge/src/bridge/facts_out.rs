@@ -86,7 +86,8 @@ impl<Types> Bridge<Types> {
     /// game.resume(red)?;
     /// assert_eq!(game.received::<SessionBack>(red)?.len(), 1);
     /// game.expect_not_received::<SessionBack>(blue)?;
-    /// # game.finish()
+    /// # game.finish()?;
+    /// # Ok::<(), ServiceError>(())
     /// ```
     #[must_use]
     pub fn relay_to<T: Topic>(mut self, recipient: fn(&T) -> SessionId) -> Self

@@ -61,3 +61,23 @@ fn a_polled_client_with_no_session_refuses_to_send() -> ServiceResult {
     assert_eq!(client.poll(), Ok(None));
     Ok(())
 }
+
+#[test]
+fn past_65_536_unread_notices_the_rest_wait_and_none_is_lost() -> ServiceResult {
+    const UNREAD: u32 = 65_536;
+    let server = Server::start();
+    let mut client = PolledClient::connect(url(server.port), Login::token("red"))?;
+    assert_eq!(next(&mut client)?, Notice::Reset);
+    // These come as one frame, so all but the first are unread once that has been read.
+    server.act(|cx| {
+        for number in 0..=UNREAD {
+            cx.publish_remote(&News(number));
+        }
+    });
+    assert_eq!(next(&mut client)?.fact()?, Some(News(0)));
+    server.act(|cx| cx.publish_remote(&News(UNREAD + 1)));
+    for number in 1..=UNREAD + 1 {
+        assert_eq!(next(&mut client)?.fact()?, Some(News(number)));
+    }
+    Ok(())
+}
