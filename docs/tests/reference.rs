@@ -7,8 +7,8 @@ use playkernel::Config;
 
 fn source_under(path: &Path) -> String {
     match path.read_dir() {
-        // It is compiled only for tests, and has a game of its own.
-        _ if path.ends_with("simulation") => String::new(),
+        // These are compiled only for tests, and have games of their own.
+        _ if path.ends_with("simulation") || path.ends_with("room_tests.rs") => String::new(),
         Ok(entries) => entries.map(|entry| source_under(&entry.unwrap().path())).collect(),
         Err(_) => std::fs::read_to_string(path).unwrap(),
     }
