@@ -16,7 +16,7 @@ use crate::http::{self, Target};
 use crate::metrics::Metrics;
 use crate::watch::{Filter, Watch};
 
-const DEFAULT_PORT: u16 = 7360;
+pub(crate) const DEFAULT_PORT: u16 = 7360;
 /// A count of the listeners visits each, so the more there are, the rarer it is.
 const LISTENERS_PER_SECOND: usize = 5000;
 /// How long after the page's last request each handler is still followed.

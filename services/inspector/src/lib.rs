@@ -2,7 +2,7 @@
 //!
 //! An [`Inspector`] serves one page with the wiring, likely mistakes, cascades, tick times, sessions and faults, and
 //! beside it Prometheus metrics and health checks. Nothing that it serves can change the game. [`open`] serves the same
-//! page for a recording.
+//! page for a recording, and [`run`] is a `main` that does either.
 #![forbid(unsafe_code)]
 
 mod exposition;
@@ -15,6 +15,7 @@ mod mermaid;
 mod metrics;
 mod mistakes;
 mod recording;
+mod run;
 mod settings;
 mod site;
 mod views;
@@ -24,4 +25,5 @@ mod wiring;
 pub use inspector::Inspector;
 pub use mermaid::mermaid;
 pub use recording::open;
+pub use run::run;
 pub use settings::InspectorSettings;

@@ -129,3 +129,43 @@ impl Service for Survey {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn counts(kernel: &Kernel) -> (usize, usize, bool) {
+        let findings = kernel.service::<Survey>().unwrap().findings("");
+        (findings.faults.len(), findings.visit_count, findings.is_partial)
+    }
+
+    #[test]
+    fn a_timeline_is_whole_up_to_its_last_session_and_then_says_that_it_is_not() -> ServiceResult {
+        let mut kernel = Kernel::builder().without_signals().service(Survey::default()).boot()?;
+        for _ in 0..MAX_VISITS {
+            kernel.start_session("red")?;
+        }
+        assert_eq!(counts(&kernel), (0, MAX_VISITS, false));
+        kernel.start_session("red")?;
+        assert_eq!(counts(&kernel), (0, MAX_VISITS, true));
+        Ok(())
+    }
+
+    #[test]
+    fn a_timeline_is_whole_up_to_its_last_fault_and_then_says_that_it_is_not() -> ServiceResult {
+        let mut kernel = Kernel::builder().without_signals().service(Survey::default()).boot()?;
+        kernel.with(|cx: &mut Cx<Survey>| {
+            // The kernel would report few repeats, so the first is noted again and again.
+            cx.once().on(|survey, io, fault: &Fault| {
+                for _ in 1..MAX_FAULTS {
+                    survey.note_fault(io, fault);
+                }
+            });
+            cx.report("shop", "one");
+        });
+        assert_eq!(counts(&kernel), (MAX_FAULTS, 0, false));
+        kernel.with(|cx: &mut Cx<Survey>| cx.report("shop", "another"));
+        assert_eq!(counts(&kernel), (MAX_FAULTS, 0, true));
+        Ok(())
+    }
+}
