@@ -12,7 +12,8 @@ use crate::replay::inputs::is_onlooker;
 use crate::time::Edge;
 use crate::{
     Caller, Connection, Counter, Cx, Data, Denied, Fault, FaultKind, Gauge, Hook, JoinError, Limit, Monitor, NameError,
-    Origin, Outcome, Payload, PlayerId, ReceiveError, Role, ServiceError, ServiceInfo, SessionId, Tick, Topic, Wire,
+    Origin, Outcome, Payload, PlayerId, ReceiveError, Role, ServiceError, ServiceInfo, SessionId, Tick, Topic, UtcTime,
+    Wire,
 };
 
 /// Infrastructure's verbs on [`Cx`]. They are a trait, so that they hide none of a game service's own methods.
@@ -92,6 +93,9 @@ pub trait Infrastructure<S> {
     /// Gives a function that tells the number of the running turn, to group changes by turn.
     fn turn_counter(&mut self) -> impl Fn() -> u64 + 'static + use<Self, S>;
 
+    /// Gives a function that tells what `utc_now` would, for a verb that has only the sessions.
+    fn date_reader(&mut self) -> impl Fn() -> UtcTime + 'static + use<Self, S>;
+
     /// Declares that this service's net bridge sends only marked facts, and marks these names and families.
     ///
     /// Call it in `start`, even with no patterns; a later call adds to the marks. From then on, the first time that a
@@ -162,8 +166,8 @@ pub trait Infrastructure<S> {
 
     /// Has a replay check something that leaves the server and is no fact, such as a save, as it checks a fact.
     ///
-    /// Nobody hears it. `output` is called only while recording or replaying.
-    fn check_in_replays<P: Payload>(&self, name: &str, output: impl FnOnce() -> P);
+    /// Nobody hears it. `outputs` is called only while recording or replaying.
+    fn check_in_replays<I: IntoIterator<Item: Payload>>(&self, name: &str, outputs: impl FnOnce() -> I);
 
     /// Replaces the `drain_limit` of the kernel's settings, for a drain that has not begun.
     fn set_drain_limit(&mut self, limit: Duration);
@@ -265,6 +269,11 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
         self.turn.hub().turn_counter()
     }
 
+    fn date_reader(&mut self) -> impl Fn() -> UtcTime + 'static + use<'a, S> {
+        let date = self.turn.host().schedule.shared_date();
+        move || date.get()
+    }
+
     fn mark_remote(&mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), NameError> {
         let service = self.instance.owner;
         self.turn.hub().mark_remote(Some(service), patterns)
@@ -325,10 +334,13 @@ impl<'a, S: 'static> Infrastructure<S> for Cx<'a, S> {
         self.turn.hub().extension_or_default()
     }
 
-    fn check_in_replays<P: Payload>(&self, name: &str, output: impl FnOnce() -> P) {
+    fn check_in_replays<I: IntoIterator<Item: Payload>>(&self, name: &str, outputs: impl FnOnce() -> I) {
         let tape = &self.turn.host_ref().tape;
-        if tape.is_on() {
-            tape.output(name, &output());
+        if !tape.is_on() {
+            return;
+        }
+        for output in outputs() {
+            tape.output(name, &output);
         }
     }
 

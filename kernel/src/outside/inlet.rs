@@ -17,15 +17,6 @@ pub enum InletError<T> {
     Closed(T),
 }
 
-impl<T> InletError<T> {
-    /// The item that was not taken.
-    pub fn into_item(self) -> T {
-        match self {
-            Self::Full(item) | Self::Closed(item) => item,
-        }
-    }
-}
-
 // By hand, so that an item need not be `Debug`.
 impl<T> fmt::Debug for InletError<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

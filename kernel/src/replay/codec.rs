@@ -4,11 +4,11 @@ use std::any::{Any, TypeId};
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use playkernel_bus::secrets::is_secret;
 use playkernel_bus::{Owner, catch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::masking::mask;
 use crate::{ServiceResult, SessionId};
 
 /// Writes one item of an inlet, or one output of a task, for [`recordable_with`](crate::Cx::recordable_with).
@@ -33,7 +33,8 @@ impl<'a> Writer<'a> {
         Ok(rmp_serde::encode::write_named(self.bytes, value)?)
     }
 
-    /// Writes a value with `*` in place of the text of each field that is named like a secret, such as `password`.
+    /// Writes a value with `*` in place of each secret: the text of a field with a name such as `password`, a URL's
+    /// password, a token, or the text of a [`Secret`](crate::settings::Secret).
     ///
     /// # Errors
     ///
@@ -56,29 +57,6 @@ impl<'a> Writer<'a> {
     /// Says that a secret with this name was left out. A replay lists it among its gaps.
     pub fn note_masked(&mut self, name: &str) {
         self.masked.push(name.to_owned());
-    }
-}
-
-/// Finds each short string that is a secret's name and has a string after it, and overwrites that second one.
-fn mask(bytes: &mut [u8], masked: &mut Vec<String>) {
-    for at in 0..bytes.len() {
-        // Most names have a number after them, which one look at a marker shows.
-        let after = match bytes[at..] {
-            [marker @ 0xa3..=0xbf, ..] => at + 1 + usize::from(marker & 0x1f),
-            [0xd9, length, ..] => at + 2 + usize::from(length),
-            _ => continue,
-        };
-        if !matches!(bytes.get(after), Some(0xa1..=0xbf | 0xd9..=0xdb)) {
-            continue;
-        }
-        let Ok((name, rest)) = rmp::decode::read_str_from_slice(&bytes[at..]) else { continue };
-        let Ok((text, rest)) = rmp::decode::read_str_from_slice(rest) else { continue };
-        if is_secret(name.as_bytes(), text.len()) {
-            masked.push(name.to_owned());
-            let end = bytes.len() - rest.len();
-            let start = end - text.len();
-            bytes[start..end].fill(b'*');
-        }
     }
 }
 
@@ -166,7 +144,7 @@ impl Codecs {
         let mut codecs = Self::default();
         codecs.add(|(): &(), _| Ok(()), |_| Ok(()));
         codecs.add(
-            |result: &ServiceResult, writer| writer.put(&result.as_ref().map_err(ToString::to_string)),
+            |result: &ServiceResult, writer| writer.put_masked(&result.as_ref().map_err(ToString::to_string)),
             |reader| Ok(reader.take::<Result<(), String>>()?.map_err(Into::into)),
         );
         codecs

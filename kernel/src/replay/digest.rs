@@ -1,14 +1,15 @@
 //! A 64-bit digest of all that a value tells serde. It is the same on every platform, and is not cryptographic.
 //!
-//! The order of a map's entries does not count, so a fact may hold a `HashMap`. Neither does text in a secret field,
+//! The order of a map's entries does not count, so a fact may hold a `HashMap`. Neither does a secret,
 //! which a recording masks.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Write};
 
 use playkernel_bus::secrets::is_secret;
 use playkernel_bus::{Fault, Payload, Topic, catch};
 use serde::ser::{self, Serialize, Serializer};
 
+use super::masking::masked;
 use crate::{Overload, ServiceRegistered};
 
 #[derive(Default)]
@@ -136,14 +137,16 @@ impl<'a> Serializer for &'a mut Digest {
         if is_secret(self.field.as_bytes(), text.len()) {
             return self.serialize_unit();
         }
-        self.write_str(text)
-    }
-
-    fn collect_str<T: Display + ?Sized>(self, value: &T) -> Done {
-        write!(self, "{value}")
+        self.write_str(&masked(text))
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Done {
+        if is_secret(self.field.as_bytes(), bytes.len()) {
+            return self.serialize_unit();
+        }
+        if let Ok(text) = str::from_utf8(bytes) {
+            return self.serialize_str(text);
+        }
         self.add_bytes(bytes);
         Ok(())
     }

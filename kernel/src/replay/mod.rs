@@ -17,6 +17,8 @@
 
 // Each module uses only those in the groups above it.
 
+pub(crate) mod masking;
+
 mod codec;
 mod digest;
 mod error;

@@ -3,6 +3,7 @@
 use std::any::{TypeId, type_name};
 
 use super::format::{Note, TaskKey};
+use super::masking::masked;
 use super::reading::TaskOutput;
 use crate::host::{Bus, Host, Turn};
 use crate::outside::tasks::{Output, deliver_as_turn, under_way};
@@ -12,7 +13,7 @@ pub(crate) fn record(host: &Host, key: &TaskKey, is_awaited: bool, output: &Outp
     let Some(mut recorder) = host.tape.recorder() else { return };
     let what = format_args!("the `{}` that a task of {} gave", key.output, key.service);
     let output = match output {
-        Err(panic) => Err(panic.clone()),
+        Err(panic) => Err(masked(panic).into_owned()),
         Ok(value) => {
             let Some(codec) = host.tape.codecs.get((**value).type_id()) else {
                 return recorder.gap(format!("{what}; declare that type with `cx.recordable`"));

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use playkernel_bus::{Payload, log};
+use serde::Serialize;
 
 use super::codec::{Codec, Writer};
 use super::digest::{self, Digest};
 use super::format::{Begin, End, Kind, Note, StepKind, UNLISTED};
+use super::masking::{mask, masked};
 use super::writing::Sink;
 
 /// Names made at run time have no end, so only this many of facts are kept.
@@ -125,13 +127,32 @@ impl Recorder {
     ) -> bool {
         let mut writer = Writer::new(bytes);
         let outcome = codec.write(value, &mut writer);
-        for name in writer.masked {
-            self.name_gap(format!("the secret `{}` in {what}", name.escape_debug()));
-        }
+        self.name_secrets(writer.masked, what);
         if let Err(cause) = &outcome {
             self.gap(format!("{what}, which could not be encoded: {cause}"));
         }
         outcome.is_ok()
+    }
+
+    /// Records what `cx.recorded` has read, as the field `field`.
+    pub(super) fn value(&mut self, name: String, field: &str, value: &impl Serialize) {
+        let mut bytes = Vec::new();
+        // A `Vec` takes any write.
+        _ = rmp::encode::write_str(&mut bytes, field);
+        let start = bytes.len();
+        if let Err(error) = rmp_serde::encode::write_named(&mut bytes, value) {
+            return self.gap(format!("{name}, which could not be encoded: {error}"));
+        }
+        let mut secrets = Vec::new();
+        mask(&mut bytes, &mut secrets);
+        self.name_secrets(secrets, format_args!("{name}"));
+        self.note(&Note::Value { name, bytes: bytes.split_off(start).into() });
+    }
+
+    fn name_secrets(&mut self, names: Vec<String>, what: std::fmt::Arguments<'_>) {
+        for name in names {
+            self.name_gap(format!("the secret `{}` in {what}", name.escape_debug()));
+        }
     }
 
     pub(super) fn decision(&mut self, has_time: bool) {
@@ -157,6 +178,7 @@ impl Recorder {
 
     /// Returns true if it was logged, as each is the first time.
     fn name_gap(&mut self, what: String) -> bool {
+        let what = masked(&what).into_owned();
         let is_new = self.logged.len() < MAX_LOGGED_GAPS && self.logged.insert(what.clone());
         if is_new {
             log::warn(format_args!("the recording does not hold {what}"));

@@ -100,12 +100,13 @@ pub(crate) fn begin(bus: &mut Bus, kind: StepKind) {
     if bus.host().tape.is_on() {
         begin_on_tape(bus, kind);
     } else {
-        stamp_faults(bus);
+        share_the_time(bus);
     }
 }
 
 #[inline(always)]
-fn stamp_faults(bus: &mut Bus) {
+fn share_the_time(bus: &mut Bus) {
+    bus.host().schedule.update_shared_date();
     let (tick, unix_nanos) = bus.host().schedule.stamp();
     bus.hub().set_time(tick, unix_nanos);
 }
@@ -126,7 +127,7 @@ fn begin_on_tape(bus: &mut Bus, kind: StepKind) {
         let Begin { now, real_time, epoch, .. } = player.step.begin;
         host.schedule.set_times(now, real_time, epoch);
     }
-    stamp_faults(bus);
+    share_the_time(bus);
     inputs::serve_recorded(bus);
 }
 

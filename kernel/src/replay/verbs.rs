@@ -5,7 +5,6 @@ use serde::de::DeserializeOwned;
 
 use super::codec::{Reader, Writer};
 use super::error::NotRecorded;
-use super::format::Note;
 use super::inputs::is_onlooker;
 use crate::{Cx, Needs, ServiceResult};
 
@@ -25,14 +24,9 @@ impl<S: 'static> Cx<'_, S> {
         self.turn.host_ref().tape.is_replaying()
     }
 
-    /// Whether this run is being recorded.
-    pub fn is_recording(&self) -> bool {
-        self.turn.host_ref().tape.is_on() && !self.is_replaying()
-    }
-
     /// Lets a recording hold each `T` that a task gives or an inlet brings. Call it in `init` or `start`.
     ///
-    /// A `T` is written whole, except for text in fields that are named like secrets.
+    /// A `T` is written whole, except for the secrets that [`Writer::put_masked`] finds.
     pub fn recordable<T: Serialize + DeserializeOwned + Send + 'static>(&mut self) {
         self.recordable_with(|value: &T, writer| writer.put_masked(value), |reader| reader.take());
     }
@@ -53,7 +47,7 @@ impl<S: 'static> Cx<'_, S> {
 
     /// Gives what `read` finds outside the game, such as a file's text. A replay gives the recorded value instead.
     ///
-    /// The value is recorded as it is, so it must hold no secret.
+    /// Its secrets are masked as [`Writer::put_masked`] does it, with `name` as the name of its field.
     ///
     /// ```
     /// use playkernel::prelude::*;
@@ -88,9 +82,8 @@ impl<S: 'static> Cx<'_, S> {
             return rmp_serde::from_slice(&bytes).map_err(|error| NotRecorded { name, cause: error.to_string() });
         }
         let value = read();
-        match rmp_serde::to_vec_named(&value) {
-            Ok(bytes) => host.tape.note(&Note::Value { name: full_name, bytes: bytes.into() }),
-            Err(error) => host.tape.gap(format!("{full_name}, which could not be encoded: {error}")),
+        if let Some(mut recorder) = host.tape.recorder() {
+            recorder.value(full_name, name, &value);
         }
         Ok(value)
     }

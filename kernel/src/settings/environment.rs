@@ -77,9 +77,9 @@ impl Environment {
     }
 }
 
-/// Text that is never printed.
+/// Text that is never printed. If it has 16 bytes or more, a recording masks it wherever it turns up.
 #[derive(Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(transparent)]
+#[serde(from = "String")]
 pub struct Secret(String);
 
 impl Secret {
@@ -91,7 +91,14 @@ impl Secret {
 
 impl From<&str> for Secret {
     fn from(text: &str) -> Self {
-        Self(text.to_owned())
+        text.to_owned().into()
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        crate::replay::masking::remember_secret(&text);
+        Self(text)
     }
 }
 

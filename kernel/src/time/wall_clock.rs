@@ -1,5 +1,7 @@
 //! The date, kept as an offset from a steady clock, so that a tick need not ask the system for it.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use web_time::SystemTime;
@@ -20,6 +22,8 @@ pub(super) struct WallClock {
     pub(super) next_check: Nanos,
     /// In a test, the date follows game time, and the system is never asked.
     pub(super) is_virtual: bool,
+    /// A copy of the date, kept only once infrastructure has asked for one.
+    shared: Option<Rc<Cell<UtcTime>>>,
 }
 
 impl WallClock {
@@ -27,7 +31,7 @@ impl WallClock {
     pub(super) fn new(start: Option<UtcTime>) -> Self {
         let is_virtual = start.is_some();
         let next_check = if is_virtual { Nanos::MAX } else { CHECK_INTERVAL };
-        Self { offset: unix_nanos(start.unwrap_or_else(system_time)), next_check, is_virtual }
+        Self { offset: unix_nanos(start.unwrap_or_else(system_time)), next_check, is_virtual, shared: None }
     }
 }
 
@@ -51,6 +55,20 @@ impl Schedule {
         self.wall_clock.offset = unix_nanos(time) - i128::from(self.steady_time());
         if is_backwards {
             self.timers.calendar.went_back_to(time);
+        }
+        self.update_shared_date();
+    }
+
+    pub(crate) fn shared_date(&mut self) -> Rc<Cell<UtcTime>> {
+        let shared = self.wall_clock.shared.get_or_insert_default().clone();
+        self.update_shared_date();
+        shared
+    }
+
+    #[inline]
+    pub(crate) fn update_shared_date(&self) {
+        if let Some(shared) = &self.wall_clock.shared {
+            shared.set(self.utc());
         }
     }
 

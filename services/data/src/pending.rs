@@ -18,8 +18,8 @@ pub(crate) const MAX_WAITING: usize = 100_000;
 pub(crate) struct Pending {
     /// The driver's time at the last tick.
     pub(crate) now: Duration,
-    /// The date at the last tick, and the boards that take scores. A verb on the sessions can reach nothing else.
-    pub(crate) utc: UtcTime,
+    /// The kernel's date, and the boards that take scores. A verb on the sessions can reach nothing else.
+    pub(crate) utc_now: Box<dyn Fn() -> UtcTime>,
     pub(crate) boards: Vec<Board>,
     /// Sessions with changes that are in no batch yet, and since when.
     pub(crate) changed: VecDeque<(SessionId, Duration)>,
@@ -52,7 +52,7 @@ impl Pending {
     pub(crate) fn new() -> Self {
         Self {
             now: Duration::ZERO,
-            utc: UtcTime::default(),
+            utc_now: Box::new(UtcTime::default),
             boards: Vec::new(),
             changed: VecDeque::new(),
             turns: TurnGroups::new(|| 0),

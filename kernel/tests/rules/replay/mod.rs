@@ -3,6 +3,7 @@
 mod exactness;
 mod files;
 mod inputs;
+mod secrets;
 
 use std::path::PathBuf;
 

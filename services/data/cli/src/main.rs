@@ -7,10 +7,10 @@ mod show;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write, stdout};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use playkernel::{ServiceResult, UtcTime};
+use playkernel::ServiceResult;
 use playkernel_data::admin::{Admin, AdminError, Order, WaitingLetters};
 use playkernel_data::{DataSettings, StoreError};
 
@@ -64,6 +64,9 @@ enum Command {
         /// Print only this many rows
         #[arg(long)]
         top: Option<usize>,
+        /// Rank a higher score ahead, as with points. The database does not know which the board does
+        #[arg(long, required_unless_present = "lowest_first", conflicts_with = "lowest_first")]
+        highest_first: bool,
         /// Rank a lower score ahead, as with lap times
         #[arg(long)]
         lowest_first: bool,
@@ -179,8 +182,8 @@ fn perform(admin: &Admin, command: Command, out: &mut impl Write) -> ServiceResu
         Command::Import { export, replace } => import(admin, export::read(&export)?, replace)?,
         Command::Erase(subject) => erase(admin, subject)?,
         Command::Boards => print_lines(out, admin.boards()?.into_iter().map(Ok))?,
-        Command::Board { name, top, lowest_first } => {
-            let name = full_name(&name, &admin.boards()?)?;
+        Command::Board { name, top, lowest_first, .. } => {
+            let name = full_name(admin, &name)?;
             let standings = admin.board(&name, if lowest_first { Order::LowestFirst } else { Order::HighestFirst })?;
             for standing in standings.iter().take(top.unwrap_or(usize::MAX)) {
                 writeln!(out, "{}", serde_json::to_string(standing)?)?;
@@ -212,18 +215,8 @@ fn perform(admin: &Admin, command: Command, out: &mut impl Write) -> ServiceResu
     Ok(())
 }
 
-/// The one of `boards` that has this name, or else that is the present period of a board with this name.
-fn full_name(name: &str, boards: &[String]) -> ServiceResult<String> {
-    if boards.iter().any(|board| board == name) {
-        return Ok(name.to_owned());
-    }
-    let now = UtcTime::default() + SystemTime::UNIX_EPOCH.elapsed()?;
-    let mut present = vec![format!("{name}@day-{}", now.date())];
-    for days_ago in 0..7 {
-        present.push(format!("{name}@week-{}", (now - Duration::from_hours(days_ago * 24)).date()));
-    }
-    present.retain(|period| boards.contains(period));
-    match &present[..] {
+fn full_name(admin: &Admin, name: &str) -> ServiceResult<String> {
+    match &admin.boards_called(name)?[..] {
         [only] => Ok(only.clone()),
         [] => Err(format!("no board called {name:?} has a score at present; `boards` prints the names").into()),
         several => Err(format!("{name:?} could be any of {several:?}; give the one that is meant").into()),

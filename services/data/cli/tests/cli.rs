@@ -101,12 +101,16 @@ fn a_players_scores_ban_and_links_are_shown_exported_and_erased() -> Result<(), 
     std::fs::write(folder.path().join("blue.json"), blue).unwrap();
     run("import blue.json")?;
     assert_eq!(run("boards")?, "kills\nlap\nwins@week-2027-01-04\n");
-    assert_eq!(parsed(&run("board kills --top 1")?), json!({"rank": 1, "player": "blue", "score": 8, "label": "Red"}));
+    assert_eq!(
+        parsed(&run("board kills --highest-first --top 1")?),
+        json!({"rank": 1, "player": "blue", "score": 8, "label": "Red"})
+    );
     assert_eq!(parsed(&run("board kills --top 1 --lowest-first")?)["score"], 7);
-    assert!(run("board wnis").unwrap_err().contains("`boards` prints the names"));
+    assert!(run("board wnis --highest-first").unwrap_err().contains("`boards` prints the names"));
+    assert!(run("board kills").unwrap_err().contains("--highest-first"));
 
     run("erase red")?;
-    assert_eq!((run("list")?, run("board kills")?.lines().count()), ("blue\n".to_owned(), 1));
+    assert_eq!((run("list")?, run("board kills --highest-first")?.lines().count()), ("blue\n".to_owned(), 1));
     assert_eq!(run("records playkernel.account")?, "navy\n");
     let banned: Vec<_> = run("bans")?.lines().map(|line| parsed(line)["player"].clone()).collect();
     assert_eq!(banned, [json!(null), json!(null), json!("blue")]);
@@ -147,8 +151,8 @@ fn a_boards_own_name_finds_its_present_period() -> Result<(), String> {
     let export = PLAYER.replace("2027-01-04", &today.to_string()).replace("\"lap\"", "\"lap@week-2020-01-06\"");
     std::fs::write(folder.path().join("player.json"), export).unwrap();
     run("import player.json --replace")?;
-    assert_eq!(parsed(&run("board wins")?)["score"], 1);
-    assert!(run("board lap").unwrap_err().contains("at present"));
+    assert_eq!(parsed(&run("board wins --highest-first")?)["score"], 1);
+    assert!(run("board lap --highest-first").unwrap_err().contains("at present"));
     Ok(())
 }
 

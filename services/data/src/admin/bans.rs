@@ -1,5 +1,6 @@
 //! Bans, as an operator gives and lifts them.
 
+use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use playkernel::{PlayerId, UtcTime};
@@ -81,8 +82,10 @@ impl Admin {
 
     /// The bans that are in force, oldest first, each with its player. An erased player's has none.
     pub fn bans(&self) -> Result<Vec<(Option<PlayerId>, StoredBan)>, AdminError> {
+        let mut latest = HashMap::new();
+        self.read_list(BANS, |changes| latest.extend(changes.into_iter().map(|change| (change.digest, change.entry))))?;
         let mut bans = Vec::new();
-        for (_, entry) in self.whole_list(BANS)? {
+        for entry in latest.into_values().flatten() {
             let ban = StoredBan::from_entry(&entry);
             if ban.is_in_force() {
                 bans.push((Some(entry.player).filter(PlayerId::is_valid), ban));
@@ -103,6 +106,6 @@ impl Admin {
     }
 }
 
-fn now() -> UtcTime {
+pub(super) fn now() -> UtcTime {
     UtcTime::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

@@ -1,16 +1,16 @@
 //! Boards, as they are stored: one for each period.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use playkernel::{PlayerId, UtcTime};
 use serde::{Deserialize, Serialize};
 
+use super::bans::now;
 use super::export::{millis, time};
 use super::{Admin, AdminError, PAGE};
-use crate::Standing;
-use crate::entry::{Digest, Entry, EntryWrite, note};
+use crate::entry::{Change, Entry, EntryWrite, note};
 use crate::store::{EntryQuery, StoreResult};
+use crate::{Board, Ranking, Standing};
 
 /// Which scores are the better ones. Only the game's code says, so a tool has to be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,34 +67,40 @@ impl Admin {
         if !could_be_a_board(name) {
             return Ok(Vec::new());
         }
-        let mut entries = self.whole_list(name)?;
-        match order {
-            Order::HighestFirst => entries.sort_by_key(|(digest, entry)| (Reverse(entry.number), entry.at, *digest)),
-            Order::LowestFirst => entries.sort_by_key(|(digest, entry)| (entry.number, entry.at, *digest)),
-        }
-        let mut standings = Vec::with_capacity(entries.len());
-        for (rank, (_, Entry { player, number, note, .. })) in (1..).zip(entries) {
-            standings.push(Standing { rank, player, score: number, label: note.to_string() });
-        }
-        Ok(standings)
+        let board = match order {
+            Order::HighestFirst => Board::best(""),
+            Order::LowestFirst => Board::best("").lowest_first(),
+        };
+        let ranking = Ranking::new(board, UtcTime::default());
+        self.read_list(name, |changes| ranking.change(&changes))?;
+        Ok(ranking.top(usize::MAX))
     }
 
-    pub(super) fn whole_list(&self, name: &str) -> StoreResult<Vec<(Digest, Entry)>> {
-        // An entry that changes meanwhile comes again on a later page.
-        let mut latest = HashMap::new();
+    /// Those of the [`boards`](Admin::boards) that `name` can mean: itself, or else a board's present period.
+    pub fn boards_called(&self, name: &str) -> Result<Vec<String>, AdminError> {
+        let mut boards = self.boards()?;
+        if boards.iter().any(|board| board == name) {
+            return Ok(vec![name.to_owned()]);
+        }
+        let present = Board::present_lists(name, now());
+        boards.retain(|board| present.contains(board));
+        Ok(boards)
+    }
+
+    /// Gives each page of a list to `take`. An entry that changes meanwhile comes again on a later page.
+    pub(super) fn read_list(&self, name: &str, mut take: impl FnMut(Vec<Change>)) -> StoreResult<()> {
         let mut query = EntryQuery::whole(name.to_owned());
         loop {
             let changes = self.wait(self.store.entries(query.clone(), PAGE))?;
             let is_last_page = changes.len() < PAGE;
-            for change in changes {
-                query.after = (change.stamp, change.digest);
-                latest.insert(change.digest, change.entry);
+            if let Some(last) = changes.last() {
+                query.after = (last.stamp, last.digest);
             }
+            take(changes);
             if is_last_page {
-                break;
+                return Ok(());
             }
         }
-        Ok(latest.into_iter().filter_map(|(digest, entry)| Some((digest, entry?))).collect())
     }
 }
 

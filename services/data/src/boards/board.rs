@@ -116,6 +116,12 @@ impl Board {
         }
     }
 
+    /// The names that the present period would have, if the board with this name were daily, and if it were weekly.
+    pub(crate) fn present_lists(name: &str, now: UtcTime) -> [String; 2] {
+        let nameless = Self::best("");
+        [nameless.daily(), nameless.weekly()].map(|board| format!("{name}{}", board.list(board.start_of(now))))
+    }
+
     /// The name of the list of the period that begins at `start`. A board's lists sort by date.
     pub(super) fn list(self, start: UtcTime) -> String {
         match self.reset {

@@ -62,7 +62,7 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub(super) fn new(board: Board, start: UtcTime) -> Self {
+    pub(crate) fn new(board: Board, start: UtcTime) -> Self {
         Self { board, start, table: Rc::default() }
     }
 
@@ -129,8 +129,12 @@ impl Ranking {
         if page.is_first {
             self.clear();
         }
+        self.change(&page.changes);
+    }
+
+    pub(crate) fn change(&self, changes: &[Change]) {
         let table = &mut *self.table.borrow_mut();
-        for &Change { digest, ref entry, .. } in &page.changes {
+        for &Change { digest, ref entry, .. } in changes {
             let old = match entry {
                 Some(entry) => table.scores.insert(digest, (self.board.sort_key(entry.number), entry.at)),
                 None => table.scores.remove(&digest),

@@ -57,7 +57,7 @@ impl Scorer {
         if !pending.boards.contains(&board) {
             return Err(DataError::UnknownBoard(board.name()));
         }
-        Ok(Self { player: profile.player.clone(), board, now: pending.utc })
+        Ok(Self { player: profile.player.clone(), board, now: (pending.utc_now)() })
     }
 
     /// Their score in the present period. The server that they came from may have begun the next a moment sooner.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use playkernel::ext::Infrastructure;
 use playkernel::prelude::*;
-use playkernel::{Scopes, TimeOfDay, UtcTime};
+use playkernel::{Scopes, UtcTime};
 
 use super::periods::Closer;
 use super::scoring::Scores;
@@ -91,8 +91,6 @@ impl Service for Leaderboards {
 
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.on_input(|cx, _| check(cx));
-        // A test that fast-forwards plays only the ticks that timers ask for, and scores go by the date of the last.
-        cx.on_daily(TimeOfDay::MIDNIGHT, |_, _, _| {});
         Ok(())
     }
 }

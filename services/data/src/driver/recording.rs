@@ -7,43 +7,40 @@ use playkernel::replay::{Reader, Writer};
 use super::reply::{Arrival, Reply};
 use super::state::DataDriver;
 use crate::batch::Batch;
-use crate::format::Parts;
+use crate::codec::unordered_digest;
+use crate::format::{Parts, unpack};
 use crate::part::Kind;
 use crate::profile::Contents;
 use crate::row_id::{Shown, is_record};
 
-/// A row or a letter on its way to the database.
+/// A part, a record or a letter on its way to the database.
 #[derive(Debug, serde::Serialize)]
 struct Save {
     of: String,
+    part: String,
     digest: u64,
 }
 
 /// Makes a replay go astray if it would store anything else than the live server did.
 pub(super) fn check_saves(cx: &Cx<DataDriver>, batch: &Batch) {
-    if !cx.is_recording() && !cx.is_replaying() {
-        return;
-    }
-    let mut rows: Vec<_> = batch.rows.iter().collect();
-    rows.sort_by_key(|row| &row.player);
-    for row in rows {
-        let of = || if is_record(&row.player) { format!("{:?}", Shown(&row.player)) } else { row.player.to_string() };
-        cx.check_in_replays("Data.Save", || Save { of: of(), digest: digest(&row.data) });
-    }
-    for letter in batch.envelopes() {
-        let of = || format!("the letter `{}` to {}", letter.kind, letter.to);
-        cx.check_in_replays("Data.Save", || Save { of: of(), digest: digest(&letter.body) });
-    }
+    cx.check_in_replays("Data.Save", || saves_in(batch));
 }
 
-/// The order of the bytes does not count, since a `HashMap` is saved in another order in each process.
-fn digest(bytes: &[u8]) -> u64 {
-    let mut sum = 0_u64;
-    for &byte in bytes {
-        let spread = (u64::from(byte) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        sum = sum.wrapping_add(spread ^ (spread >> 29));
+fn saves_in(batch: &Batch) -> Vec<Save> {
+    let mut rows: Vec<_> = batch.rows.iter().collect();
+    rows.sort_by_key(|row| &row.player);
+    let mut saves = Vec::new();
+    for row in rows {
+        let of = if is_record(&row.player) { format!("{:?}", Shown(&row.player)) } else { row.player.to_string() };
+        for (part, stored) in unpack(&row.data).unwrap_or_default() {
+            saves.push(Save { of: of.clone(), part, digest: unordered_digest(&stored.bytes) });
+        }
     }
-    sum
+    for letter in batch.envelopes() {
+        let of = format!("a letter to {}", letter.to);
+        saves.push(Save { of, part: letter.kind.clone(), digest: unordered_digest(&letter.body) });
+    }
+    saves
 }
 
 /// Call it once every part has been declared, since a recorded profile is decoded as it is read.

@@ -39,6 +39,8 @@ impl Service for DataDriver {
         cx.metrics = Metrics::new(cx);
         let turns = TurnGroups::new(cx.turn_counter());
         cx.pending.borrow_mut().turns = turns;
+        let utc_now = Box::new(cx.date_reader());
+        cx.pending.borrow_mut().utc_now = utc_now;
         let backlog_limit = cx.limit("data_backlog", "send fewer letters and confirmations, or mend the database");
         cx.pending.borrow_mut().backlog_limit = backlog_limit;
         if !cx.is_in_memory {
@@ -51,7 +53,6 @@ impl Service for DataDriver {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.sessions().require::<ProfileLoaded>();
         cx.subscribe(|cx, start: &SessionStart| {
-            note_date(cx);
             rounds::begin_soon(cx);
             sessions::join(cx, start.session, &start.player)
         });
@@ -62,7 +63,6 @@ impl Service for DataDriver {
         cx.guard(outage::may_join);
         cx.on_input(begin_tick);
         cx.on_output(end_tick);
-        note_date(cx);
         boot::read_lists(cx)
     }
 
@@ -88,13 +88,7 @@ fn close(cx: &mut Cx<DataDriver>, _: &Closing) {
     }
 }
 
-fn note_date(cx: &mut Cx<DataDriver>) {
-    let utc = cx.utc_now();
-    cx.pending.borrow_mut().utc = utc;
-}
-
 fn begin_tick(cx: &mut Cx<DataDriver>, tick: &Tick) {
-    note_date(cx);
     mail::begin_tick(cx);
     cx.records.tick_length = tick.delta.min(RETRY);
     cx.records.spent = 0;

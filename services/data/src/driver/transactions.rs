@@ -60,8 +60,6 @@ pub(super) fn run_next(cx: &mut Cx<DataDriver>) -> bool {
     let Some(number) = cx.records.ready.pop_front() else { return false };
     let Some(records) = cx.records_of(number, now) else { return true };
     let Some(Planned { ids, run, done }) = cx.dequeue(number, now) else { return true };
-    let utc = cx.utc_now();
-    cx.pending.borrow_mut().utc = utc;
     let key_lifetime = cx.settings.key_lifetime;
     let attempt = Attempt { records, pending: cx.pending.clone(), key_lifetime, committed: RefCell::new(None) };
     cx.emit(&run, &attempt);

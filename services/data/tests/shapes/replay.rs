@@ -93,8 +93,8 @@ fn a_match_whose_dice_follow_from_a_profile_is_the_same_after_that_has_changed_a
 #[part("stock")]
 struct Stock(std::collections::HashMap<String, u32>);
 
-/// Fills a player's stock with so many of each thing, and publishes nothing.
-struct Stockist(u32);
+/// Fills a player's stock with so many of every other thing, and so many of the rest. It publishes nothing.
+struct Stockist([u32; 2]);
 
 impl Service for Stockist {
     fn needs(needs: &mut Needs) {
@@ -104,7 +104,7 @@ impl Service for Stockist {
     fn start(cx: &mut Cx<Self>) -> ServiceResult {
         cx.declare::<Stock>()?;
         cx.on_reached(|stockist, io, loaded: &ProfileLoaded| {
-            let things = (0..50).map(|thing| (format!("thing {thing}"), stockist.0));
+            let things = (0..50).map(|thing| (format!("thing {thing}"), stockist.0[thing % 2]));
             io.sessions.part_mut::<Stock>(loaded.session)?.0.extend(things);
             Ok(())
         });
@@ -116,11 +116,13 @@ impl Service for Stockist {
 fn a_replay_that_would_save_something_else_goes_astray_and_a_hash_map_does_not() -> ServiceResult {
     let folder = tempfile::tempdir()?;
     let recording = folder.path().join("match.recording");
-    play(game(folder.path()).service(Stockist(1)).record(&recording))?;
-    game(folder.path()).service(Stockist(1)).replay(&recording)?.finish()?.check()?;
+    play(game(folder.path()).service(Stockist([1, 2])).record(&recording))?;
+    game(folder.path()).service(Stockist([1, 2])).replay(&recording)?.finish()?.check()?;
 
-    let changed = game(folder.path()).service(Stockist(2)).replay(&recording)?.finish()?;
-    let difference = changed.check().unwrap_err().difference;
-    assert!(difference.contains("`Data.Save`") && difference.contains("red"), "{difference}");
+    for counts in [[1, 3], [2, 1]] {
+        let changed = game(folder.path()).service(Stockist(counts)).replay(&recording)?.finish()?;
+        let difference = changed.check().unwrap_err().difference;
+        assert!(difference.contains(r#"`Data.Save`, as Save { of: "red", part: "stock""#), "{difference}");
+    }
     Ok(())
 }
