@@ -140,7 +140,7 @@ impl<S: 'static> Accounts<S> for Cx<'_, S> {
         account: impl Into<PlayerId>,
         then: impl FnOnce(&mut Cx<'_, S>, Result<(), TransactionError>) -> R + 'static,
     ) -> Result<(), DataError> {
-        let player = Profile::of(self.sessions(), session)?.player.clone();
+        Profile::of(self.sessions(), session)?;
         let account = account.into();
         Account::check_id(&account)?;
         let is_linked_already = resolve(self, account.clone())? != account;
@@ -149,7 +149,7 @@ impl<S: 'static> Accounts<S> for Cx<'_, S> {
         if !is_linked_already {
             plan = plan.unless_it_has_a_profile(account.clone());
         }
-        plan.run(move |_, transaction, _| link(transaction, account, player, at), then)
+        plan.run(move |_, transaction, _| link(transaction, session, account, at), then)
     }
 }
 
@@ -193,7 +193,9 @@ fn set_ban<S: 'static>(cx: &mut Cx<S>, id: PlayerId, ban: Option<Ban>, then: The
     )
 }
 
-fn link(transaction: &mut Transaction, account: PlayerId, player: PlayerId, at: i64) -> ServiceResult {
+fn link(transaction: &mut Transaction, session: SessionId, account: PlayerId, at: i64) -> ServiceResult {
+    // The profile is stored with the link, so no link can land once its player has been erased.
+    let player = transaction.hold_profile(session)?;
     let linked = transaction.record::<Account>(&account)?.get_or_insert(Account(player.clone()));
     if linked.0 != player {
         return Err(DataError::AccountTaken(account).into());

@@ -109,6 +109,12 @@ impl<'a> Transaction<'a> {
         self.sessions
     }
 
+    /// Makes this transaction stand or fall with a profile, and gives its player.
+    pub(crate) fn hold_profile(&mut self, session: SessionId) -> Result<PlayerId, DataError> {
+        self.edit(session)?;
+        Ok(Profile::of(self.sessions, session)?.player.clone())
+    }
+
     pub(crate) fn apply_letter(&mut self, session: SessionId, id: i64) -> Result<(), DataError> {
         self.edit(session)?.applied.push(id);
         Ok(())

@@ -11,6 +11,11 @@ crate::cases![
     a_server_that_has_not_heard_of_a_link_still_pays_and_bans_its_player,
 ];
 
+pub const DURABLE: &[crate::Case] = &[(
+    "a_link_that_is_under_way_when_its_guest_is_erased_never_lands",
+    a_link_that_is_under_way_when_its_guest_is_erased_never_lands,
+)];
+
 const GUEST: &str = "guest-1";
 
 /// Notes whom its guard sees.
@@ -166,5 +171,19 @@ fn a_server_that_has_not_heard_of_a_link_still_pays_and_bans_its_player(world: &
     }
     first.until(|server| server.gold(guest).unwrap() == 105 && !server.kernel.sessions().contains(other));
     ensure!(refusal(&mut first, "guest-2").contains("banned"));
+    Ok(())
+}
+
+fn a_link_that_is_under_way_when_its_guest_is_erased_never_lands(world: &World) -> ServiceResult {
+    let settings = DataSettings { lease: Duration::from_secs(1), ..world.settings.clone() };
+    let mut server =
+        world.boot_from(Kernel::builder().section(settings.clone()).service(Moderator::default()), bank)?;
+    let [guest] = server.join_rich([GUEST])?;
+    let linked = link(&mut server, guest, "red");
+    // The server is not ticked meanwhile, so the guest is taken from it once its lease has run out.
+    Admin::open(&settings)?.erase(GUEST)?;
+    ensure!(linked.wait([&mut server]).is_err());
+    drop(server);
+    ensure_eq!(world.number("SELECT count(*) FROM playkernel_entries WHERE player IS NOT NULL")?, 0);
     Ok(())
 }

@@ -10,6 +10,7 @@ mod guilds;
 mod isolation;
 mod leases;
 mod letters;
+mod limits;
 mod once;
 mod periods;
 #[cfg(feature = "test-postgres")]
@@ -39,15 +40,16 @@ macro_rules! cases {
 
 fn main() {
     let shared = [records::CASES, once::CASES, accounts::CASES, boards::CASES, periods::CASES].concat();
-    let shared_and_durable = [records::DURABLE, once::DURABLE, boards::DURABLE, periods::DURABLE].concat();
+    let shared_and_durable =
+        [records::DURABLE, once::DURABLE, accounts::DURABLE, boards::DURABLE, periods::DURABLE].concat();
     let everywhere = [profiles::CASES, letters::CASES, turns::CASES, &shared].concat();
-    let operated = [admin::CASES, upgrade::CASES, fixture::CASES].concat();
+    let operated = [admin::CASES, upgrade::CASES, fixture::CASES, limits::CASES].concat();
     let durable =
         [&everywhere, &shared_and_durable, isolation::CASES, leases::CASES, rescue::CASES, &operated].concat();
     #[cfg(feature = "test-postgres")]
     let server = std::sync::Arc::new(std::sync::OnceLock::new());
     let suites = [
-        ("memory", Backend::Memory, [&everywhere, turns::IN_GAME_TIME].concat()),
+        ("memory", Backend::Memory, [&everywhere, turns::IN_GAME_TIME, limits::IN_MEMORY].concat()),
         #[cfg(feature = "test-postgres")]
         (
             "postgres",

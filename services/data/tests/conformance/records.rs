@@ -245,7 +245,7 @@ fn records_and_transactions_have_limits(world: &World) -> ServiceResult {
     struct Impostor;
 
     let mut server = world.boot()?;
-    for (length, expected) in [(MAX_RECORD_BYTES - 5, Ok(())), (MAX_RECORD_BYTES, Err(TransactionError::Failed))] {
+    for (length, expected) in [(MAX_RECORD_BYTES - 5, Ok(())), (MAX_RECORD_BYTES - 4, Err(TransactionError::Failed))] {
         let write = Later::of(&mut server, |cx: &mut Cx<Game>, then| {
             let work = move |_: &mut Game, transaction: &mut Transaction, _: &mut Out| {
                 *transaction.record("long")? = Some(Scroll("x".repeat(length)));
