@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use playkernel::blocking;
 
-use crate::files::{create_private, file_number};
+use crate::files::{create_private, file_number, identity};
 use crate::store::{ServerId, Store, StoreResult};
 
 pub(crate) const UNSAVED: &str = "unsaved";
 const LOCK: &str = "lock";
+const PARTIAL: &str = "partial";
 
 /// The servers that share one folder and one database.
 #[derive(Clone)]
@@ -38,8 +39,10 @@ impl Locked {
             Err(fs::TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
-        // Whoever had it may have deleted it just before letting go.
-        Ok(path.exists().then_some(Self { path, file }))
+        // Whoever had it may have deleted or replaced it just before letting go.
+        let number = file_number(&file)?;
+        let is_still_there = identity(&path).is_ok_and(|(_, found)| found == number);
+        Ok(is_still_there.then_some(Self { path, file }))
     }
 
     /// Writes a file under another name first, so that nobody finds it unlocked or half written.
@@ -47,7 +50,7 @@ impl Locked {
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder)?;
         }
-        let partial = path.with_extension("partial");
+        let partial = path.with_extension(PARTIAL);
         _ = fs::remove_file(&partial);
         let file = create_private(&partial)?;
         file.lock()?;
@@ -76,6 +79,8 @@ impl Neighbours {
         let neighbours = self.clone();
         for (server, lock) in blocking(move || neighbours.dead()).await {
             store.resign(server).await?;
+            // It may have died in the middle of a write.
+            _ = fs::remove_file(unsaved_path(&self.folder, server).with_extension(PARTIAL));
             _ = lock.delete();
         }
         Ok(())

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, BufReader, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,14 +22,21 @@ use crate::neighbours::{Locked, Neighbours, UNSAVED};
 use crate::pending::Pending;
 use crate::store::{Fenced, ServerId, Store};
 
+/// The last batches may be this large even on a slow link, so that there are not too many to cut.
+pub(crate) const MIN_BATCH_BYTES: usize = 1 << 20;
+const WRITE_BUFFER_BYTES: usize = 256 << 10;
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Unsaved {
     format: i64,
     database: i64,
     pub(crate) server: ServerId,
     pub(crate) batches: Vec<Arc<Batch>>,
+    /// Whether a running server wrote it, as an [`OutageFile`](crate::outage_file::OutageFile).
+    #[serde(default)]
+    pub(crate) is_from_outage: bool,
     #[serde(skip)]
-    file: Option<Locked>,
+    pub(crate) file: Option<Locked>,
     /// The players whose changes had to be given up.
     #[serde(skip)]
     fenced: Fenced,
@@ -48,6 +55,7 @@ impl Unsaved {
             database,
             server,
             batches,
+            is_from_outage: false,
             file: None,
             fenced: Fenced::new(),
             mismatch: None,
@@ -63,9 +71,10 @@ impl Unsaved {
     }
 
     pub(crate) fn write(&mut self, path: PathBuf) -> io::Result<()> {
-        let bytes = rmp_serde::to_vec_named(self).map_err(io::Error::other)?;
-        let file = Locked::create(path, |mut file| {
-            file.write_all(&bytes)?;
+        let file = Locked::create(path, |file| {
+            let mut writer = BufWriter::with_capacity(WRITE_BUFFER_BYTES, file);
+            rmp_serde::encode::write_named(&mut writer, self).map_err(io::Error::other)?;
+            writer.flush()?;
             file.sync_all()
         })?;
         sync_folder_of(&self.file.insert(file).path)
@@ -137,8 +146,28 @@ impl Unsaved {
         pending.hold_back(&all, &culprits);
         pending.put_back(all);
         let rearranged = pending.take_all(self.batches[0].number, self.batches[0].follows, usize::MAX);
-        let before = std::mem::replace(&mut self.batches, rearranged);
+        self.replace_batches(rearranged)
+    }
 
+    /// Makes an outage's file like a shutdown's. Returns false if its server went on to store something newer.
+    async fn cut_to_size(&mut self, store: &Store) -> ServiceResult<bool> {
+        let mut batches = self.batches.clone();
+        let Some(unsent) = batches.pop() else { return Ok(false) };
+        match store.last_batch(self.server).await {
+            Ok(last) if last >= unsent.number => return Ok(false),
+            Ok(_) | Err(StoreError::Unregistered) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let mut pending = Pending::new();
+        pending.put_back(Batch::clone(&unsent));
+        batches.extend(pending.take_all(unsent.number, unsent.follows, MIN_BATCH_BYTES));
+        self.is_from_outage = false;
+        self.replace_batches(batches)?;
+        Ok(true)
+    }
+
+    fn replace_batches(&mut self, batches: Vec<Arc<Batch>>) -> ServiceResult {
+        let before = std::mem::replace(&mut self.batches, batches);
         // The file must agree with the database about what each number holds.
         if let Some(path) = self.file.as_ref().map(|file| file.path.clone())
             && let Err(error) = self.write(path)
@@ -192,13 +221,18 @@ impl Unsaved {
     }
 }
 
-/// Stores what earlier shutdowns left. Gives what could not be stored, to report.
+/// Stores what earlier servers left. Gives what could not be stored, to report.
 pub(crate) async fn recover(store: &Store, neighbours: &Neighbours) -> ServiceResult<Vec<String>> {
     let folder = neighbours.folder.clone();
     let mut complaints = Vec::new();
     for (path, mut unsaved) in blocking(move || read_all(&folder)).await? {
         if unsaved.database != neighbours.database {
             complaints.push(format!("{} belongs to another database, and was left alone", path.display()));
+            continue;
+        }
+        // The lease is left alone, since this may be a copy of the folder of a server that is still running.
+        if unsaved.is_from_outage && !unsaved.cut_to_size(store).await? {
+            unsaved.delete_file()?;
             continue;
         }
         complaints.extend(unsaved.store(store).await?);

@@ -20,7 +20,8 @@ pub struct DataSettings {
     pub url: Secret,
     /// A PEM file of authorities to trust for PostgreSQL's certificate, in place of the system's.
     pub ca_file: Option<PathBuf>,
-    /// Where a shutdown leaves what it could not store. The default is `unsaved-profiles`.
+    /// Where changes are kept while the database lacks them. The default is `unsaved-profiles`.
+    #[env]
     pub unsaved_folder: PathBuf,
     /// How long a silent server keeps its players. The default is 20 seconds, and the least is 1.
     #[serde(deserialize_with = "lease")]

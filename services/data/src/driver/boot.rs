@@ -12,11 +12,16 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::lists;
 use super::schedule::RETRY;
 use super::state::{DataDriver, at_once};
+use crate::last_run::LastRun;
 use crate::neighbours::{Locked, Neighbours};
+use crate::outage_file::OutageFile;
 use crate::rescue::recover;
 use crate::round::FollowedLists;
 use crate::store::{Opener, ServerId, Store};
 use crate::{DataSettings, StoreError};
+
+const PANICS_ABORT: &str = "with `panic = \"abort\"`, any handler's panic would lose every player's latest changes; \
+    remove that line from the profile in Cargo.toml";
 
 struct Opened {
     neighbours: Neighbours,
@@ -35,6 +40,7 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
     }
     // A replay keeps the store in memory, and never uses it.
     if !cx.is_replaying() {
+        ensure!(cfg!(panic = "unwind"), "{PANICS_ABORT}");
         cx.store = Store::new(&settings)?;
     }
     cx.recordable_with(write_opened, read_opened);
@@ -88,6 +94,7 @@ fn opened(cx: &mut Cx<DataDriver>, opened: Opened) {
     if !cx.is_in_memory {
         cx.scopes().server_data().insert(DatabaseId(opened.neighbours.database));
     }
+    cx.spill.file = Some(OutageFile::new(&opened.neighbours, cx.server));
     cx.neighbours = Some(opened.neighbours);
     cx.lock = opened.lock;
     cx.metrics.database_up.set(1.0);
@@ -127,20 +134,27 @@ async fn keep_trying(
 }
 
 async fn attempt(store: &Store, server: ServerId, settings: &DataSettings) -> ServiceResult<Opened> {
+    let last_run = LastRun::find(settings);
+    last_run.refuse_a_mistaken_new_database(settings)?;
     let database = store.open(Opener::Server).await?;
     store.check_fitness().await?;
     // Before anything can be sent, since a file whose server is not known cannot be recovered.
     store.renew(server, settings.lease).await?;
     let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
-    let complaints = recover(store, &neighbours).await?;
-    neighbours.resign_the_dead(store).await?;
-    let lock = neighbours.announce(server);
-    if let Err(error) = &lock {
-        log::warn(format_args!(
-            "{} cannot be written ({error}), so a shutdown in an outage would lose changes, and players would wait \
-            for the lease after a crash; set `unsaved_folder` to a folder that can be",
-            neighbours.folder.display(),
-        ));
+    let mut complaints = recover(store, &neighbours).await?;
+    if let Some(folder) = last_run.other_unsaved_folder(settings, database) {
+        let earlier = Neighbours { folder, database };
+        complaints.extend(recover(store, &earlier).await?);
+        earlier.resign_the_dead(store).await?;
     }
-    Ok(Opened { neighbours, lock: lock.ok(), complaints })
+    neighbours.resign_the_dead(store).await?;
+    let lock = neighbours.announce(server).map_err(|error| {
+        format!(
+            "{} cannot be written ({error}), so an outage could lose changes; set `unsaved_folder` or \
+            PLAYKERNEL_DATA_UNSAVED_FOLDER to a folder that can be",
+            neighbours.folder.display(),
+        )
+    })?;
+    last_run.replace(settings, database);
+    Ok(Opened { neighbours, lock: Some(lock), complaints })
 }

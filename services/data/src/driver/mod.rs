@@ -10,6 +10,7 @@
 //! | `sessions` | A profile's stay on this server, from the join to the release |
 //! | `arrivals` | From a profile's bytes to its session |
 //! | `staging` | From a change to a batch |
+//! | `spill` | The copy on disk of what the database lacks |
 //! | `outage` | What happens while the database does not answer |
 //! | `saving` | From a batch's outcome to those who wait for it |
 //! | `rounds` | When to go to the database, and what for |
@@ -34,6 +35,7 @@ mod service;
 mod sessions;
 mod shared;
 mod shutdown;
+mod spill;
 mod staging;
 mod state;
 mod transactions;

@@ -11,7 +11,7 @@ use super::outage::{self, Vital};
 use super::reply::Reply;
 use super::schedule::RETRY;
 use super::state::{self, DataDriver, at_once};
-use super::{arrivals, lists, reads, saving, sessions, transactions};
+use super::{arrivals, lists, reads, saving, sessions, spill, transactions};
 use crate::round::{self, Fetch, Fetched, Saved};
 use crate::row_id::is_record;
 use crate::store::{Asker, Expired, LONGEST_AGE, LoadQuery, Request};
@@ -42,10 +42,14 @@ pub(super) fn begin_soon(cx: &mut Cx<DataDriver>) {
 
 /// Begins a round, unless one is under way or there is nothing to do.
 pub(super) fn begin(cx: &mut Cx<DataDriver>) {
-    if cx.schedule.running.is_some() || cx.schedule.is_halted {
+    if cx.schedule.is_halted {
         return;
     }
     let now = state::now(cx);
+    spill::keep_up(cx, now, begin_soon);
+    if cx.schedule.running.is_some() {
+        return;
+    }
     let is_fetch_due = cx.is_fetch_due(now);
     let is_fetch_owed = is_fetch_due && cx.schedule.was_last_round_a_save;
     if !is_fetch_owed && cx.schedule.save.has_come(now) {
@@ -53,8 +57,9 @@ pub(super) fn begin(cx: &mut Cx<DataDriver>) {
             && let Some(queue) = cx.queue_due(now)
         {
             saving::seal(cx, queue, now);
+            spill::keep_up(cx, now, begin_soon);
         }
-        if cx.sealed.is_some() {
+        if cx.sealed.is_some() && !cx.must_save_wait(now) {
             return begin_save(cx, now);
         }
     }

@@ -12,12 +12,10 @@ use crate::DataSettings;
 use crate::batch::Batch;
 use crate::error::Players;
 use crate::neighbours::{Locked, unsaved_path};
-use crate::rescue::Unsaved;
+use crate::outage_file::OutageFile;
+use crate::rescue::{MIN_BATCH_BYTES, Unsaved};
 use crate::round::find_irreversible;
 use crate::store::Store;
-
-/// The last batches are at least this large, so that there are not too many to cut.
-const MIN_BATCH_BYTES: usize = 1 << 20;
 
 pub(super) fn stop(cx: &mut Cx<DataDriver>) -> ServiceResult {
     let Some(database) = cx.neighbours.as_ref().map(|neighbours| neighbours.database) else { return Ok(()) };
@@ -61,6 +59,8 @@ fn last_batches(cx: &mut Cx<DataDriver>) -> Vec<Arc<Batch>> {
 fn store_in_a_task(cx: &mut Cx<DataDriver>, mut unsaved: Unsaved) {
     let settings = DataSettings::clone(&cx.settings);
     let mut lock = cx.lock.take();
+    // If it cannot be replaced, it is still better than nothing, and must go once the database has caught up.
+    unsaved.file = cx.spill.file.as_ref().and_then(OutageFile::close);
     let mut what = "ending the lease".to_owned();
     if !unsaved.batches.is_empty() && !cx.is_replaying() {
         let path = unsaved_path(&settings.unsaved_folder, unsaved.server);

@@ -14,11 +14,12 @@ use super::accounts::Accounts;
 use super::loads::Loads;
 use super::metrics::Metrics;
 use super::reply::Reply;
-use super::schedule::Schedule;
+use super::schedule::{Due, Schedule};
 use super::shared::{Confirmation, Lists, Reads, Records};
 use crate::batch::Batch;
 use crate::format::Envelope;
 use crate::neighbours::{Locked, Neighbours};
+use crate::outage_file::OutageFile;
 use crate::part::{AnyPart, Kind, check_name};
 use crate::pending::{Pending, Queue};
 use crate::profile::Profile;
@@ -66,6 +67,7 @@ pub struct DataDriver {
     pub(super) waiters: Vec<Waiter>,
     pub(super) schedule: Schedule,
     pub(super) outage: Option<Outage>,
+    pub(super) spill: Spill,
     pub(super) metrics: Metrics,
     /// Once the shutdown has begun: the players whose last changes could not be encoded.
     pub(super) lost_while_closing: Option<BTreeSet<PlayerId>>,
@@ -118,6 +120,28 @@ pub(super) struct Outage {
     /// Those that have been logged.
     pub(super) causes: Vec<String>,
     pub(super) has_given_up: bool,
+}
+
+/// How far the copy on disk has got.
+#[derive(Default)]
+pub(super) struct Spill {
+    /// Known once the database is open.
+    pub(super) file: Option<OutageFile>,
+    /// While there is a file: the last batch and the last change when it was last asked to be written.
+    pub(super) written: Option<(i64, u64)>,
+    /// The last batch that had been sealed when the last finished write began.
+    pub(super) last_known_batch: i64,
+    /// The file is kept until every change up to this one is stored.
+    pub(super) last_at_risk: u64,
+    pub(super) busy_since: Option<Duration>,
+    pub(super) check: Due,
+}
+
+impl Spill {
+    /// Makes the next check find that the file is there, and out of date.
+    pub(super) fn try_again(&mut self) {
+        self.written = Some((0, 0));
+    }
 }
 
 /// A letter on its way to the service that applies it.
@@ -187,6 +211,7 @@ impl DataDriver {
             waiters: Vec::new(),
             schedule: Schedule::new(),
             outage: None,
+            spill: Spill::default(),
             metrics: Metrics::default(),
             lost_while_closing: None,
         }

@@ -164,7 +164,7 @@ impl Store {
         if !(1..=FORMAT).contains(&format) {
             return Err(StoreError::Format { found: format, known: FORMAT });
         }
-        // A mistyped path or a forgotten URL looks just like a first boot.
+        // A mistyped path looks just like a first boot.
         if id == proposed
             && let Some(place) = self.place()
         {

@@ -1,6 +1,7 @@
 //! The tests, and the server that they start: this program, run again.
 
 use std::io::{BufRead, BufReader, Lines};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-const IS_SERVER: &str = "STOPPING_TEST_SERVER";
+pub const IS_SERVER: &str = "STOPPING_TEST_SERVER";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Part)]
 #[part("visits")]
@@ -66,18 +67,15 @@ struct Machine {
     url: String,
 }
 
-struct Process(Child, Lines<BufReader<ChildStdout>>);
+pub struct Process(pub Child, Lines<BufReader<ChildStdout>>);
 
 impl Machine {
     fn start(&self) -> ServiceResult<Process> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.env_clear().env(IS_SERVER, "1").current_dir(&self.folder).stdout(Stdio::piped());
+        let mut command = server_in(self.folder.path())?;
         if !self.url.is_empty() {
             command.env("PLAYKERNEL_DATA_URL", &self.url);
         }
-        let mut child = command.spawn()?;
-        let lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
-        Ok(Process(child, lines))
+        Process::start(&mut command)
     }
 
     fn stored(&self) -> ServiceResult<Visits> {
@@ -91,13 +89,25 @@ impl Machine {
     }
 }
 
+pub fn server_in(folder: &Path) -> ServiceResult<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.env_clear().env(IS_SERVER, "inn").current_dir(folder).stdout(Stdio::piped());
+    Ok(command)
+}
+
 impl Process {
-    /// What the player had when they came in.
-    fn welcome(&mut self) -> ServiceResult<String> {
+    pub fn start(command: &mut Command) -> ServiceResult<Self> {
+        let mut child = command.spawn()?;
+        let lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
+        Ok(Self(child, lines))
+    }
+
+    /// The next line, which at first is what the player had when they came in.
+    pub fn welcome(&mut self) -> ServiceResult<String> {
         Ok(self.1.next().ok_or("it ended")??)
     }
 
-    fn send(&self, signal: Signal) -> ServiceResult {
+    pub fn send(&self, signal: Signal) -> ServiceResult {
         Ok(kill_process(Pid::from_child(&self.0), signal)?)
     }
 }
@@ -160,8 +170,11 @@ fn a_signal_ends_a_boot_that_waits_for_its_database() -> ServiceResult {
 }
 
 pub fn main() -> ServiceResult {
-    if std::env::var_os(IS_SERVER).is_some() {
-        return serve();
+    match std::env::var(IS_SERVER).as_deref() {
+        #[cfg(feature = "test-postgres")]
+        Ok(crate::outage::SERVER) => return crate::outage::serve(),
+        Ok(_) => return serve(),
+        Err(_) => {}
     }
     type Case = (&'static str, fn(&Machine) -> ServiceResult);
     let cases: [Case; 2] = [
@@ -189,5 +202,8 @@ pub fn main() -> ServiceResult {
     trials.push(Trial::test("a_signal_ends_a_boot_that_waits_for_its_database", || {
         Ok(a_signal_ends_a_boot_that_waits_for_its_database()?)
     }));
+    #[cfg(feature = "test-postgres")]
+    trials.extend(crate::outage::trials());
+    trials.extend(crate::folders::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

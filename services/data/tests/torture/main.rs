@@ -41,6 +41,7 @@ enum Mishap {
     FailingStatement,
     Repair,
     Cut,
+    KillInOutage,
     Silence,
     SlowLink,
     DatabaseCrash,
@@ -162,6 +163,7 @@ impl Run {
         mishaps.extend([Mishap::DamagedRows, Mishap::FailingStatement, Mishap::FailingStatement]);
         if !self.proxies.is_empty() {
             mishaps.extend([Mishap::Cut, Mishap::Silence, Mishap::SlowLink, Mishap::DatabaseCrash]);
+            mishaps.extend([Mishap::KillInOutage; 2]);
         }
         self.random.shuffle(&mut mishaps);
         mishaps
@@ -194,6 +196,18 @@ impl Run {
                 }
                 self.play(A_WHILE);
                 self.proxies[index].restore();
+            }
+            Mishap::KillInOutage => {
+                self.proxies[index].cut();
+                self.play(300..1200);
+                // The kill comes before the database is back, or while the server catches up.
+                if self.random.bool() {
+                    self.proxies[index].restore();
+                    self.play(0..400);
+                }
+                self.servers[index].send(Signal::KILL);
+                self.proxies[index].restore();
+                self.servers[index] = self.start(index)?;
             }
             Mishap::SlowLink => {
                 for proxy in &self.proxies {
