@@ -38,6 +38,13 @@ pub(super) fn of_fact(topic: &str, payload: &dyn Payload) -> Option<u64> {
     Some(digest.state)
 }
 
+pub(super) fn of_value(value: &impl Serialize) -> u64 {
+    let mut digest = Digest::default();
+    // A value that cannot be serialized counts as far as it got.
+    _ = catch(|| value.serialize(&mut digest));
+    digest.state
+}
+
 impl Digest {
     pub(super) fn of_bytes(bytes: &[u8]) -> u64 {
         let mut digest = Self::default();

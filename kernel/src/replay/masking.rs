@@ -65,7 +65,7 @@ fn mask_fields(bytes: &mut [u8], names: &mut Vec<String>) {
         }
         let Ok((name, rest)) = rmp::decode::read_str_from_slice(&bytes[at..]) else { continue };
         let Ok((text, rest)) = rmp::decode::read_str_from_slice(rest) else { continue };
-        if is_secret(name.as_bytes(), text.len()) {
+        if is_secret(name.as_bytes(), text.len()) && !is_masked(text.as_bytes()) {
             names.push(name.to_owned());
             let end = bytes.len() - rest.len();
             let start = end - text.len();
@@ -99,7 +99,7 @@ fn mask_contents(bytes: &mut [u8], names: &mut Vec<String>, opens_bytes: bool) {
                 name = text;
             }
             Token::Text(value) | Token::Bytes(value) => {
-                if is_secret(&bytes[name.clone()], value.len()) {
+                if is_secret(&bytes[name.clone()], value.len()) && !is_masked(&bytes[value.clone()]) {
                     names.push(String::from_utf8_lossy(&bytes[name.clone()]).into_owned());
                     bytes[value].fill(b'*');
                 } else if str::from_utf8(&bytes[value.clone()]).is_ok() {
@@ -183,13 +183,17 @@ fn mask_each(
     let mut from = 0;
     while let Some(secret) = find(text, from) {
         from = secret.end;
-        if text[secret.clone()].iter().any(|&byte| byte != b'*') {
+        if !is_masked(&text[secret.clone()]) {
             text.to_mut()[secret].fill(b'*');
             if !names.iter().any(|name| name == what) {
                 names.push(what.to_owned());
             }
         }
     }
+}
+
+fn is_masked(text: &[u8]) -> bool {
+    text.iter().all(|&byte| byte == b'*')
 }
 
 /// Where the next `needle` ends.

@@ -28,6 +28,8 @@ mod summary;
 mod reading;
 mod writing;
 
+mod witness;
+
 mod player;
 mod recorder;
 
@@ -52,3 +54,4 @@ pub(crate) use player::Player;
 pub use run::Replay;
 pub use summary::{Astray, Gap, Summary};
 pub(crate) use tape::Tape;
+pub use witness::Witness;

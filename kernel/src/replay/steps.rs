@@ -14,6 +14,7 @@ use super::inputs;
 use super::player::Player;
 use super::recorder::Recorder;
 use super::tape::Mode;
+use super::witness::Witness;
 use super::writing::Sink;
 use crate::host::Bus;
 use crate::{Config, Settings};
@@ -42,9 +43,7 @@ pub(crate) fn start_recording(bus: &mut Bus, path: &Path, settings: u16) -> Resu
         owners,
         is_test: host.schedule.date_follows_game_time(),
     })));
-    let recorder = Rc::new(RefCell::new(recorder));
-    start(bus, Mode::Recording(recorder.clone()));
-    bus.hub().set_tap(Some(Box::new(move |topic, payload| recorder.borrow_mut().fact(topic, payload))));
+    start(bus, Mode::Recording(Rc::new(RefCell::new(recorder))));
     Ok(())
 }
 
@@ -65,15 +64,20 @@ pub(crate) fn start_replaying(bus: &mut Bus, mut player: Player, settings: u16) 
     take_keys_up_to(bus, player.header.owners);
     bus.host_mut().schedule.leave_the_systems_clock(player.header.is_test);
     player.has_other_settings = settings != player.header.settings;
-    let player = Rc::new(RefCell::new(player));
-    start(bus, Mode::Replaying(player.clone()));
-    bus.hub().set_tap(Some(Box::new(move |topic, payload| player.borrow_mut().fact(topic, payload))));
+    start(bus, Mode::Replaying(Rc::new(RefCell::new(player))));
 }
 
 fn start(bus: &mut Bus, mode: Mode) {
-    let tape = &mut bus.host_mut().tape;
-    tape.mode = mode;
-    tape.codecs = Codecs::with_basics();
+    let witness = Witness::on_this_thread();
+    let host = bus.host_mut();
+    host.sessions.witness = witness.clone();
+    host.tape.witness = witness.clone();
+    host.tape.mode = mode.clone();
+    host.tape.codecs = Codecs::with_basics();
+    bus.hub().set_tap(Some(Box::new(move |topic, payload| {
+        witness.tell(|name, output| mode.fact(name, output));
+        mode.fact(topic, payload);
+    })));
 }
 
 /// Makes sessions' and scopes' ids independent of the number of services. Gives the last key that it took.
@@ -143,6 +147,7 @@ fn end_on_tape(bus: &mut Bus) {
     let faults = bus.hub().fault_count();
     let turn = bus.hub().turn_counter()();
     let host = bus.host();
+    host.tape.hear_the_witness();
     let roll = host.dice.clone().range(0..=u64::MAX);
     if let Some(mut player) = host.tape.player().filter(|player| !player.is_over) {
         player.end(roll, faults);
@@ -163,5 +168,6 @@ pub(crate) fn stop_recording(bus: &mut Bus) {
     recorder.close();
     drop(recorder);
     bus.host_mut().tape.mode = Mode::Off;
+    bus.host_mut().sessions.witness = Witness::default();
     bus.hub().set_tap(None);
 }

@@ -10,6 +10,7 @@ use super::codec::Codecs;
 use super::format::{LoadChange, Note, TaskKey};
 use super::player::Player;
 use super::recorder::Recorder;
+use super::witness::Witness;
 use crate::{PlayerId, SessionId};
 
 /// The bus's tap shares the recorder or the player. Neither is borrowed while a handler runs.
@@ -21,9 +22,21 @@ pub(super) enum Mode {
     Replaying(Rc<RefCell<Player>>),
 }
 
+impl Mode {
+    #[inline]
+    pub(super) fn fact(&self, name: &str, payload: &dyn Payload) {
+        match self {
+            Self::Off => {}
+            Self::Recording(recorder) => recorder.borrow_mut().fact(name, payload),
+            Self::Replaying(player) => player.borrow_mut().fact(name, payload),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Tape {
     pub(super) mode: Mode,
+    pub(super) witness: Witness,
     pub(super) codecs: Codecs,
     /// How many tasks each service has started, by the type of their output.
     task_counts: HashMap<(&'static str, &'static str), u64>,
@@ -93,11 +106,12 @@ impl Tape {
 
     /// Records or checks an output as if it were a fact.
     pub(crate) fn output(&self, name: &str, payload: &dyn Payload) {
-        match &self.mode {
-            Mode::Off => {}
-            Mode::Recording(recorder) => recorder.borrow_mut().fact(name, payload),
-            Mode::Replaying(player) => player.borrow_mut().fact(name, payload),
-        }
+        self.hear_the_witness();
+        self.mode.fact(name, payload);
+    }
+
+    pub(super) fn hear_the_witness(&self) {
+        self.witness.tell(|name, output| self.mode.fact(name, output));
     }
 
     pub(crate) fn drain_began(&self) {

@@ -15,6 +15,7 @@ pub use player_map::PlayerMap;
 pub(crate) use presence::{check_readiness, set_away};
 
 use crate::data::{Reservation, Reservations};
+use crate::replay::Witness;
 use crate::{Data, Milestone, SessionId, UtcTime};
 
 const MAX_NAME_BYTES: usize = 100;
@@ -61,6 +62,7 @@ pub struct Sessions {
     required: Vec<&'static str>,
     reserved: Reservations,
     pub(crate) milestones: Milestones,
+    pub(crate) witness: Witness,
 }
 
 impl Sessions {
@@ -72,7 +74,13 @@ impl Sessions {
             required: Vec::new(),
             reserved: Reservations::gather(),
             milestones: Milestones::default(),
+            witness: Witness::default(),
         }
+    }
+
+    /// For infrastructure whose verbs send something out and have no `Cx`, so that a replay can check that.
+    pub fn witness(&self) -> &Witness {
+        &self.witness
     }
 
     /// The session's `T`, which starts as its default. It is scratch data: it is not saved, and ends with the session.

@@ -78,9 +78,13 @@ pub trait Replies {
     fn answer<T: Query>(&mut self, ticket: Ticket<T>, result: Result<T::Reply, impl Into<Denied>>) -> ServiceResult;
 }
 
+/// The name under which a replay checks each answer.
+const ANSWER: &str = "Net.Answer";
+
 impl Replies for Sessions {
     fn reply<T: Query>(&mut self, ticket: Ticket<T>, reply: &T::Reply) -> Result<(), SendError> {
         if !ticket.answered.get() {
+            self.witness().see(ANSWER, T::NAME, || reply);
             send(self, ticket.session, &("reply", ticket.id, reply))?;
             ticket.answered.set();
         }
@@ -112,6 +116,7 @@ pub(super) fn send_refusal(sessions: &mut Sessions, session: SessionId, id: u64,
 pub(super) fn refuse_ticket<T>(sessions: &mut Sessions, ticket: &Ticket<T>, refusal: &Refusal) {
     if !ticket.answered.get() {
         ticket.answered.set();
+        sessions.witness().see(ANSWER, format_args!("a refusal: {}", refusal.reason), || refusal.code);
         send_refusal(sessions, ticket.session, ticket.id, refusal);
     }
 }

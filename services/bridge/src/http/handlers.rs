@@ -134,7 +134,7 @@ impl<S: 'static> Routes<S> for Cx<'_, S> {
         );
         // The service's own inlet, so that the handler's time and faults are charged to it.
         let inlet = self.inlet(route, table.max_requests, move |cx, arrival: Arrival| {
-            let responder = Responder::new(route, arrival.sender);
+            let responder = Responder::new(route, cx.sessions().witness().clone(), arrival.sender);
             let outcome = catch(|| handler(cx, &arrival.request, responder.spare()).into_result());
             conclude(responder, outcome.unwrap_or_else(|panic| Err(panic.into())))
         });

@@ -49,6 +49,7 @@ pub struct Request {
     headers: Pairs,
     #[serde(skip)]
     secret_headers: Pairs,
+    #[serde(with = "serde_bytes")]
     pub(super) body: Vec<u8>,
     address: IpAddr,
 }
@@ -72,7 +73,7 @@ impl Request {
         }
     }
 
-    /// Writes it without its secret headers, and with each parameter, header or field that is named like a secret masked.
+    /// Writes it without its secret headers, and with its other secrets masked.
     pub(super) fn record(&self, writer: &mut Writer<'_>) -> ServiceResult {
         let mut copy = self.clone();
         let mut masked = Masked::default();
@@ -86,7 +87,7 @@ impl Request {
         for name in masked.0.iter().chain(self.secret_headers.iter().map(|(name, _)| name)) {
             writer.note_masked(name);
         }
-        writer.put(&copy)
+        writer.put_masked(&copy)
     }
 
     /// The method, such as `POST`. A `GET` route also gets `HEAD`.

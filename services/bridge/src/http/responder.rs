@@ -4,6 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use playkernel::ext::{Failure, FailureKind};
+use playkernel::replay::Witness;
 use playkernel::{ServiceResult, log};
 use playkernel_http::http::StatusCode;
 use serde::Serialize;
@@ -19,12 +20,14 @@ pub struct Responder(Arc<Shared>);
 
 struct Shared {
     route: &'static str,
+    witness: Witness,
     sender: Mutex<Option<oneshot::Sender<Response>>>,
 }
 
 impl Responder {
     /// Sends the response. It is dropped if the caller has gone, or was refused by the handler's error.
     pub fn respond(self, response: Response) {
+        self.0.witness.see("Net.Response", self.0.route, || (response.status(), comparable(response.body())));
         let sender = self.0.sender.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(sender) = sender {
             _ = sender.send(response);
@@ -54,8 +57,8 @@ impl Responder {
         Ok(())
     }
 
-    pub(super) fn new(route: &'static str, sender: oneshot::Sender<Response>) -> Self {
-        Self(Arc::new(Shared { route, sender: Mutex::new(Some(sender)) }))
+    pub(super) fn new(route: &'static str, witness: Witness, sender: oneshot::Sender<Response>) -> Self {
+        Self(Arc::new(Shared { route, witness, sender: Mutex::new(Some(sender)) }))
     }
 
     /// Makes a second one for the same request. The first response that either sends is the answer.
@@ -67,6 +70,11 @@ impl Responder {
     pub(super) fn is_abandoned(&self) -> bool {
         Arc::strong_count(&self.0) == 1 && self.0.sender.lock().unwrap_or_else(PoisonError::into_inner).is_some()
     }
+}
+
+/// JSON is parsed, since a `HashMap` is written in another order in each process.
+fn comparable(body: &[u8]) -> Result<serde_json::Value, &serde_bytes::Bytes> {
+    serde_json::from_slice(body).map_err(|_| serde_bytes::Bytes::new(body))
 }
 
 fn response_with(value: &impl Serialize) -> ServiceResult<Response> {
