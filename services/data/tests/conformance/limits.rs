@@ -21,6 +21,9 @@ pub const IN_MEMORY: &[crate::Case] = &[
     ("a_key_and_a_ban_hold_until_their_last_millisecond", a_key_and_a_ban_hold_until_their_last_millisecond),
 ];
 
+pub const ON_SQLITE: &[crate::Case] =
+    &[("a_transaction_and_a_read_wait_for_the_lease_and_15_seconds_more", a_wait_has_an_end)];
+
 const WAITING: usize = 100_000;
 const MILLISECOND: Duration = Duration::from_millis(1);
 
@@ -64,6 +67,29 @@ fn a_hundred_thousand_transactions_may_wait(_: &World) -> ServiceResult {
 
 fn a_hundred_thousand_reads_may_wait(_: &World) -> ServiceResult {
     fill_the_backlog(|cx| cx.read_record::<Guild, _>("none", |cx, found| cx.0 += usize::from(found.is_ok())))
+}
+
+fn a_wait_has_an_end(world: &World) -> ServiceResult {
+    let builder = Kernel::builder().section(world.settings.clone()).service(world.driver());
+    let mut game = TestKernel::boot(builder.service(Clerk::default()))?;
+    let away = world.folder.path().join("away");
+    std::fs::rename(&world.settings.file, &away)?;
+    game.with(|cx: &mut Cx<Clerk>| {
+        let late = Err(DataError::TimedOut.into());
+        let plan = cx.transaction().record::<Guild>("Knights");
+        plan.run(|_, _, _| Ok(()), move |cx, done| cx.0 += usize::from(done == late))?;
+        cx.read_record::<Guild, _>("Knights", |cx, found| cx.0 += usize::from(found == Err(DataError::TimedOut)))
+    })
+    .ok_or("there is no clerk")??;
+    let timed_out = |game: &TestKernel| game.service::<Clerk>().map(|clerk| clerk.0);
+    game.advance(world.settings.lease + Duration::from_secs(15));
+    ensure_eq!(timed_out(&game), Some(0));
+    // Deadlines are looked at four times a second.
+    game.advance(Duration::from_millis(300));
+    ensure_eq!(timed_out(&game), Some(2));
+    std::fs::rename(away, &world.settings.file)?;
+    ensure!(game.take_faults().iter().any(|fault| fault.message.contains("could not run in 35s")));
+    game.finish()
 }
 
 fn a_game_may_have_1000_boards(_: &World) -> ServiceResult {

@@ -56,7 +56,7 @@ fn main() {
             Backend::Postgres(server),
             [&durable, postgres::CASES, connecting::CASES, upgrade::ON_POSTGRES].concat(),
         ),
-        ("sqlite", Backend::Sqlite, [&durable, sqlite::CASES].concat()),
+        ("sqlite", Backend::Sqlite, [&durable, sqlite::CASES, limits::ON_SQLITE].concat()),
     ];
     let trials = suites.into_iter().flat_map(|(store, backend, cases)| {
         cases.into_iter().map(move |(name, case)| {

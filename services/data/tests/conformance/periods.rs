@@ -11,7 +11,10 @@ crate::cases![
     a_period_whose_rewards_fail_stays_open,
 ];
 
-pub const DURABLE: &[crate::Case] = &[("old_periods_are_deleted", old_periods_are_deleted)];
+pub const DURABLE: &[crate::Case] = &[
+    ("a_period_is_kept_for_35_days_after_its_end", a_period_is_kept_for_35_days_after_its_end),
+    ("old_periods_are_deleted", old_periods_are_deleted),
+];
 
 const KILLS: Board = Board::total("kills").weekly();
 const TODAY: Board = Board::total("kills").daily();
@@ -158,5 +161,20 @@ fn old_periods_are_deleted(world: &World) -> ServiceResult {
     game.fast_forward(WEEK * 4 + DAY);
     play_until([&mut game], |_| count() <= 2);
     ensure_eq!(world.number("SELECT count(*) FROM playkernel_entries WHERE number = 4")?, 2);
+    game.finish()
+}
+
+fn a_period_is_kept_for_35_days_after_its_end(world: &World) -> ServiceResult {
+    const MINUTE: Duration = Duration::from_secs(60);
+    let mut game = boot_at(world, MONDAY - DAY)?;
+    score(&mut game, "red", 3)?;
+    let days = || world.number("SELECT count(*) FROM playkernel_entries WHERE list LIKE '%@day-%'").unwrap();
+    game.set_utc(MONDAY + DAY * 35 - MINUTE);
+    // Old lists are deleted twice in each lease.
+    let swept = game.utc_now() + world.settings.lease * 2;
+    play_until([&mut game], |[game]| game.utc_now() > swept);
+    ensure_eq!(days(), 1);
+    game.set_utc(MONDAY + DAY * 35);
+    play_until([&mut game], |_| days() == 0);
     game.finish()
 }

@@ -126,3 +126,31 @@ fn a_replay_that_would_save_something_else_goes_astray_and_a_hash_map_does_not()
     }
     Ok(())
 }
+
+#[test]
+fn an_outage_is_replayed_exactly_and_its_file_is_not_written_again() -> ServiceResult {
+    let folder = tempfile::tempdir()?;
+    let recording = folder.path().join("outage.recording");
+    let mut kernel = game(folder.path()).record(&recording).boot()?;
+    let began = Instant::now();
+    let database = rusqlite::Connection::open(folder.path().join("profiles.sqlite"))?;
+    let has_file = || {
+        let mut files = folder.path().join("unsaved").read_dir().unwrap().flatten();
+        files.any(|file| file.path().extension().is_some_and(|extension| extension == "unsaved"))
+    };
+    for (from, to, is_out) in [("batch", "broken", true), ("broken", "batch", false)] {
+        database.execute_batch(&format!("ALTER TABLE playkernel_servers RENAME COLUMN {from} TO {to}"))?;
+        while has_file() != is_out {
+            ensure!(began.elapsed() < Duration::from_secs(60), "the file never came or went");
+            kernel.wait_for_work(Duration::from_millis(5));
+            kernel.catch_up(began.elapsed());
+        }
+    }
+    kernel.shutdown()?;
+
+    let empty = tempfile::tempdir()?;
+    let summary = game(empty.path()).replay(&recording)?.finish()?;
+    assert_eq!((summary.astray, summary.gaps, summary.faults), (None, Vec::new(), 0));
+    assert_eq!(empty.path().read_dir()?.count(), 0);
+    Ok(())
+}
