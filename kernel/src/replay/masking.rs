@@ -124,7 +124,7 @@ fn token_at(bytes: &[u8], at: usize) -> Option<(Token, usize)> {
     let mut rest = bytes.get(at..)?;
     let place = |rest: &[u8], length: u32| {
         let start = bytes.len() - rest.len();
-        (length as usize <= rest.len()).then(|| start..start + length as usize)
+        rest.get(..length as usize).map(|inside| start..start + inside.len())
     };
     let size = match Marker::from_u8(*rest.first()?) {
         Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => {

@@ -72,7 +72,7 @@ impl LastRun {
 
     /// A user with no folder for state gets no note, and each run is then taken for a first one.
     pub(crate) fn replace(self, settings: &DataSettings, database: i64) {
-        let file = settings.url.reveal().is_none().then(|| self.here.join(&settings.file));
+        let file = if settings.url.reveal().is_none() { Some(self.here.join(&settings.file)) } else { None };
         let note = Note { file, database, unsaved_folder: self.here.join(&settings.unsaved_folder) };
         let Ok(bytes) = rmp_serde::to_vec_named(&note) else { return };
         for path in self.paths {

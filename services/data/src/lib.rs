@@ -65,6 +65,7 @@ mod settings;
 mod store;
 mod transaction;
 mod turns;
+mod unordered;
 mod verbs;
 
 pub use accounts::{Accounts, Ban};

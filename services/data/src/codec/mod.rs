@@ -6,7 +6,6 @@
 mod dropped;
 mod fingerprint;
 mod leaves;
-mod unordered;
 
 use playkernel::ext::catch;
 use rmp_serde::decode::ReadRefReader;
@@ -16,7 +15,6 @@ use serde::de::DeserializeOwned;
 
 use crate::DataError;
 use fingerprint::{fields, fingerprint};
-pub(crate) use unordered::unordered_digest;
 
 /// Keeps damaged bytes from overflowing the stack. It is far deeper than a real part.
 const MAX_DEPTH: usize = 256;

@@ -7,11 +7,11 @@ use playkernel::replay::{Reader, Writer};
 use super::reply::{Arrival, Reply};
 use super::state::DataDriver;
 use crate::batch::Batch;
-use crate::codec::unordered_digest;
 use crate::format::{Parts, unpack};
 use crate::part::Kind;
 use crate::profile::Contents;
 use crate::row_id::{Shown, is_record};
+use crate::unordered::unordered_digest;
 
 /// A part, a record or a letter on its way to the database.
 #[derive(Debug, serde::Serialize)]

@@ -10,7 +10,7 @@ mod server;
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -273,7 +273,7 @@ fn settings(database: &Database, folder: &Path, machine: &str) -> DataSettings {
     let unsaved_folder = folder.join(machine).join("unsaved-profiles");
     let (file, url) = match database {
         Database::Sqlite(file) => (file.clone(), String::new()),
-        Database::Postgres(server, name) => (PathBuf::new(), Postgres::url(server.port, name)),
+        Database::Postgres(server, name) => (folder.join("unused"), Postgres::url(server.port, name)),
     };
     DataSettings { file, url: url.as_str().into(), unsaved_folder, ..DataSettings::default() }
 }

@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor}
 
 /// The order of a map's entries or a list's items does not count, since a `HashMap` or `HashSet` has another in each process.
 pub(crate) fn unordered_digest(bytes: &[u8]) -> u64 {
-    match Digest::deserialize(&mut super::reader(bytes)) {
+    match rmp_serde::from_slice(bytes) {
         Ok(Digest(digest)) => digest,
         Err(_) => of_bytes(bytes),
     }
