@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use crate::answering::{self, Held, ReplyTo};
 use crate::asking::{Pending, Reply, Request, reply_of};
 use crate::broker::{Address, Broker, Delivery, INLET_CAPACITY, Metrics};
+use crate::bursts::Bursts;
 use crate::facts::{Down, Draining, Dropped, Up};
 use crate::input::{IncomingQuestion, Input, QuestionOutcome};
 use crate::question::{AskError, Question, Whom};
@@ -198,7 +199,7 @@ impl Service for Cluster {
         let inlet = cx.inlet("cluster", INLET_CAPACITY, |cx, delivery: Delivery| take_input(cx, delivery.input));
         let broker = Arc::new(Broker::new(&settings, inlet, &Metrics::new(cx))?);
         let too_large = cx.limit("broker_max_payload", "send less at once, or raise `max_payload` on the broker");
-        let sender = Rc::new(Sender::new(broker.clone(), too_large));
+        let sender = Rc::new(Sender::new(broker.clone(), too_large, Bursts::new(cx.turn_counter())));
         let too_many = cx.limit("max_tasks", "start fewer tasks, or raise `max_tasks` in the `kernel` section");
         cx.pending = Some(Pending::new(config.max_tasks, too_many));
         cx.sender = Some(sender.clone());
@@ -213,7 +214,11 @@ impl Service for Cluster {
         cx.on(Self::leave_groups);
         cx.attach_bridge(move |cx, event| {
             let (cluster, io) = cx.split();
-            cluster.marks.share(&sender, &io, event)
+            cluster.marks.share(&sender, &io, event)?;
+            if let Some(release) = sender.hold_for_burst() {
+                cx.defer(move |_| release());
+            }
+            ServiceResult::Ok(())
         });
         connect(cx, broker);
         Ok(())

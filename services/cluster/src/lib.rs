@@ -17,6 +17,7 @@ mod settings;
 
 // What runs on other threads.
 mod broker;
+mod bursts;
 
 // The kernel's thread: its way out, and what is built on that.
 mod sender;

@@ -71,6 +71,10 @@ impl Kind {
         }
     }
 
+    pub(crate) fn holds_facts(&self) -> bool {
+        matches!(self, Self::Shared { .. } | Self::Personal { .. })
+    }
+
     pub(crate) fn question_id(&self) -> Option<u64> {
         match *self {
             Self::Question { id, .. } => Some(id),

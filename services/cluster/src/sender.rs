@@ -7,6 +7,7 @@ use std::time::Duration;
 use playkernel::{Limit, PlayerId};
 
 use crate::broker::{Address, Broker, Deadline, FACT_FRAMING_BYTES};
+use crate::bursts::Bursts;
 use crate::packet::{EncodeError, Kind};
 
 pub(crate) struct Sender {
@@ -14,11 +15,12 @@ pub(crate) struct Sender {
     /// The most that a packet's body may take, as the kernel last heard it.
     max_body: Cell<usize>,
     too_large: Limit,
+    bursts: Bursts,
 }
 
 impl Sender {
-    pub(crate) fn new(broker: Arc<Broker>, too_large: Limit) -> Self {
-        Self { broker, max_body: Cell::new(usize::MAX), too_large }
+    pub(crate) fn new(broker: Arc<Broker>, too_large: Limit, bursts: Bursts) -> Self {
+        Self { broker, max_body: Cell::new(usize::MAX), too_large, bursts }
     }
 
     pub(crate) fn server_name(&self) -> &str {
@@ -54,7 +56,19 @@ impl Sender {
     pub(crate) fn share(&self, player: Option<&PlayerId>, topic: &str, payload: &[u8]) -> Result<(), EncodeError> {
         self.check_size(FACT_FRAMING_BYTES + topic.len() + payload.len())?;
         self.broker.outbox.push_fact(player, topic, payload);
+        self.bursts.count_fact();
         Ok(())
+    }
+
+    /// If the last fact showed its turn to be a burst, sends only full packets until the given function is called.
+    #[inline]
+    pub(crate) fn hold_for_burst(&self) -> Option<impl FnOnce() + use<>> {
+        if !self.bursts.take_beginning() {
+            return None;
+        }
+        let outbox = self.broker.outbox.clone();
+        outbox.hold();
+        Some(move || outbox.release())
     }
 
     /// Sends a question, an answer or a refusal.

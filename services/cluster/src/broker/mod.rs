@@ -259,6 +259,8 @@ impl Broker {
         let mut echo = None;
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
+            // A long turn keeps no fact back for longer than this.
+            self.outbox.release();
             self.receipts.send_owed();
             match self.probes.progress() {
                 Progress::Waiting => {}

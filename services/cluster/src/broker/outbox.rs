@@ -1,4 +1,4 @@
-//! What waits to be sent. A lone fact goes at once; those that come while it is on its way share a packet.
+//! What waits to be sent. A lone fact goes at once, and the facts of a burst share packets.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -12,8 +12,8 @@ use super::subjects::Address;
 use crate::input::{Input, QuestionOutcome};
 use crate::packet::{self, Kind, Packet};
 
-/// A packet takes no more facts past this.
-const PACKED_BYTES: usize = 60 << 10;
+/// A packet takes no more facts past this. Larger ones straddle the 64 KiB read buffers, and are copied again.
+const PACKED_BYTES: usize = 16 << 10;
 /// The most that a packet takes beside its body, its server's name, and a question's name or a refusal's reason.
 const ENVELOPE_BYTES: usize = 80;
 /// The most that a fact takes in a body beside its name and its payload.
@@ -36,6 +36,8 @@ struct Queue {
     /// The most that a packet's body may take, by the broker's `max_payload`.
     max_body: usize,
     packets: VecDeque<(Address, Packet)>,
+    /// Whether the last packet waits for the rest of a burst.
+    is_held: bool,
     bytes: usize,
     /// The topic of the last fact in the last packet.
     last_topic: String,
@@ -45,6 +47,11 @@ struct Queue {
 }
 
 impl Queue {
+    fn ready_packets(&self) -> usize {
+        let is_last_held = self.is_held && self.packets.back().is_some_and(|(_, last)| last.kind.holds_facts());
+        self.packets.len() - usize::from(is_last_held)
+    }
+
     /// The size of the last packet's body, if a fact for this player, or for everyone, may follow in it.
     #[inline]
     fn open_packet_bytes(&self, player: Option<&PlayerId>, shared_before: u64) -> Option<usize> {
@@ -81,6 +88,7 @@ impl Outbox {
             is_open: false,
             max_body: usize::MAX,
             packets: VecDeque::new(),
+            is_held: false,
             bytes: 0,
             last_topic: String::new(),
             last_number: 0,
@@ -123,6 +131,18 @@ impl Outbox {
             }
         }
         queue.append_fact(topic, payload);
+    }
+
+    /// Sends only full packets, until [`release`](Self::release).
+    pub(crate) fn hold(&self) {
+        lock(&self.queue).is_held = true;
+    }
+
+    pub(crate) fn release(&self) {
+        let was_held = std::mem::take(&mut lock(&self.queue).is_held);
+        if was_held {
+            self.filled.notify_one();
+        }
     }
 
     /// Queues a question, an answer or a refusal. The kernel is told if a question is dropped.
@@ -206,19 +226,71 @@ impl Outbox {
     }
 
     fn push(&self, queue: &mut Queue, to: Address, kind: Kind, body: Vec<u8>) {
+        let was_ready = queue.ready_packets() > 0;
         queue.last_number += 1;
         let packet = Packet { server: self.server.clone(), boot: self.boot, number: queue.last_number, kind, body };
         queue.bytes += packet.weight();
         queue.packets.push_back((to, packet));
-        if queue.packets.len() == 1 {
+        if !was_ready && queue.ready_packets() > 0 {
             self.filled.notify_one();
         }
     }
 
     fn pop(&self) -> Option<(Address, Packet)> {
         let mut queue = lock(&self.queue);
+        if queue.ready_packets() == 0 {
+            return None;
+        }
         let (to, packet) = queue.packets.pop_front()?;
         queue.bytes -= packet.weight();
         Some((to, packet))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use playkernel::ext::Infrastructure;
+    use playkernel::prelude::*;
+
+    use super::*;
+    use crate::broker::Metrics;
+
+    struct Host;
+    impl Service for Host {
+        fn start(_: &mut Cx<Self>) -> ServiceResult {
+            Ok(())
+        }
+    }
+
+    fn open_outbox(cx: &mut Cx<Host>) -> Outbox {
+        let metrics = Metrics::new(cx);
+        let inbox = Inbox::new(cx.inlet("cluster", 1, |_, _| {}), usize::MAX, metrics.clone());
+        let outbox = Outbox::new("a", usize::MAX, metrics.outbox_full, Arc::new(inbox));
+        outbox.open();
+        outbox
+    }
+
+    fn facts_in_next(outbox: &Outbox) -> Option<u64> {
+        outbox.pop().map(|(_, packet)| packet.kind.facts())
+    }
+
+    #[test]
+    fn a_hold_keeps_back_only_the_packet_that_may_still_grow() {
+        let outbox = TestKernel::of(Host).unwrap().with(open_outbox).unwrap();
+        outbox.hold();
+        for _ in 0..3 {
+            outbox.push_fact(None, "Chat.Say", &[0; PACKED_BYTES / 3]);
+        }
+        assert_eq!(facts_in_next(&outbox), Some(2));
+        assert_eq!(facts_in_next(&outbox), None);
+
+        outbox.push_control(Address::Echo, Kind::Receipts, Vec::new());
+        assert_eq!(facts_in_next(&outbox), Some(1));
+        assert_eq!(facts_in_next(&outbox), Some(0));
+
+        outbox.push_fact(None, "Chat.Say", b"last");
+        assert_eq!(facts_in_next(&outbox), None);
+        outbox.release();
+        assert_eq!(facts_in_next(&outbox), Some(1));
     }
 }

@@ -239,3 +239,17 @@ fn facts_from_other_servers_go_on_to_the_clients_that_they_are_for() {
     assert!(matches!(first.fact(), Ok(Some(Whisper(_, 1)))));
     assert!(matches!(second.fact(), Ok(Some(Say(3)))));
 }
+
+#[test]
+fn the_end_of_a_burst_does_not_wait_for_a_turn_that_is_stuck() {
+    let nats = Nats::start();
+    let mut a = Node::new(nats.port, "a");
+    let mut b = Node::new(nats.port, "b");
+    let heard = a.act(|cx| {
+        for number in 0..12 {
+            cx.publish_remote(&Say(number));
+        }
+        b.hears(12)
+    });
+    assert_eq!(heard, "0 1 2 3 4 5 6 7 8 9 10 11");
+}
