@@ -5,11 +5,10 @@
 
 use std::fmt::{self, Write};
 
-use playkernel_bus::secrets::is_secret;
+use playkernel_bus::secrets::{is_secret, masked};
 use playkernel_bus::{Fault, Payload, Topic, catch};
 use serde::ser::{self, Serialize, Serializer};
 
-use super::masking::masked;
 use crate::{Overload, ServiceRegistered};
 
 #[derive(Default)]

@@ -17,7 +17,7 @@
 
 // Each module uses only those in the groups above it.
 
-pub(crate) mod masking;
+mod masking;
 
 mod codec;
 mod digest;

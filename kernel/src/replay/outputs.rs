@@ -2,8 +2,9 @@
 
 use std::any::{TypeId, type_name};
 
+use playkernel_bus::secrets::masked;
+
 use super::format::{Note, TaskKey};
-use super::masking::masked;
 use super::reading::TaskOutput;
 use crate::host::{Bus, Host, Turn};
 use crate::outside::tasks::{Output, deliver_as_turn, under_way};

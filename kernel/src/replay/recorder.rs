@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use playkernel_bus::secrets::masked;
 use playkernel_bus::{Payload, log};
 use serde::Serialize;
 
 use super::codec::{Codec, Writer};
 use super::digest::{self, Digest};
 use super::format::{Begin, End, Kind, Note, StepKind, UNLISTED};
-use super::masking::{mask, masked};
+use super::masking::mask;
 use super::writing::Sink;
 
 /// Names made at run time have no end, so only this many of facts are kept.

@@ -97,7 +97,7 @@ impl From<&str> for Secret {
 
 impl From<String> for Secret {
     fn from(text: String) -> Self {
-        crate::replay::masking::remember_secret(&text);
+        playkernel_bus::secrets::remember_secret(&text);
         Self(text)
     }
 }

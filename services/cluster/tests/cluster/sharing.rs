@@ -242,14 +242,15 @@ fn facts_from_other_servers_go_on_to_the_clients_that_they_are_for() {
 
 #[test]
 fn the_end_of_a_burst_does_not_wait_for_a_turn_that_is_stuck() {
-    let nats = Nats::start();
-    let mut a = Node::new(nats.port, "a");
-    let mut b = Node::new(nats.port, "b");
+    let broker = Nats::start();
+    let mut a = Node::new(broker.port, "a");
+    let mut b = Node::new(broker.port, "b");
     let heard = a.act(|cx| {
         for number in 0..12 {
             cx.publish_remote(&Say(number));
         }
         b.hears(12)
     });
-    assert_eq!(heard, "0 1 2 3 4 5 6 7 8 9 10 11");
+    let expected: Vec<_> = (0..12).map(|number| format!("a:Say({number})")).collect();
+    assert_eq!(heard, expected.join(" "));
 }

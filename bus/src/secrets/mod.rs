@@ -1,6 +1,11 @@
-//! Keeps passwords and tokens out of what is logged, shown or recorded, by the names of their fields.
+//! Keeps passwords and tokens out of what is logged, shown or recorded, by their fields' names or their shapes.
+
+mod shapes;
 
 use std::fmt::{self, Debug, Write};
+
+#[doc(hidden)]
+pub use shapes::{is_masked, mask_in_place, masked, remember_secret};
 
 use crate::catch;
 
@@ -23,14 +28,14 @@ pub fn is_secret(name: &[u8], value_bytes: usize) -> bool {
     ALWAYS.iter().any(ends_in) || (value_bytes >= LONG_BYTES && IF_LONG.iter().any(ends_in))
 }
 
-/// Prints `value` with `Debug`, with its secret fields masked, in [`MAX_TEXT_BYTES`] at most. It never panics.
+/// Prints `value` with `Debug`, with its secrets masked, in [`MAX_TEXT_BYTES`] at most. It never panics.
 pub fn describe(value: &dyn Debug) -> String {
     let mut printed = Bounded::default();
     let is_whole = match catch(|| write!(printed, "{value:?}")) {
         Ok(outcome) => outcome.is_ok(),
         Err(panic) => return format!("(its `Debug` {panic})"),
     };
-    let mut text = mask(&printed.0, is_whole);
+    let mut text = mask_fields(&masked(&printed.0), is_whole);
     if !is_whole || text.len() > MAX_TEXT_BYTES {
         text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES - '…'.len_utf8()));
         text.push('…');
@@ -50,7 +55,7 @@ impl Write for Bounded {
     }
 }
 
-fn mask(mut rest: &str, is_whole: bool) -> String {
+fn mask_fields(mut rest: &str, is_whole: bool) -> String {
     let mut masked = String::new();
     while let Some((name, after)) = rest.split_once(": ") {
         masked.push_str(name);
@@ -102,6 +107,13 @@ mod tests {
         let login = r#"Login { name: "red", password: Some("a, \"b\" }"), token: "ace", door: Door { key: 7 } }"#;
         assert_eq!(described(login), r#"Login { name: "red", password: ***, token: "ace", door: Door { key: 7 } }"#);
         assert_eq!(described(r#"{"accessToken": "0123456789abcdef"}"#), r#"{"accessToken": ***}"#);
+    }
+
+    #[test]
+    fn a_secret_is_masked_by_its_shape_under_any_name() {
+        let call = r#"Call { pass: "eyJh.eyJz.c2ln", to: "postgres://game:hunter2@db/x", note: "a.b.c" }"#;
+        let expected = r#"Call { pass: "**************", to: "postgres://game:*******@db/x", note: "a.b.c" }"#;
+        assert_eq!(described(call), expected);
     }
 
     #[test]
