@@ -90,7 +90,7 @@ impl<'a> Slots<'a> {
     #[inline]
     pub(crate) fn text(&mut self, rule: &Rule, text: &str) {
         let part = self.part();
-        if self.has_room(rule, text.len()) && part.text != text {
+        if self.has_room(rule, text.len()) && !part.has_text(text) {
             text.clone_into(&mut part.text);
             self.outcome.has_changed = true;
         }

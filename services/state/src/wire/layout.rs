@@ -104,7 +104,7 @@ impl Layout {
 }
 
 /// Text, a variant with its contents, or a list with its items end to end. A table's entities are such a list too.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Part {
     /// The index of the variant, or the number of items.
     pub(crate) count: usize,
@@ -114,7 +114,7 @@ pub struct Part {
 }
 
 /// One value's numbers and parts.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) struct Record<'a> {
     pub(crate) numbers: &'a [i32],
     pub(crate) parts: &'a [Part],
@@ -123,6 +123,25 @@ pub(crate) struct Record<'a> {
 pub(crate) struct RecordMut<'a> {
     pub(crate) numbers: &'a mut [i32],
     pub(crate) parts: &'a mut [Part],
+}
+
+impl PartialEq for Part {
+    fn eq(&self, other: &Self) -> bool {
+        self.count == other.count && self.has_text(&other.text) && self.contents() == other.contents()
+    }
+}
+
+impl PartialEq for Record<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        are_equal(self.numbers, other.numbers) && self.parts == other.parts
+    }
+}
+
+/// An empty list points at no memory. With AVX-512, `memcmp` still does a masked read there, which takes 100 ns.
+#[inline]
+fn are_equal<T: PartialEq>(first: &[T], second: &[T]) -> bool {
+    first.len() == second.len() && (first.is_empty() || first == second)
 }
 
 impl RecordMut<'_> {
@@ -138,6 +157,11 @@ impl RecordMut<'_> {
 }
 
 impl Part {
+    #[inline]
+    pub(crate) fn has_text(&self, text: &str) -> bool {
+        are_equal(self.text.as_bytes(), text.as_bytes())
+    }
+
     #[inline]
     pub(crate) fn contents(&self) -> Record<'_> {
         Record { numbers: &self.numbers, parts: &self.parts }
