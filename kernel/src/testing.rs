@@ -339,12 +339,14 @@ fn describe(faults: &VecDeque<Fault>) -> String {
 
 impl Drop for TestKernel {
     fn drop(&mut self) {
-        if let Err(unmet) = self.close()
-            && !std::thread::panicking()
-        {
-            // A boot spec must not panic, so there the harness is told instead.
-            assert!(playkernel_specs::fail_running(&unmet.message), "{}", unmet.message);
+        let Err(unmet) = self.close() else { return };
+        if std::thread::panicking() {
+            // A failed `assert!` shows only the effect, and this may be its cause.
+            eprintln!("the test kernel also saw this: {}", unmet.message);
+            return;
         }
+        // A boot spec must not panic, so there the harness is told instead.
+        assert!(playkernel_specs::fail_running(&unmet.message), "{}", unmet.message);
     }
 }
 

@@ -108,3 +108,19 @@ fn an_unexpected_fault_fails_the_test_however_it_ends() {
     assert!(faulty().finish().unwrap_err().to_string().contains("bad name"));
     assert!(catch(|| drop(faulty())).unwrap_err().contains("bad name"));
 }
+
+#[test]
+fn a_test_that_panics_shows_the_faults_that_may_have_caused_it() {
+    const FAILING: &str = "RUN_THE_FAILING_TEST";
+    if std::env::var_os(FAILING).is_some() {
+        let mut game = game(|cx| Ok(cx.subscribe(|_, _: &Hit| ServiceResult::Err("the real cause".into()))));
+        game.publish(&Hit(1));
+        panic!("only the effect");
+    }
+    // What a failed test prints can be seen only from outside its process.
+    let mut this_test = std::process::Command::new(std::env::current_exe().unwrap());
+    this_test.arg("a_test_that_panics_shows").env(FAILING, "1").env_remove("RUST_TEST_NOCAPTURE");
+    let printed = String::from_utf8(this_test.output().unwrap().stdout).unwrap();
+    let shown = printed.lines().find(|line| line.starts_with("the test kernel also saw"));
+    assert!(shown.is_some_and(|line| line.contains("the real cause")), "{printed}");
+}
