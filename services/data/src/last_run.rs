@@ -58,8 +58,9 @@ impl LastRun {
             _ => return Ok(()),
         };
         let file = self.here.join(&settings.file);
-        let mend = "To begin a new database on purpose, make an empty file there";
-        Err(format!("{} does not exist, and this program last kept its profiles in {mistake}. {mend}", file.display())
+        let file = file.display();
+        let problem = format!("{file} does not exist, and a program of this name last kept its profiles in {mistake}");
+        Err(format!("{problem}. If this is another game, or you want a new database, make {file} as an empty file")
             .into())
     }
 

@@ -9,6 +9,7 @@ crate::cases![
     a_damaged_page_refuses_its_player_and_no_other,
     a_file_that_is_not_a_database_stops_the_boot_and_is_left_alone,
     a_file_that_goes_missing_is_an_outage_and_confirms_nothing,
+    a_log_whose_database_has_gone_stops_the_boot_and_is_left_alone,
     a_backup_beside_a_live_server_holds_every_confirmed_write,
     an_erased_player_is_nowhere_in_the_files_and_only_their_owner_can_read_them,
 ];
@@ -73,6 +74,28 @@ fn a_file_that_goes_missing_is_an_outage_and_confirms_nothing(world: &World) -> 
     server.set_gold(red, 3)?;
     ensure!(server.kernel.shutdown().is_err_and(|error| error.to_string().contains("has been deleted")));
     world.unsaved_file()?;
+    Ok(())
+}
+
+fn a_log_whose_database_has_gone_stops_the_boot_and_is_left_alone(world: &World) -> ServiceResult {
+    let mut server = world.boot()?;
+    server.join_rich(["red"])?;
+    // A kill leaves the log as it is now.
+    let saves = fs::read(world.folder.path().join("profiles-wal"))?;
+    let log = world.folder.path().join("moved-wal");
+    fs::write(&log, &saves)?;
+    let settings = DataSettings { file: world.folder.path().join("moved"), ..world.settings.clone() };
+    let is_refused = || {
+        let boot = world.boot_with(settings.clone(), bank);
+        boot.is_err_and(|error| error.to_string().contains("moved-wal holds the latest saves"))
+    };
+    ensure!(is_refused() && !settings.file.exists());
+    fs::write(&settings.file, "")?;
+    ensure!(is_refused());
+    ensure!(fs::read(&log)? == saves);
+
+    fs::remove_file(&log)?;
+    world.boot_with(settings, bank)?;
     Ok(())
 }
 

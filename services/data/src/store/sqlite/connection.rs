@@ -79,6 +79,7 @@ impl Open {
         let named = |cause: &dyn std::fmt::Display| StoreError::Sqlite(format!("{}: {cause}", file.display()));
         // Absolute, or SQLite would take "", ":memory:" and "file:…" for databases that vanish.
         let path = std::path::absolute(file).map_err(|error| named(&error))?;
+        refuse_a_lone_log(&path)?;
         // SQLite gives its other files the mode of this one.
         match create_private(&path) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(named(&error)),
@@ -117,6 +118,21 @@ impl Open {
         }
         Ok(())
     }
+}
+
+/// SQLite deletes a log that has no database, although it may hold the only copy of confirmed saves.
+fn refuse_a_lone_log(path: &Path) -> StoreResult<()> {
+    let has_contents = |path: &Path| path.metadata().is_ok_and(|metadata| metadata.len() > 0);
+    let log = with_suffix(path, "-wal");
+    // The log is looked at first, since another server may be making both.
+    if !has_contents(&log) || has_contents(path) {
+        return Ok(());
+    }
+    Err(StoreError::Unfit {
+        problem: format!("{} holds the latest saves of a database that has been moved or deleted", log.display()),
+        mend: "put that database back, or keep this file beside it under its new name with `-wal` added; \
+               to begin afresh and lose those saves, delete this file",
+    })
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
