@@ -1,11 +1,14 @@
 //! How the driver's replies are recorded and read back, and how a replay checks its saves.
 
+use std::fmt;
+
 use playkernel::ext::{Infrastructure, catch};
 use playkernel::prelude::*;
 use playkernel::replay::{Reader, Writer};
 
 use super::reply::{Arrival, Reply};
 use super::state::DataDriver;
+use crate::Value;
 use crate::batch::Batch;
 use crate::format::{Parts, unpack};
 use crate::part::Kind;
@@ -14,11 +17,31 @@ use crate::row_id::{Shown, is_record};
 use crate::unordered::unordered_digest;
 
 /// A part, a record or a letter on its way to the database.
-#[derive(Debug, serde::Serialize)]
+#[derive(serde::Serialize)]
 struct Save {
     of: String,
     part: String,
     digest: u64,
+    /// Only to show what a replay that has gone astray would store.
+    #[serde(skip)]
+    bytes: Vec<u8>,
+}
+
+impl Save {
+    fn new(of: String, part: String, bytes: Vec<u8>) -> Self {
+        Self { of, part, digest: unordered_digest(&bytes), bytes }
+    }
+}
+
+impl fmt::Debug for Save {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = f.debug_struct("Save");
+        shown.field("of", &self.of).field("part", &self.part);
+        if let Ok(value) = rmp_serde::from_slice::<Value>(&self.bytes) {
+            shown.field("value", &format_args!("{value}"));
+        }
+        shown.finish()
+    }
 }
 
 /// Makes a replay go astray if it would store anything else than the live server did.
@@ -33,12 +56,12 @@ fn saves_in(batch: &Batch) -> Vec<Save> {
     for row in rows {
         let of = if is_record(&row.player) { format!("{:?}", Shown(&row.player)) } else { row.player.to_string() };
         for (part, stored) in unpack(&row.data).unwrap_or_default() {
-            saves.push(Save { of: of.clone(), part, digest: unordered_digest(&stored.bytes) });
+            saves.push(Save::new(of.clone(), part, stored.bytes));
         }
     }
     for letter in batch.envelopes() {
         let of = format!("a letter to {}", letter.to);
-        saves.push(Save { of, part: letter.kind.clone(), digest: unordered_digest(&letter.body) });
+        saves.push(Save::new(of, letter.kind.clone(), letter.body.to_vec()));
     }
     saves
 }

@@ -123,6 +123,7 @@ fn a_replay_that_would_save_something_else_goes_astray_and_a_hash_map_does_not()
         let changed = game(folder.path()).service(Stockist(counts)).replay(&recording)?.finish()?;
         let difference = changed.check().unwrap_err().difference;
         assert!(difference.contains(r#"`Data.Save`, as Save { of: "red", part: "stock""#), "{difference}");
+        assert!(difference.contains(r#"value: {"thing "#), "{difference}");
     }
     Ok(())
 }
