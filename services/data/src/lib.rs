@@ -67,6 +67,7 @@ mod transaction;
 mod turns;
 mod unordered;
 mod verbs;
+mod watches;
 
 pub use accounts::{Accounts, Ban};
 pub use boards::{Board, Boards, Leaderboards, PeriodEnd, PeriodEnds, Ranking, Scoring, Standing};
@@ -87,6 +88,7 @@ pub use store::MemoryStore;
 pub use transaction::Transaction;
 pub use turns::MAX_PLAYERS_PER_TURN;
 pub use verbs::{Mail, Profiles, Saves};
+pub use watches::Changed;
 
 /// The verbs for saved data, and the names that profiles need.
 ///

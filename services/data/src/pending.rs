@@ -9,6 +9,7 @@ use playkernel::{Limit, PlayerId, SessionId, UtcTime};
 use crate::batch::{Batch, Links, PartCheck, Piece, Row};
 use crate::format::Envelope;
 use crate::turns::TurnGroups;
+use crate::watches::Watches;
 use crate::{Board, DataError};
 
 /// How many letters may wait, and likewise confirmations, transactions and reads, for the database.
@@ -24,6 +25,7 @@ pub(crate) struct Pending {
     /// Sessions with changes that are in no batch yet, and since when.
     pub(crate) changed: VecDeque<(SessionId, Duration)>,
     pub(crate) turns: TurnGroups,
+    pub(crate) watches: Watches,
     pub(crate) batch: Batch,
     /// The checks of the open batch that no thread has been given.
     pub(crate) unstarted_checks: Vec<Arc<PartCheck>>,
@@ -56,6 +58,7 @@ impl Pending {
             boards: Vec::new(),
             changed: VecDeque::new(),
             turns: TurnGroups::new(|| 0),
+            watches: Watches::default(),
             batch: Batch::default(),
             unstarted_checks: Vec::new(),
             sequence: 0,

@@ -27,7 +27,7 @@ enum State {
 }
 
 pub(crate) struct Slot {
-    kind: Kind,
+    pub(crate) kind: Kind,
     pub(crate) value: Box<dyn AnyPart>,
     state: State,
 }
@@ -122,7 +122,9 @@ impl Profile {
     pub(crate) fn part_mut<P: Part>(&mut self, session: SessionId) -> Result<&mut P, DataError> {
         let place = self.place::<P>()?;
         self.queue(session);
-        self.pending.borrow_mut().turns.note_change(&self.player);
+        let pending = &mut *self.pending.borrow_mut();
+        pending.turns.note_change(&self.player);
+        pending.watches.note_change(session, TypeId::of::<P>());
         let slot = &mut self.contents.slots[place];
         slot.state = State::Changed;
         Ok(as_part_mut(&mut *slot.value))

@@ -181,7 +181,9 @@ impl<'a> Transaction<'a> {
         for ((session, mut edit), snapshot) in edits.into_iter().zip(snapshots) {
             let profile = Profile::of_mut(sessions, session).expect("it was found above");
             for (place, copy) in edit.copies {
-                old_values.push(std::mem::replace(&mut profile.contents.slots[place].value, copy));
+                let slot = &mut profile.contents.slots[place];
+                old_values.push(std::mem::replace(&mut slot.value, copy));
+                pending.borrow_mut().watches.note_change(session, slot.kind.type_id);
             }
             profile.entries.append(&mut edit.entries);
             let row = profile.stage(snapshot);

@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
-use playkernel::{Connection, Cx, Out, Outcome, PlayerId, ServiceResult, SessionId, Sessions, Signal};
+use playkernel::{Connection, Cx, Io, Out, Outcome, PlayerId, ServiceResult, SessionId, Sessions, Signal};
 
 use crate::driver::{self, Confirmation, Delivery};
 use crate::part::{open, seal_letter};
 use crate::profile::Profile;
-use crate::{DataDriver, DataError, Letter, Part, Transaction};
+use crate::{Changed, DataDriver, DataError, Letter, Part, Transaction};
 
 /// Profiles, through `io.sessions` or `cx.sessions()`. Before `ProfileLoaded` there is none, never a default.
 pub trait Profiles {
@@ -53,6 +53,31 @@ pub trait Saves<S> {
     /// Makes `P` part of every profile. Call it in `init` or `start`.
     fn declare<P: Part>(&mut self) -> Result<(), DataError>;
 
+    /// Calls `method` once a tick for each player whose `P` has just loaded, or may have changed in any way.
+    ///
+    /// Use it to keep a page up to date. It declares `P` too, so call it in `init` or `start`.
+    ///
+    /// ```
+    /// # use playkernel::prelude::*;
+    /// # use playkernel_data::{Changed, prelude::*};
+    /// #[derive(Clone, Default, serde::Serialize, serde::Deserialize, Part)]
+    /// #[part("gems")]
+    /// struct Gems(u32);
+    ///
+    /// #[derive(Debug, serde::Serialize, Topic)]
+    /// #[topic("Shop.YourGems")]
+    /// struct YourGems(#[session] SessionId, u32);
+    ///
+    /// fn show_gems<S: 'static>(cx: &mut Cx<S>) -> ServiceResult {
+    ///     cx.on_change(|_, io, gems: Changed<Gems>| io.out.post_remote(YourGems(gems.session, gems.part.0)))?;
+    ///     Ok(())
+    /// }
+    /// ```
+    fn on_change<P: Part, R: Outcome>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io<'_>, Changed<P>) -> R + 'static,
+    ) -> Result<Connection, DataError>;
+
     /// Stores a session's profile now, and calls `then` once that is durable, or can never be.
     ///
     /// While the database is down it waits. It is not called once this service has stopped.
@@ -85,6 +110,20 @@ impl<S: 'static> Saves<S> for Cx<'_, S> {
         self.with(|data: &mut Cx<DataDriver>| data.add_part::<P>())??;
         self.sessions().reserve::<P>("it is a saved part, so reach it with `part` or `part_mut`");
         Ok(())
+    }
+
+    #[track_caller]
+    fn on_change<P: Part, R: Outcome>(
+        &mut self,
+        method: impl Fn(&mut S, &mut Io<'_>, Changed<P>) -> R + 'static,
+    ) -> Result<Connection, DataError> {
+        self.declare::<P>()?;
+        let changes = self.with(driver::watch::<P>)??;
+        Ok(self.on_signal(&changes, move |state, io, &session| {
+            // The session may have ended since.
+            let Ok(part) = io.sessions.part::<P>(session).cloned() else { return Ok(()) };
+            method(state, io, Changed { session, part }).into_result()
+        }))
     }
 
     #[track_caller]

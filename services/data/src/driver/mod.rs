@@ -40,7 +40,7 @@ mod staging;
 mod state;
 mod transactions;
 
-pub(crate) use service::{confirm, read, transact};
+pub(crate) use service::{confirm, read, transact, watch};
 pub(crate) use shared::{Attempt, Confirmation, Planned};
 pub use state::DataDriver;
 pub(crate) use state::{Delivery, tell_soon};

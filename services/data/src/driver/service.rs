@@ -17,7 +17,7 @@ use super::{
 use crate::round::{RowQuery, Rows};
 use crate::settings::check_lease;
 use crate::turns::TurnGroups;
-use crate::{DataError, DataSettings, ProfileLoaded};
+use crate::{DataError, DataSettings, Part, ProfileLoaded};
 
 impl Service for DataDriver {
     fn needs(needs: &mut Needs) {
@@ -121,6 +121,25 @@ fn update_gauges(data: &DataDriver) {
     data.metrics.held_back.set(pending.held_back.len() as f64);
     data.metrics.loading.set(data.loads.len() as f64);
     data.metrics.transactions_waiting.set(data.records.queued.len() as f64);
+}
+
+/// Gives a signal that is emitted once a tick for each session whose `P` has been loaded or changed.
+pub(crate) fn watch<P: Part>(cx: &mut Cx<DataDriver>) -> Result<Signal<SessionId>, DataError> {
+    cx.refuse_once_players_are_in(P::NAME, "call `on_change` in `start`")?;
+    if cx.pending.borrow().watches.is_empty() {
+        // Last, so that the game's own tick handlers have made their changes.
+        cx.at(i32::MIN).each_tick(|cx, _| tell_watchers(cx));
+    }
+    Ok(cx.pending.borrow_mut().watches.signal_of::<P>())
+}
+
+fn tell_watchers(cx: &mut Cx<DataDriver>) {
+    let due = cx.pending.borrow_mut().watches.take();
+    for (signal, sessions) in due {
+        for session in sessions {
+            cx.emit(&signal, &session);
+        }
+    }
 }
 
 pub(crate) fn confirm(

@@ -36,6 +36,7 @@ pub(super) fn hand_over(cx: &mut Cx<DataDriver>, session: SessionId, mut profile
         profile.queue(session);
     }
     cx.sessions().data_mut(session)?.insert(profile);
+    cx.pending.borrow_mut().watches.note_load(session);
     cx.io().reach(ProfileLoaded { session, player });
     Ok(())
 }

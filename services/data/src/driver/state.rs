@@ -232,10 +232,7 @@ impl DataDriver {
         match self.parts.iter().find(|other| other.name == kind.name) {
             Some(other) if other.type_id == kind.type_id => return Ok(()),
             Some(_) => return Err(DataError::name_taken(P::NAME)),
-            None if !self.held.is_empty() || self.loads.len() > 0 => {
-                return refused("players have already joined; declare it in `start`");
-            }
-            None => {}
+            None => self.refuse_once_players_are_in(P::NAME, "declare it in `start`")?,
         }
         match P::default().save(0) {
             Err(DataError::Irreversible { cause, .. }) => {
@@ -245,6 +242,13 @@ impl DataDriver {
         };
         self.parts.push(kind);
         Ok(())
+    }
+
+    pub(super) fn refuse_once_players_are_in(&self, name: &'static str, mend: &str) -> Result<(), DataError> {
+        if self.held.is_empty() && self.loads.len() == 0 {
+            return Ok(());
+        }
+        Err(DataError::Declaration { name, cause: format!("players have already joined; {mend}") })
     }
 
     pub(crate) fn add_letter(&mut self, mut envelope: Envelope) -> Result<(), DataError> {

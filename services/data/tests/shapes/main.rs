@@ -5,6 +5,7 @@ mod migrations;
 mod nested;
 mod real_types;
 mod replay;
+mod watching;
 
 use playkernel::prelude::*;
 use playkernel_data::prelude::*;
