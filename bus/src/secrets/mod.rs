@@ -117,6 +117,14 @@ mod tests {
     }
 
     #[test]
+    fn text_is_whole_up_to_the_limit_and_marked_as_cut_past_it() {
+        let longest = "a".repeat(MAX_TEXT_BYTES);
+        assert_eq!(described(&longest), longest);
+        let cut = described(&format!("{longest}a"));
+        assert!(cut.len() == MAX_TEXT_BYTES && cut.ends_with("a…"), "{cut}");
+    }
+
+    #[test]
     fn a_token_that_the_limit_cuts_short_is_still_masked() {
         let text = described(&format!("{}, token: \"{}\"", "é".repeat(240), "s".repeat(40)));
         assert!(text.ends_with("token: ***…") && text.len() <= MAX_TEXT_BYTES, "{text}");
