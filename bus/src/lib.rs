@@ -32,6 +32,7 @@ mod level;
 pub mod log;
 mod marks;
 pub mod name;
+mod name_cache;
 mod name_map;
 mod observer;
 mod outbox;

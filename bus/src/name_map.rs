@@ -53,6 +53,15 @@ impl<V> NameMap<V> {
         (key, value)
     }
 
+    pub(crate) fn insert(&mut self, name: &str, value: V) {
+        let entry = self.table.entry(self.hash(name), |(key, _)| same(key, name), |(key, _)| hash(&self.hasher, key));
+        entry.insert((name.into(), value));
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.retain_one(name, |_| false);
+    }
+
     /// Changes the value under `name`, and removes it unless `keep` says otherwise.
     pub(crate) fn retain_one(&mut self, name: &str, keep: impl FnOnce(&mut V) -> bool) {
         if let Ok(mut entry) = self.table.find_entry(self.hash(name), |(key, _)| same(key, name))

@@ -53,10 +53,11 @@ impl<'a, H: 'static> Turn<'a, H> {
     pub(crate) fn publish_named_for<P: Payload>(&mut self, destination: Destination, name: &str, payload: &P) -> bool {
         let routes = &self.bus.hub.routes;
         let Some(route) = routes.route::<P>().filter(|route| same(route.name, name)) else {
-            let Some(plan) = routes.name_cache(name).and_then(|cache| cache.ready.clone()) else {
+            let Some(found) = routes.by_name.get(name).filter(|found| found.is_ready) else {
                 std::hint::cold_path();
                 return self.reborrow().find_and_publish(destination, name, payload);
             };
+            let plan = found.plan.clone();
             return self.deliver_named(Activity::Publish, Event { topic: name, payload, scope: None }, &*plan);
         };
         let scope = (route.scope_of)(payload);
@@ -132,8 +133,8 @@ impl<'a, H: 'static> Turn<'a, H> {
     /// The named listeners of `name`, or `None` after a fault.
     fn vetted_named_plan(&mut self, name: &str, type_id: TypeId, type_name: &str) -> Option<Plan<NamedCall<H>>> {
         let hub = &mut self.bus.hub;
-        if let Some(plan) = hub.routes.name_cache(name).and_then(|cache| cache.uncontested.clone()) {
-            return Some(plan);
+        if let Some(found) = hub.routes.by_name.get(name) {
+            return Some(found.plan.clone());
         }
         let plan = match hub.routes.named_plan(name, hub.marks.is_watched(name, Naming::AtRunTime)) {
             Ok(plan) => plan,

@@ -12,13 +12,12 @@ use std::rc::Rc;
 use anymap3::AnyMap;
 use foldhash::HashMap;
 
-use crate::name_map::{NameMap, same};
+use crate::name_cache::{NameCache, NamePlan};
+use crate::name_map::NameMap;
 use crate::roster::{Audience, Plans, plan_of};
 use crate::route::Route;
 use crate::scoped_types::ScopedTypes;
 use crate::{Event, Listener, NameError, Owner, Payload, Plan, Roster, ScopeId, Topic, Turn, Wire, name};
-
-const RECENT_NAMES: usize = 64;
 
 pub(crate) type TypedCall<H, P> = Rc<dyn Fn(Turn<'_, H>, &P)>;
 pub(crate) type NamedCall<H> = Rc<dyn Fn(Turn<'_, H>, &Event<'_>)>;
@@ -36,7 +35,6 @@ pub(crate) struct Claim {
 pub(crate) struct Node<H> {
     /// The named listeners that hear it, families included.
     plan: Option<Plan<NamedCall<H>>>,
-    cache: NameCache<H>,
     pub(crate) named: Roster<NamedCall<H>>,
     pub(crate) claims: Vec<Claim>,
     /// Whether it is a milestone's name.
@@ -46,41 +44,8 @@ pub(crate) struct Node<H> {
 
 impl<H> Default for Node<H> {
     fn default() -> Self {
-        Self {
-            plan: None,
-            cache: NameCache::default(),
-            named: Roster::default(),
-            claims: Vec::new(),
-            reserved: false,
-            published_plainly: false,
-        }
+        Self { plan: None, named: Roster::default(), claims: Vec::new(), reserved: false, published_plainly: false }
     }
-}
-
-/// What publishing any type under one name runs.
-pub(crate) struct NameCache<H> {
-    /// Set if no typed listener or milestone has the name.
-    pub(crate) uncontested: Option<Plan<NamedCall<H>>>,
-    /// Set if, besides, no listener is bound to a scope and no mark waits for its first mistake.
-    pub(crate) ready: Option<Plan<NamedCall<H>>>,
-}
-
-impl<H> Default for NameCache<H> {
-    fn default() -> Self {
-        Self { uncontested: None, ready: None }
-    }
-}
-
-impl<H> NameCache<H> {
-    fn new(plan: &Plan<NamedCall<H>>, is_watched: bool) -> Self {
-        let is_ready = !is_watched && plan.iter().all(|listener| listener.wire.terms.scope.is_none());
-        Self { uncontested: Some(plan.clone()), ready: is_ready.then_some(plan.clone()) }
-    }
-}
-
-struct Recent<H> {
-    name: String,
-    cache: NameCache<H>,
 }
 
 /// A type that has a route, for code that does not know the type.
@@ -96,8 +61,7 @@ pub(crate) struct Routes<H> {
     families: NameMap<Node<H>>,
     /// The plans that exist, so that a family finds those it touches without visiting every topic.
     cached: BTreeSet<(Audience, Rc<str>)>,
-    /// Lately published names that have no node.
-    recent: Vec<Recent<H>>,
+    pub(crate) by_name: NameCache<H>,
     nobody: Plan<NamedCall<H>>,
     scoped_types: ScopedTypes,
 }
@@ -110,7 +74,7 @@ impl<H> Default for Routes<H> {
             exact: NameMap::default(),
             families: NameMap::default(),
             cached: BTreeSet::new(),
-            recent: Vec::new(),
+            by_name: NameCache::default(),
             nobody: Plan::default(),
             scoped_types: ScopedTypes::gather(),
         }
@@ -238,18 +202,6 @@ impl<H: 'static> Routes<H> {
         plan
     }
 
-    #[inline(always)]
-    pub(crate) fn name_cache(&self, name: &str) -> Option<&NameCache<H>> {
-        let hash = self.exact.hash(name);
-        match self.exact.get_hashed(hash, name) {
-            Some(node) => Some(&node.cache),
-            None => {
-                let recent = self.recent.get(hash as usize % RECENT_NAMES)?;
-                same(&recent.name, name).then_some(&recent.cache)
-            }
-        }
-    }
-
     /// The named listeners that hear `name`. `is_watched` keeps the name off the fast path.
     pub(crate) fn named_plan(&mut self, name: &str, is_watched: bool) -> Result<Plan<NamedCall<H>>, NameError> {
         name::check(name)?;
@@ -257,7 +209,7 @@ impl<H: 'static> Routes<H> {
             let is_contested = node.reserved || node.claims.iter().any(|claim| claim.listeners > 0);
             let plan = self.node_plan(name);
             if !is_contested {
-                self.node_mut(name).cache = NameCache::new(&plan, is_watched);
+                self.by_name.keep(name, NamePlan::new(plan.clone(), is_watched));
             }
             return Ok(plan);
         }
@@ -266,11 +218,7 @@ impl<H: 'static> Routes<H> {
             Some(stem) => self.node_plan(stem),
             None => self.nobody.clone(),
         };
-        let blank = || Recent { name: String::with_capacity(name::MAX_BYTES), cache: NameCache::default() };
-        self.recent.resize_with(RECENT_NAMES, blank);
-        let recent = &mut self.recent[self.exact.hash(name) as usize % RECENT_NAMES];
-        name.clone_into(&mut recent.name);
-        recent.cache = NameCache::new(&plan, is_watched);
+        self.by_name.keep_for_now(name, NamePlan::new(plan.clone(), is_watched));
         Ok(plan)
     }
 
@@ -293,23 +241,15 @@ impl<H: 'static> Routes<H> {
         for name in names {
             self.forget(&name, Audience::All);
         }
-        self.forget_recent("");
-    }
-
-    fn forget_recent(&mut self, stem: &str) {
-        for recent in &mut self.recent {
-            if recent.name.starts_with(stem) {
-                recent.cache = NameCache::default();
-            }
-        }
+        self.by_name.forget_recent("");
     }
 
     /// Drops the plans of one name or family.
     pub(crate) fn forget(&mut self, stem: &str, audience: Audience) {
+        self.by_name.forget(stem);
         let table = if name::is_family(stem) { &mut self.families } else { &mut self.exact };
         if let Some((stem, node)) = table.get_mut(stem) {
             node.plan = None;
-            node.cache = NameCache::default();
             for claim in &node.claims {
                 (claim.forget)(&mut self.by_type, audience);
             }
@@ -334,7 +274,7 @@ impl<H: 'static> Routes<H> {
             for audience in Audience::including(wire) {
                 self.forget_family(stem, audience);
             }
-            self.forget_recent(stem);
+            self.by_name.forget_recent(stem);
         } else {
             for audience in Audience::including(wire) {
                 self.forget(stem, audience);

@@ -44,8 +44,27 @@ impl<'a> From<&'a str> for SigContext<'a> {
     }
 }
 
+/// The roster is boxed so that the table stays small, since a fire reads only the plan.
+struct Heard<H> {
+    plan: Option<Plan<SigCall<H>>>,
+    roster: Box<Roster<SigCall<H>>>,
+}
+
+impl<H> Default for Heard<H> {
+    fn default() -> Self {
+        Self { plan: None, roster: Box::default() }
+    }
+}
+
+impl<H> Heard<H> {
+    fn roster_mut(&mut self) -> &mut Roster<SigCall<H>> {
+        self.plan = None;
+        &mut self.roster
+    }
+}
+
 pub(crate) struct SigTable<H> {
-    names: NameMap<Roster<SigCall<H>>>,
+    names: NameMap<Heard<H>>,
     dropped: u64,
 }
 
@@ -58,7 +77,10 @@ impl<H> Default for SigTable<H> {
 impl<H> SigTable<H> {
     #[cold]
     fn make_plan(&mut self, name: &str) -> Plan<SigCall<H>> {
-        self.names.get_or_default(name).1.plan()
+        let (_, heard) = self.names.get_or_default(name);
+        let plan = heard.roster.plan();
+        heard.plan = Some(plan.clone());
+        plan
     }
 }
 
@@ -101,11 +123,11 @@ impl<H: 'static> Sig<'_, H> {
             terms,
             Subject::new(Role::Sig, name.to_owned()),
             call.clone(),
-            |hub, wire| hub.sig.names.get_or_default(name).1.add(wire, call),
+            |hub, wire| hub.sig.names.get_or_default(name).1.roster_mut().add(wire, call),
             |hub, wire| {
-                hub.sig.names.retain_one(wire.pattern(), |roster| {
-                    roster.remove(wire);
-                    !roster.is_empty()
+                hub.sig.names.retain_one(wire.pattern(), |heard| {
+                    heard.roster_mut().remove(wire);
+                    !heard.roster.is_empty()
                 });
             },
         )
@@ -125,8 +147,8 @@ impl<H: 'static> Sig<'_, H> {
         if frame.depth.sig() >= hub.slow_sig_depth && !hub.may_fire(frame, context.name) {
             return;
         }
-        let Some(roster) = hub.sig.names.get(context.name) else { return };
-        let plan = roster.ready_plan().unwrap_or_else(|| hub.sig.make_plan(context.name));
+        let Some(heard) = hub.sig.names.get(context.name) else { return };
+        let plan = heard.plan.clone().unwrap_or_else(|| hub.sig.make_plan(context.name));
         self.0.call_each(Level::above(frame, frame.depth.deeper_sig(), &context), plan.iter(), &context);
     }
 
@@ -144,7 +166,7 @@ impl<H: 'static> Sig<'_, H> {
     /// Removes every Sig listener and resets the count, for a new run.
     pub fn clear(&mut self) {
         let table = std::mem::take(&mut self.0.hub().sig);
-        for listener in table.names.values().flat_map(|roster| roster.members(Audience::All)) {
+        for listener in table.names.values().flat_map(|heard| heard.roster.members(Audience::All)) {
             self.off(listener.wire.connection);
         }
     }
