@@ -31,6 +31,7 @@ mod hub;
 mod level;
 pub mod log;
 mod marks;
+mod members;
 pub mod name;
 mod name_cache;
 mod name_map;

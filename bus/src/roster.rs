@@ -4,13 +4,13 @@
 //! copy, made on first use after a change. A publish holds its plan while it runs, so a listener added meanwhile
 //! first hears the next one.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::ops::Bound::{Included, Unbounded};
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use crate::members::Members;
 use crate::wire::Rank;
 use crate::{Owner, Priority, ScopeId, Selection, Wire};
 
@@ -102,15 +102,8 @@ pub fn in_order<'a, C>(shared: &'a Plan<C>, own: Option<&'a Plan<C>>) -> impl It
     })
 }
 
-/// Sorts the listeners of each scope together, and within those the listeners of each session.
-type Key = (Option<ScopeId>, Option<Owner>, Rank);
-
 const FIRST_RANK: Rank = (false, std::cmp::Reverse(Priority(i32::MAX)), 0);
 const LAST_RANK: Rank = (true, std::cmp::Reverse(Priority(i32::MIN)), u64::MAX);
-
-fn key_of(wire: &Wire) -> Key {
-    (wire.terms.scope, wire.terms.session, wire.rank())
-}
 
 /// The scope that a listener is bound to, or else its session.
 fn binding_of(wire: &Wire) -> Option<Owner> {
@@ -119,7 +112,7 @@ fn binding_of(wire: &Wire) -> Option<Owner> {
 
 /// The listeners of one thing.
 pub struct Roster<C> {
-    listeners: BTreeMap<Key, Listener<C>>,
+    listeners: Members<C>,
     /// How many listeners each scope and session has, so that one with none costs no search of the tree.
     bound: HashMap<Owner, usize>,
     plans: Plans<C>,
@@ -127,7 +120,7 @@ pub struct Roster<C> {
 
 impl<C> Default for Roster<C> {
     fn default() -> Self {
-        Self { listeners: BTreeMap::new(), bound: HashMap::default(), plans: Plans::default() }
+        Self { listeners: Members::default(), bound: HashMap::default(), plans: Plans::default() }
     }
 }
 
@@ -138,13 +131,13 @@ impl<C: Clone> Roster<C> {
         if let Some(owner) = binding_of(&wire) {
             *self.bound.entry(owner).or_default() += 1;
         }
-        self.listeners.insert(key_of(&wire), Listener { wire, call });
+        self.listeners.insert(Listener { wire, call });
     }
 
     /// Removes a listener.
     pub fn remove(&mut self, wire: &Wire) {
         self.forget_plans(wire);
-        if self.listeners.remove(&key_of(wire)).is_none() {
+        if self.listeners.remove(wire).is_none() {
             return;
         }
         if let Some(owner) = binding_of(wire)
@@ -215,13 +208,13 @@ impl<C: Clone> Roster<C> {
             Audience::All => Unbounded,
             Audience::Bound(scope) => Included((scope, None, FIRST_RANK)),
         };
-        let belongs = move |key: &Key| audience == Audience::All || audience == Audience::Bound(key.0);
-        self.listeners.range((start, Unbounded)).take_while(move |(key, _)| belongs(key)).map(|(_, listener)| listener)
+        let belongs = move |wire: &Wire| audience == Audience::All || audience == Audience::Bound(wire.terms.scope);
+        self.listeners.range((start, Unbounded)).take_while(move |listener| belongs(&listener.wire))
     }
 
     /// The listeners with no scope that are bound to this session, or to none.
     pub(crate) fn unscoped(&self, session: Option<Owner>) -> impl Iterator<Item = &Listener<C>> {
-        self.listeners.range((None, session, FIRST_RANK)..=(None, session, LAST_RANK)).map(|(_, listener)| listener)
+        self.listeners.range((None, session, FIRST_RANK)..=(None, session, LAST_RANK))
     }
 
     /// The listeners with no scope that are bound to `session`, if there are any.
