@@ -1,5 +1,6 @@
 //! The kernel's own features. Each listener counts, and the count is checked.
 
+use std::hint::black_box;
 use std::time::Duration;
 
 use playkernel::prelude::*;
@@ -7,8 +8,8 @@ use playkernel::rooms::{Left, Room};
 use playkernel_inspector::Inspector;
 use serde::Serialize;
 
-use super::{Timed, sweeps};
-use crate::{Trial, timed};
+use super::{Timed, sweep, sweeps};
+use crate::{Figure, Trial, timed};
 
 /// Each does about this many, so that a small size is timed warm too.
 const ITEMS: usize = 200_000;
@@ -142,6 +143,25 @@ fn names_each_heard(size: usize) -> Timed {
         })
     };
     rounds(size, listen, |kernel, names| publish_each(kernel, names))
+}
+
+/// The least that a bus can do for a name: find it, and call each closure.
+fn names_in_a_bare_map(size: usize) -> Timed {
+    type Closure = Box<dyn Fn(&mut Count)>;
+    let mut map = foldhash::HashMap::<String, Vec<Closure>>::default();
+    let names = many(size, |number| {
+        let step = black_box(1);
+        map.entry(name(number)).or_default().push(Box::new(move |count| count.0 += step));
+        name(number)
+    });
+    let call_each = |cx: &mut Cx<Count>| {
+        for name in &names {
+            for closure in &map[name] {
+                closure(cx);
+            }
+        }
+    };
+    rounds(size, |_| (), |kernel, ()| act(kernel, call_each))
 }
 
 fn names_in_a_family(size: usize) -> Timed {
@@ -279,7 +299,12 @@ fn room_lives(size: usize) -> Timed {
 }
 
 pub fn trials() -> Vec<Trial> {
-    sweeps! {
+    let floor = Trial {
+        name: "named: the floor, a bare map of closures",
+        target: "only shown",
+        run: || Figure { met: true, ..sweep([10, 10_000, 100_000], names_in_a_bare_map) },
+    };
+    let mut trials = sweeps! {
         "typed: each of so many listeners" [10, 10_000, 100_000] typed_listeners;
         "named: among so many names, each heard" [10, 10_000, 100_000] names_each_heard;
         "named: so many names, heard by a family" [10, 10_000, 100_000] names_in_a_family;
@@ -297,5 +322,7 @@ pub fn trials() -> Vec<Trial> {
         "jobs: queue and run so many" [10, 10_000, 100_000] jobs;
         "tasks: spawn and finish so many" [10, 10_000, 100_000] tasks;
         "inspector: the wiring, for each listener" [10, 10_000, 100_000] inspected;
-    }
+    };
+    trials.push(floor);
+    trials
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use playkernel::prelude::*;
+use playkernel_data::Changed;
 use playkernel_data::prelude::*;
 
 use super::server::{Game, Gold, Server};
@@ -46,6 +47,22 @@ fn confirm(bytes: usize) -> Timed {
     (time, 20)
 }
 
+/// `part_mut`, and the tick in which `on_change` hears of it.
+fn changes(count: usize) -> Timed {
+    let mut server = Server::start();
+    server.counts(0, |cx| cx.on_change(|game, _, gold: Changed<Gold>| game.0 += gold.part.0 as usize)).unwrap();
+    let sessions = server.join(count, 200);
+    let total = server.kernel.service::<Game>().unwrap().0 + count;
+    let time = timed(|| {
+        for &session in &sessions {
+            server.kernel.sessions().part_mut::<Gold>(session).unwrap().0 = 1;
+        }
+        server.kernel.tick(server.kernel.now() + Duration::from_millis(1));
+    });
+    assert_eq!(server.kernel.service::<Game>().unwrap().0, total);
+    (time, count)
+}
+
 fn letters(count: usize) -> Timed {
     let mut server = Server::start();
     server.counts(0, |cx| {
@@ -74,6 +91,7 @@ pub fn trials() -> Vec<Trial> {
         "profiles: so many join and are saved" [10, 5_000, 50_000] join;
         "profiles: a trade, in profiles of so many bytes" [1_000, 20_000, 200_000] trade;
         "profiles: a confirmation, likewise" [1_000, 20_000, 200_000] confirm;
+        "profiles: so many change, and `on_change` hears" [10, 5_000, 50_000] changes;
         "profiles: so many letters arrive" [10, 2_000, 20_000] letters;
         "command: list, for each of so many" [10, 5_000, 50_000] |size| (command(size, 200, &["list"]), size);
         "command: show, export and import so many bytes" [1_000, 20_000, 200_000] |bytes| {
