@@ -1,6 +1,7 @@
 //! What only a database in a file can do to us.
 
 use std::fs;
+use std::io::{Read, Seek};
 
 use crate::support::*;
 
@@ -11,6 +12,7 @@ crate::cases![
     a_file_that_goes_missing_is_an_outage_and_confirms_nothing,
     a_log_whose_database_has_gone_stops_the_boot_and_is_left_alone,
     a_backup_beside_a_live_server_holds_every_confirmed_write,
+    the_main_file_catches_up_with_its_log_while_the_server_runs,
     an_erased_player_is_nowhere_in_the_files_and_only_their_owner_can_read_them,
 ];
 
@@ -157,4 +159,21 @@ fn servers_that_boot_at_once_on_a_new_file_all_start(world: &World) -> ServiceRe
         });
     }
     Ok(())
+}
+
+fn the_main_file_catches_up_with_its_log_while_the_server_runs(world: &World) -> ServiceResult {
+    let settings = DataSettings { lease: Duration::from_secs(4), ..world.settings.clone() };
+    let mut server = world.boot_with(settings, bank_and_diary)?;
+    let red = server.join("red")?;
+    server.kernel.sessions().part_mut::<Diary>(red)?.0 = "a confirmed entry".into();
+    server.confirm(red)?;
+    // It stays open, since closing it would drop SQLite's locks.
+    let mut main_file = fs::File::open(&world.settings.file)?;
+    server.until(|_| {
+        let mut bytes = Vec::new();
+        main_file.rewind().unwrap();
+        main_file.read_to_end(&mut bytes).unwrap();
+        find(&bytes, "a confirmed entry").is_some()
+    });
+    Ok(server.kernel.shutdown()?)
 }

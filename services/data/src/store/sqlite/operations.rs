@@ -28,6 +28,8 @@ pub fn renew(connection: &mut Connection, server: ServerId, lease: Duration) -> 
     let was_live = transaction.prepare_cached(is_live)?.exists([server])?;
     transaction.prepare_cached(extend)?.execute(params![server, lease.as_secs_f64()])?;
     transaction.commit()?;
+    // People copy or keep the main file without its log, so it should never be far behind. The next renewal tries again.
+    _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
     Ok(was_live)
 }
 
