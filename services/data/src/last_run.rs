@@ -66,7 +66,13 @@ impl LastRun {
 
     /// The folder in which the last run may have left changes for this database, unless this run uses the same.
     pub(crate) fn other_unsaved_folder(&self, settings: &DataSettings, database: i64) -> Option<PathBuf> {
-        let earlier = self.note.as_ref().filter(|note| note.database == database)?.unsaved_folder.clone();
+        let note = self.note.as_ref().filter(|note| note.database == database)?;
+        let earlier_file = note.file.as_ref().and_then(|file| file.canonicalize().ok());
+        // A backup has its original's id, and the original's folder is none of its business.
+        if earlier_file.is_some() && earlier_file != settings.file.canonicalize().ok() {
+            return None;
+        }
+        let earlier = note.unsaved_folder.clone();
         let is_readable = fs::read_dir(&earlier).is_ok();
         (is_readable && earlier != self.here.join(&settings.unsaved_folder)).then_some(earlier)
     }

@@ -39,6 +39,7 @@ pub mod admin;
 mod batch;
 mod boards;
 mod codec;
+mod copies;
 mod driver;
 mod entry;
 mod error;

@@ -3,12 +3,12 @@
 //! Each server keeps a file locked in the unsaved folder. The system unlocks it when the process ends, however it ends.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use playkernel::blocking;
 
-use crate::files::{create_private, file_number, identity};
+use crate::files::{create_private, file_number, identity, sync_folder_of};
 use crate::store::{ServerId, Store, StoreResult};
 
 pub(crate) const UNSAVED: &str = "unsaved";
@@ -20,6 +20,8 @@ const PARTIAL: &str = "partial";
 pub(crate) struct Neighbours {
     pub(crate) folder: PathBuf,
     pub(crate) database: i64,
+    /// Where this server finds the database. A copy has the same id, and another place.
+    pub(crate) place: String,
 }
 
 /// A file that this process has locked.
@@ -62,12 +64,30 @@ impl Locked {
         Ok(Self { path, file })
     }
 
+    /// Makes a durable copy, unless there is one.
+    pub(crate) fn copy_to(&self, path: &Path) -> io::Result<()> {
+        if path.exists() {
+            return Ok(());
+        }
+        let mut original = &self.file;
+        original.rewind()?;
+        Self::create(path.to_owned(), |mut copy| {
+            io::copy(&mut original, &mut copy)?;
+            copy.sync_all()
+        })?;
+        sync_folder_of(path)
+    }
+
     pub(crate) fn delete(self) -> io::Result<()> {
         fs::remove_file(&self.path)
     }
 }
 
 impl Neighbours {
+    pub(crate) fn new(folder: PathBuf, database: i64, store: &Store) -> Self {
+        Self { folder, database, place: store.place().unwrap_or_default() }
+    }
+
     /// Shows that `server` is alive, for as long as the result is kept.
     pub(crate) fn announce(&self, server: ServerId) -> io::Result<Locked> {
         let path = self.folder.join(format!("{:016x}-{server:016x}.{LOCK}", self.database));

@@ -9,8 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::batch::{Batch, Links};
-use crate::neighbours::Neighbours;
-use crate::neighbours::{Locked, unsaved_path};
+use crate::neighbours::{Locked, Neighbours, unsaved_path};
 use crate::rescue::Unsaved;
 use crate::round::find_irreversible;
 use crate::store::ServerId;
@@ -18,7 +17,7 @@ use crate::store::ServerId;
 /// Clones share the file. Each call waits for the disk.
 #[derive(Clone)]
 pub(crate) struct OutageFile {
-    database: i64,
+    neighbours: Neighbours,
     server: ServerId,
     path: PathBuf,
     state: Arc<Mutex<State>>,
@@ -34,7 +33,7 @@ impl OutageFile {
     /// Makes no file yet.
     pub(crate) fn new(neighbours: &Neighbours, server: ServerId) -> Self {
         let path = unsaved_path(&neighbours.folder, server);
-        Self { database: neighbours.database, server, path, state: Arc::default() }
+        Self { neighbours: neighbours.clone(), server, path, state: Arc::default() }
     }
 
     /// Keeps the batch whose outcome is not known, and all that has not been sent.
@@ -49,7 +48,7 @@ impl OutageFile {
         }
         let mut batches = Vec::from_iter(sealed);
         batches.push(Arc::new(unsent));
-        let mut unsaved = Unsaved::new(self.database, self.server, batches);
+        let mut unsaved = Unsaved::new(&self.neighbours, self.server, batches);
         unsaved.is_from_outage = true;
 
         let mut state = self.lock();

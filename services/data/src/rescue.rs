@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, BufReader, BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufReader, BufWriter, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use playkernel::{PlayerId, ServiceResult, blocking};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::StoreError;
 use crate::batch::{Batch, Links};
+use crate::copies::{leave_twin, take_back_twins};
 use crate::error::{Players, taken_over};
 use crate::files::sync_folder_of;
 use crate::format::FORMAT;
@@ -30,6 +31,9 @@ const WRITE_BUFFER_BYTES: usize = 256 << 10;
 pub(crate) struct Unsaved {
     format: i64,
     database: i64,
+    /// Where that was. Format 1 does not say.
+    #[serde(default)]
+    place: Option<String>,
     pub(crate) server: ServerId,
     pub(crate) batches: Vec<Arc<Batch>>,
     /// Whether a running server wrote it, as an [`OutageFile`](crate::outage_file::OutageFile).
@@ -49,10 +53,11 @@ pub(crate) struct Unsaved {
 }
 
 impl Unsaved {
-    pub(crate) fn new(database: i64, server: ServerId, batches: Vec<Arc<Batch>>) -> Self {
+    pub(crate) fn new(neighbours: &Neighbours, server: ServerId, batches: Vec<Arc<Batch>>) -> Self {
         Self {
             format: FORMAT,
-            database,
+            database: neighbours.database,
+            place: Some(neighbours.place.clone()),
             server,
             batches,
             is_from_outage: false,
@@ -182,14 +187,7 @@ impl Unsaved {
     fn set_aside(&mut self) -> io::Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
         let path = file.path.with_extension("refused");
-        if !path.exists() {
-            let mut original = &file.file;
-            original.rewind()?;
-            Locked::create(path.clone(), |mut copy| {
-                io::copy(&mut original, &mut copy)?;
-                copy.sync_all()
-            })?;
-        }
+        file.copy_to(&path)?;
         self.aside = Some(path);
         Ok(())
     }
@@ -223,12 +221,17 @@ impl Unsaved {
 
 /// Stores what earlier servers left. Gives what could not be stored, to report.
 pub(crate) async fn recover(store: &Store, neighbours: &Neighbours) -> ServiceResult<Vec<String>> {
-    let folder = neighbours.folder.clone();
+    let here = neighbours.clone();
     let mut complaints = Vec::new();
-    for (path, mut unsaved) in blocking(move || read_all(&folder)).await? {
+    for (path, mut unsaved) in blocking(move || read_all(&here)).await? {
         if unsaved.database != neighbours.database {
             complaints.push(format!("{} belongs to another database, and was left alone", path.display()));
             continue;
+        }
+        if let (Some(file), Some(place)) = (&unsaved.file, &unsaved.place)
+            && *place != neighbours.place
+        {
+            leave_twin(file, place)?;
         }
         // The lease is left alone, since this may be a copy of the folder of a server that is still running.
         if unsaved.is_from_outage && !unsaved.cut_to_size(store).await? {
@@ -240,7 +243,9 @@ pub(crate) async fn recover(store: &Store, neighbours: &Neighbours) -> ServiceRe
     Ok(complaints)
 }
 
-fn read_all(folder: &Path) -> ServiceResult<Vec<(PathBuf, Unsaved)>> {
+fn read_all(neighbours: &Neighbours) -> ServiceResult<Vec<(PathBuf, Unsaved)>> {
+    let folder = &neighbours.folder;
+    take_back_twins(neighbours).map_err(|error| format!("{}: {error}", folder.display()))?;
     let entries = match fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(Vec::new());

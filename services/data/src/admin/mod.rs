@@ -46,7 +46,7 @@ impl Admin {
         let store = Store::new(settings)?;
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let database = runtime.block_on(store.open(Opener::Tool))?;
-        let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
+        let neighbours = Neighbours::new(settings.unsaved_folder.clone(), database, &store);
         Ok(Self { store, lease: settings.lease, neighbours, runtime })
     }
 

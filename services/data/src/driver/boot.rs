@@ -34,7 +34,7 @@ pub(super) fn open(cx: &mut Cx<DataDriver>) -> ServiceResult {
     if cx.is_in_memory {
         let database = at_once(cx.store.open(Opener::Server))?;
         at_once(cx.store.renew(cx.server, settings.lease))?;
-        let neighbours = Neighbours { folder: settings.unsaved_folder, database };
+        let neighbours = Neighbours::new(settings.unsaved_folder, database, &cx.store);
         opened(cx, Opened { neighbours, lock: None, complaints: Vec::new() });
         return Ok(());
     }
@@ -85,7 +85,8 @@ fn write_lists(outcome: &ServiceResult<FollowedLists>, writer: &mut Writer<'_>) 
 
 fn read_opened(reader: &mut Reader<'_>) -> ServiceResult<ServiceResult<Opened>> {
     let (database, complaints) = reader.take()?;
-    Ok(Ok(Opened { neighbours: Neighbours { folder: PathBuf::new(), database }, lock: None, complaints }))
+    let neighbours = Neighbours { folder: PathBuf::new(), database, place: String::new() };
+    Ok(Ok(Opened { neighbours, lock: None, complaints }))
 }
 
 fn opened(cx: &mut Cx<DataDriver>, opened: Opened) {
@@ -140,10 +141,10 @@ async fn attempt(store: &Store, server: ServerId, settings: &DataSettings) -> Se
     store.check_fitness().await?;
     // Before anything can be sent, since a file whose server is not known cannot be recovered.
     store.renew(server, settings.lease).await?;
-    let neighbours = Neighbours { folder: settings.unsaved_folder.clone(), database };
+    let neighbours = Neighbours::new(settings.unsaved_folder.clone(), database, store);
     let mut complaints = recover(store, &neighbours).await?;
     if let Some(folder) = last_run.other_unsaved_folder(settings, database) {
-        let earlier = Neighbours { folder, database };
+        let earlier = Neighbours::new(folder, database, store);
         complaints.extend(recover(store, &earlier).await?);
         earlier.resign_the_dead(store).await?;
     }

@@ -18,13 +18,13 @@ use crate::round::find_irreversible;
 use crate::store::Store;
 
 pub(super) fn stop(cx: &mut Cx<DataDriver>) -> ServiceResult {
-    let Some(database) = cx.neighbours.as_ref().map(|neighbours| neighbours.database) else { return Ok(()) };
+    let Some(neighbours) = cx.neighbours.clone() else { return Ok(()) };
     rounds::halt(cx);
     let batches = last_batches(cx);
     for batch in &batches {
         recording::check_saves(cx, batch);
     }
-    let mut unsaved = Unsaved::new(database, cx.server, batches);
+    let mut unsaved = Unsaved::new(&neighbours, cx.server, batches);
     if cx.is_in_memory {
         all_stored(at_once(unsaved.store(&cx.store))?)?;
     } else {

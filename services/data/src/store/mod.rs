@@ -173,11 +173,12 @@ impl Store {
         Ok(id)
     }
 
-    fn place(&self) -> Option<String> {
+    /// The database's address, with no secret in it. One in memory has none.
+    pub(crate) fn place(&self) -> Option<String> {
         match self {
             Self::Sqlite(store) => store.path().map(|path| path.display().to_string()),
             #[cfg(feature = "postgres")]
-            Self::Postgres(_) => Some("PostgreSQL".to_owned()),
+            Self::Postgres(store) => Some(store.place()),
         }
     }
 

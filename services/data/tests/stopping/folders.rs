@@ -5,8 +5,11 @@ use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
 use playkernel::prelude::*;
+use playkernel_data::DataSettings;
+use playkernel_data::admin::Admin;
 use tempfile::TempDir;
 
+use crate::outage::{kill, wait_for};
 use crate::unix::{Process, server_in};
 
 /// A user's home, and a temporary folder that is apart from it.
@@ -80,10 +83,31 @@ fn a_folder_for_unsaved_changes_that_cannot_be_written_stops_the_boot() -> Servi
     Ok(())
 }
 
+fn a_backup_that_is_tried_in_another_folder_leaves_the_originals_folder_alone() -> ServiceResult {
+    let home = Home::new()?;
+    let mut server = Process::start(&mut home.server("game")?)?;
+    server.welcome()?;
+    kill(server)?;
+    let mut on_backup = home.server("trial")?;
+    let [file, backup] = ["game", "trial"].map(|folder| home.0.path().join(folder).join("profiles.sqlite"));
+    Admin::open(&DataSettings { file, ..DataSettings::default() })?.back_up(backup)?;
+
+    // Its player is held by the dead server's lease, so the boot shows only by its lock file.
+    let on_backup = Process::start(&mut on_backup)?;
+    let files_in =
+        |folder: &str| home.0.path().join(folder).join("unsaved-profiles").read_dir().map_or(0, Iterator::count);
+    wait_for(|| (files_in("trial") > 0).then_some(()));
+    kill(on_backup)?;
+    ensure_eq!(files_in("game"), 1);
+    ensure_eq!(visits(&mut home.server("game")?)?, 2);
+    Ok(())
+}
+
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         a_start_in_another_folder_makes_no_new_database_unless_it_is_meant_to,
         each_test_and_each_project_gets_a_database_of_its_own,
         a_folder_for_unsaved_changes_that_cannot_be_written_stops_the_boot,
+        a_backup_that_is_tried_in_another_folder_leaves_the_originals_folder_alone,
     ]
 }

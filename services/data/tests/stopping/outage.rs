@@ -140,14 +140,14 @@ fn play(server: &mut Process, day: &str) -> ServiceResult {
     Ok(writeln!(server.0.stdin.as_mut().ok_or("no input")?, "{day}")?)
 }
 
-fn kill(mut server: Process) -> ServiceResult {
+pub fn kill(mut server: Process) -> ServiceResult {
     server.send(Signal::KILL)?;
     server.0.wait()?;
     Ok(())
 }
 
 #[track_caller]
-fn wait_for<T>(mut find: impl FnMut() -> Option<T>) -> T {
+pub fn wait_for<T>(mut find: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = find() {
@@ -228,10 +228,32 @@ fn the_file_goes_once_the_database_has_caught_up_and_an_old_copy_changes_nothing
     Ok(())
 }
 
+fn a_boot_on_a_copy_of_the_database_leaves_the_original_its_changes() -> ServiceResult {
+    for folder_of_copy in ["game", "staging"] {
+        let site = Site::new()?;
+        let mut server = site.start("game")?;
+        site.proxy.cut();
+        site.play_until_on_disk(&mut server, "monday")?;
+        kill(server)?;
+        site.postgres.sql("postgres", &format!("CREATE DATABASE copy TEMPLATE {}", site.database));
+        let url = Postgres::url(site.postgres.port, "copy");
+        let mut on_copy = Process::start(site.command(folder_of_copy)?.env("PLAYKERNEL_DATA_URL", url))?;
+        on_copy.welcome()?;
+        kill(on_copy)?;
+        ensure_eq!(site.stored("monday")?, (0, 0));
+
+        site.proxy.restore();
+        let _server = site.start("game")?;
+        ensure_eq!((site.stored("monday")?, site.files().len()), ((PLAYERS, 1), 0));
+    }
+    Ok(())
+}
+
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         a_kill_loses_nothing_that_a_refusing_or_silent_database_lacked,
         a_kill_while_the_server_catches_up_loses_nothing,
         the_file_goes_once_the_database_has_caught_up_and_an_old_copy_changes_nothing,
+        a_boot_on_a_copy_of_the_database_leaves_the_original_its_changes,
     ]
 }

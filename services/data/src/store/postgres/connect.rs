@@ -40,6 +40,15 @@ impl Postgres {
         Ok(Self { targets: targets.into(), tls, patience, current: Arc::default() })
     }
 
+    pub(crate) fn place(&self) -> String {
+        let mut places = Vec::new();
+        for Target { name, config } in self.targets.iter() {
+            places.push(format!("{name}/{}", config.get_dbname().or(config.get_user()).unwrap_or_default()));
+        }
+        places.sort();
+        format!("PostgreSQL at {}", places.join(", "))
+    }
+
     pub(crate) fn reconnected(&self) -> Self {
         let target = self.current.try_lock().map_or(0, |current| current.target);
         Self { current: Arc::new(Mutex::new(Current { connection: None, target })), ..self.clone() }

@@ -41,7 +41,7 @@ impl Sqlite {
     }
 
     pub(crate) fn path(&self) -> Option<PathBuf> {
-        std::path::absolute(self.file.as_ref()?).ok()
+        self.file.as_ref()?.canonicalize().ok()
     }
 
     pub(crate) fn is_in_memory(&self) -> bool {
