@@ -29,6 +29,10 @@ pub trait Topic: Debug + Serialize + 'static {
     #[doc(hidden)]
     const NEVER_SCOPED: bool = false;
 
+    /// Whether the derive found a session's or a scope's id, and no `#[scope]`. A room should not listen to such a type.
+    #[doc(hidden)]
+    const LACKS_SCOPE: bool = false;
+
     /// The scope that this fact is about. A fact with none reaches every listener.
     #[inline]
     fn scope(&self) -> Option<ScopeId> {

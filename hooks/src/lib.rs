@@ -27,6 +27,10 @@ pub trait Hook: 'static {
     /// Whether it is refused while it has no guard.
     const REQUIRED: bool = false;
 
+    /// Whether the derive found a session's or a scope's id, and no `#[scope]`. A room should not listen to such a type.
+    #[doc(hidden)]
+    const LACKS_SCOPE: bool = false;
+
     /// The scope that the question is about. With none, every guard is asked.
     #[inline]
     fn scope(&self) -> Option<ScopeId> {

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{DeriveInput, Error, LitStr, Member, Result};
+use syn::{Data, DeriveInput, Error, LitStr, Member, Result};
 
 use crate::declaration::{self, check_topic_name, implement};
 use crate::fields;
@@ -72,6 +72,9 @@ fn shared_items(input: &DeriveInput, name: &LitStr, session: Option<Member>) -> 
             }
         });
     }
+    if lacks_scope(input)? {
+        items.extend(quote! { const LACKS_SCOPE: bool = true; });
+    }
     if let Some(member) = session {
         items.extend(quote! {
             fn session_key(&self) -> ::core::option::Option<::playkernel::ext::Owner> {
@@ -81,6 +84,14 @@ fn shared_items(input: &DeriveInput, name: &LitStr, session: Option<Member>) -> 
         });
     }
     Ok(items)
+}
+
+/// Whether a struct names a session or a scope, and yet has no `#[scope]`.
+fn lacks_scope(input: &DeriveInput) -> Result<bool> {
+    let Data::Struct(data) = &input.data else { return Ok(false) };
+    let is_id = |field| fields::has_type(field, "SessionId") || fields::has_type(field, "ScopeId");
+    let has_id = marked_session(input)?.is_some() || data.fields.iter().any(is_id);
+    Ok(has_id && marked_scope(input)?.is_none())
 }
 
 /// Lets the Bus find the scope of a fact that is published by name. A generic type has no one entry to give.

@@ -82,6 +82,9 @@ impl<S: 'static> Cx<'_, S> {
         &mut self,
         listener: impl Fn(&mut Cx<'_, S>, &T) -> R + 'static,
     ) -> Connection {
+        if T::LACKS_SCOPE {
+            self.refuse_room(T::NAME);
+        }
         let terms = self.terms();
         self.turn.hub().subscribe(terms, listener_of!(self, listener))
     }
@@ -186,6 +189,9 @@ impl<S: 'static> Cx<'_, S> {
         &mut self,
         listener: impl Fn(&mut Cx<'_, S>, &M) -> R + 'static,
     ) -> Connection {
+        if M::LACKS_SCOPE {
+            self.refuse_room(M::NAME);
+        }
         let terms = self.terms();
         playkernel_milestones::on_milestone(&mut self.turn, terms, listener_of!(self, listener))
     }
@@ -219,6 +225,9 @@ impl<S: 'static> Cx<'_, S> {
     /// Guards `K` with a closure. A guard only checks and edits the request, or refuses with [`deny`](crate::deny).
     #[track_caller]
     pub fn guard<K: Hook>(&mut self, guard: impl Fn(&mut Cx<'_, S>, &mut K) -> ServiceResult + 'static) -> Connection {
+        if K::LACKS_SCOPE {
+            self.refuse_room(K::NAME);
+        }
         let terms = self.terms();
         let guard = move |cx: &mut Cx<'_, S>, request: &mut K| {
             // An earlier guard may have changed the player's id.

@@ -158,6 +158,15 @@ impl<S: 'static> Cx<'_, S> {
         false
     }
 
+    /// Every room's handler would run for each such fact, so a kill in one match would pay out in all of them.
+    pub(super) fn refuse_room(&mut self, topic: &str) {
+        if self.bindings.scope.is_some_and(|scope| self.turn.host().scopes.rooms.contains(scope)) {
+            let message = "it has no `#[scope]`, so this room's handler also runs for every other room's; give it a \
+                           `#[scope] room: ScopeId` field, or add one handler for all rooms, without `during`";
+            self.turn.outbox().fault(FaultKind::Misuse, topic, message.to_owned());
+        }
+    }
+
     pub(crate) fn refuse_modifiers(&mut self, target: &str) {
         self.refuse_priority(target);
         self.refuse_once(target);

@@ -380,3 +380,42 @@ fn the_id_of_another_kind_of_room_gives_no_seat() -> ServiceResult {
     assert_eq!(game.scopes().free_seats(party)?, 4);
     game.finish()
 }
+
+#[test]
+fn a_rooms_handler_for_something_that_every_room_would_hear_of_one_player_is_a_fault() -> ServiceResult {
+    #[derive(Debug, serde::Serialize, Topic)]
+    #[topic("Duel.Kill")]
+    struct Kill(SessionId);
+
+    #[derive(Hook)]
+    #[hook("Duel.MayCast")]
+    struct MayCast(#[expect(dead_code, reason = "it lacks `#[scope]`")] ScopeId);
+
+    #[derive(Debug, serde::Serialize, Topic)]
+    #[topic("Duel.Hit")]
+    struct Hit(#[scope] ScopeId, SessionId);
+
+    #[derive(Debug, serde::Serialize, Topic)]
+    #[topic("World.Dusk")]
+    struct Dusk;
+
+    let mut game = duels();
+    let room = open(&mut game, Duel(0));
+    let zone = game.probe(|cx| cx.create_scope())?;
+    game.probe(|cx| {
+        cx.during(room).on(|_, _, _: &Hit| {});
+        cx.during(room).on(|_, _, _: &Dusk| {});
+        cx.during(zone).on(|_, _, _: &Kill| {});
+    });
+    assert_eq!(game.fault_count(), 0);
+
+    game.probe(|cx| {
+        cx.during(room).on(|_, _, _: &Kill| {});
+        cx.during(room).on_ask(|_, _, _: &mut MayCast| Ok(()));
+        cx.during(room).on_reached(|_, _, _: &SessionStart| {});
+    });
+    for topic in ["Duel.Kill", "Duel.MayCast", "Kernel.SessionStart"] {
+        assert!(game.expect_fault(topic)?.to_string().contains("also runs for every other room's"));
+    }
+    game.finish()
+}
