@@ -15,6 +15,7 @@ use crate::{PlayerId, SessionId};
 
 /// How many different gaps are listed. Any more are counted as one.
 const MAX_GAPS: usize = 64;
+const MAX_MATCHES_SHOWN: usize = 3;
 
 pub(crate) struct Player {
     pub(super) header: Header,
@@ -75,7 +76,7 @@ impl Player {
         self.summary.checksum = self.checksum.get();
         self.summary.faults = faults;
         self.summary.time = std::time::Duration::from_nanos(self.step.begin.now);
-        if let Some(end) = self.step.end.take() {
+        if let Some(end) = &self.step.end {
             self.summary.recorded_faults += end.faults;
             if let Some(&missing) = end.topics.get(self.cursor.facts) {
                 self.go_astray(Some(missing), None);
@@ -140,7 +141,7 @@ impl Player {
             (Some(name), None) => format!("it did not publish `{name}`, which the live server did"),
             (None, None) => "it rolled the dice more or less often than the live server".to_owned(),
         };
-        let mut hints = Vec::new();
+        let mut hints = Vec::from_iter(self.latest_matches(replayed.is_some()));
         if self.summary.is_other_build {
             hints.push(format!("Another build of {} made the recording", self.header.build.program));
         }
@@ -149,6 +150,17 @@ impl Player {
         }
         hints.extend(self.summary.gaps.iter().map(|gap| format!("The replay did not get {gap}")));
         self.summary.astray = Some(Astray { tick: self.summary.ticks, recorded, replayed, difference, hints });
+    }
+
+    /// The facts that led up to a difference point to the rule that has changed.
+    fn latest_matches(&self, is_at_a_fact: bool) -> Option<String> {
+        let matched = self.step.end.as_ref()?.topics.get(..self.cursor.facts - usize::from(is_at_a_fact))?;
+        let latest = &matched[matched.len().saturating_sub(MAX_MATCHES_SHOWN)..];
+        let names = Vec::from_iter(latest.iter().map(|&number| format!("`{}`", self.source.name(number))));
+        if names.is_empty() {
+            return None;
+        }
+        Some(format!("Just before, it published {} as the live server did", names.join(", ")))
     }
 
     pub(super) fn gap(&mut self, mut what: String) {

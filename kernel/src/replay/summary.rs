@@ -54,7 +54,7 @@ pub struct Astray {
     pub replayed: Option<String>,
     /// The difference, in words.
     pub difference: String,
-    /// What is known to be unlike the live server, such as the build.
+    /// The last facts that matched, and what is known to be unlike the live server, such as the build.
     pub hints: Vec<String>,
 }
 

@@ -133,6 +133,21 @@ fn a_missing_fact_an_extra_fact_and_an_extra_roll_are_each_told_apart() {
 }
 
 #[test]
+fn a_difference_comes_with_the_facts_that_led_up_to_it() {
+    fn selling_at<const PRICE: u32>() -> OnLine {
+        |cx, _| {
+            cx.publish_named("Shop.Entered", &());
+            cx.publish_named("Shop.Haggled", &());
+            cx.publish(&Sale(PRICE));
+            Ok(())
+        }
+    }
+    let recording = Recording::of_lines(console(selling_at::<3>()), &[""]);
+    let astray = recording.replay(console(selling_at::<4>())).astray.unwrap().to_string();
+    assert!(astray.contains("`Shop.Entered`, `Shop.Haggled` as the live server did"), "{astray}");
+}
+
+#[test]
 fn changed_code_meets_the_same_inputs_and_shows_that_a_fix_works() {
     let buggy: OnLine = |cx, line| {
         cx.publish(&Sale(line.parse()?));
