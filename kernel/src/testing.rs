@@ -1,7 +1,7 @@
 //! A kernel for tests and specs: it records what happens, and fails on a fault that nobody expected.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 use std::rc::Rc;
@@ -333,8 +333,11 @@ impl TestKernel {
     }
 }
 
+/// The first few faults, with no repeats, since a tick handler's would hide all others.
 fn describe(faults: &VecDeque<Fault>) -> String {
-    format!("[{}]", faults.iter().take(10).map(Fault::to_string).collect::<Vec<_>>().join("; "))
+    let mut seen = BTreeSet::new();
+    let distinct = faults.iter().filter(|&fault| seen.insert((fault.location, &fault.topic, &fault.message)));
+    format!("[{}]", distinct.take(10).map(Fault::to_string).collect::<Vec<_>>().join(";\n"))
 }
 
 impl Drop for TestKernel {

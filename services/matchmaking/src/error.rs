@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub enum MatchError {
     /// No [`Mode`](crate::Mode) has this name.
-    #[error("there is no such mode")]
-    NoSuchMode,
+    #[error("there is no mode called {0:?}")]
+    NoSuchMode(String),
     /// The player, or their party, has a ticket.
     #[error("you are already in a queue")]
     AlreadyQueued,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use playkernel::ext::PlayerMap;
 use playkernel::rooms::Room;
-use playkernel::{Io, PlayerId, ScopeId};
+use playkernel::{Io, PlayerId, ScopeId, name};
 
 use crate::message::{Claim, Grant, Message, ServerId, TicketKey, Verdict};
 use crate::state::State;
@@ -116,7 +116,7 @@ impl State {
         mode: &str,
         rating: i32,
     ) -> Result<(), MatchError> {
-        let queue = self.queue_named(mode).ok_or(MatchError::NoSuchMode)?;
+        let queue = self.queue_named(mode).ok_or_else(|| MatchError::NoSuchMode(name::shortened(mode).to_owned()))?;
         let party = io.scopes.room_of::<Party>(player);
         let mut players = vec![player.clone()];
         if let Some(party) = party {

@@ -283,7 +283,9 @@ impl Service for Bridge {
             let inlet = open_inlet(cx, router.clone());
             let Entrance { files, checker, .. } = entrance;
             let setup = Setup { rules: rules.clone(), files, routes: http_routes.clone(), checker, inlet };
-            sockets = Some(WebSocketTransport::start(cx, setup)?);
+            let transport = WebSocketTransport::start(cx, setup)?;
+            playkernel::log::info(format_args!("the bridge listens on {}", transport.address));
+            sockets = Some(transport);
         }
         let address = cx.recorded("address", || sockets.as_ref().map(|sockets| sockets.address))?;
         cx.running =

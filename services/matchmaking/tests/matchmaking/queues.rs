@@ -249,6 +249,6 @@ fn a_missing_service_is_a_fault_and_a_wrong_mode_is_a_refusal() -> ServiceResult
     let session = game.start_session("red")?;
     game.probe(|cx| cx.after(TICK, move |cx| cx.io().queue(session, "dual", 0).or_else(MatchError::deny)));
     game.advance(SECOND);
-    game.expect_denied("there is no such mode")?;
+    game.expect_denied(r#"there is no mode called "dual""#)?;
     game.finish()
 }
