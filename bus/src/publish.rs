@@ -30,6 +30,10 @@ impl<'a, H: 'static> Turn<'a, H> {
         let route = self.bus.hub.routes.route::<T>();
         match fact.scope() {
             None if let Some(plan) = route.and_then(|route| route.use_ready_plan(destination)) => {
+                if plan.is_empty() {
+                    return self.enter_fact(Activity::Publish, T::NAME, fact).is_some();
+                }
+                let plan = plan.clone();
                 return self.deliver(T::NAME, fact, plan.iter());
             }
             Some(scope)
@@ -64,6 +68,7 @@ impl<'a, H: 'static> Turn<'a, H> {
         if scope.is_none()
             && let Some(plan) = route.use_ready_plan(destination)
         {
+            let plan = plan.clone();
             return self.deliver(name, payload, plan.iter());
         }
         self.reborrow().publish_opened(destination, name, payload, scope)

@@ -40,13 +40,13 @@ impl<H, P> Route<H, P> {
     }
 
     #[inline(always)]
-    pub(crate) fn use_ready_plan(&self, destination: Destination) -> Option<Plan<TypedCall<H, P>>> {
+    pub(crate) fn use_ready_plan(&self, destination: Destination) -> Option<&Plan<TypedCall<H, P>>> {
         let plan = match destination {
             Destination::Local => self.local_plan.as_ref()?,
             Destination::Remote => self.plans.all.as_ref().filter(|_| self.fits_name)?,
         };
         self.count_use();
-        Some(plan.clone())
+        Some(plan)
     }
 
     #[inline(always)]
