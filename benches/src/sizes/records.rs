@@ -123,7 +123,7 @@ fn score_all(count: usize) -> Timed {
 fn print_board(count: usize) -> Timed {
     let (mut server, sessions) = with_players(count);
     score(&mut server, &sessions);
-    (server.time_commands(&["board kills"]), count)
+    (server.time_commands(&["board kills --highest-first"]), count)
 }
 
 pub fn trials() -> Vec<Trial> {
