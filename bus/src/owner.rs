@@ -32,8 +32,9 @@ impl Owner {
         Self { key: KeyData::from_ffi(version << 32 | u64::from(number as u32)).into(), tag: self.tag }
     }
 
+    /// Its index in an [`OwnerMap`]. A key that has ended leaves its slot to a later one.
     #[inline]
-    fn slot(self) -> usize {
+    pub fn slot(self) -> usize {
         self.key.data().as_ffi() as u32 as usize
     }
 }

@@ -95,23 +95,31 @@ pub(super) struct SessionIds {
     key: Owner,
     /// Only those that differ.
     moved: HashMap<u64, SessionId>,
+    /// The highest slot of the others. Tables are indexed by slot, so a damaged number must not pass for a key.
+    last_slot: usize,
 }
 
 impl SessionIds {
     pub(super) fn new(key: Owner) -> Self {
-        Self { key, moved: HashMap::default() }
+        Self { key, moved: HashMap::default(), last_slot: 0 }
     }
 
     /// `session` is `None` if the replay never started it.
     pub(super) fn set(&mut self, number: u64, session: Option<SessionId>) {
         let session = session.unwrap_or(SessionId::new(self.key));
-        if session.owner().number() != number {
+        if session.owner().number() == number {
+            self.last_slot = self.last_slot.max(session.owner().slot());
+        } else {
             self.moved.insert(number, session);
         }
     }
 
     fn find(&self, number: u64) -> SessionId {
-        self.moved.get(&number).copied().unwrap_or_else(|| SessionId::new(self.key.with_number(number)))
+        if let Some(&session) = self.moved.get(&number) {
+            return session;
+        }
+        let key = self.key.with_number(number);
+        SessionId::new(if key.slot() <= self.last_slot { key } else { self.key })
     }
 }
 

@@ -193,3 +193,28 @@ fn an_input_reaches_the_same_player_although_changed_code_gives_out_other_ids() 
     _ = replay.finish().unwrap();
     assert_eq!(replay.service::<Waves>().unwrap().1, ["nobody", "blue", "green"]);
 }
+
+#[test]
+fn a_number_that_no_session_had_is_read_as_a_key_that_is_safe_to_keep() {
+    struct Slots(Vec<usize>);
+    impl Service for Slots {
+        fn start(cx: &mut Cx<Self>) -> ServiceResult {
+            cx.recordable_with(|_: &SessionId, writer| writer.put(&4_000_000_000_u32), |reader| reader.take_session());
+            let inlet = cx.inlet("slots", 8, |cx, session: SessionId| cx.0.push(session.owner().slot()));
+            cx.on(move |_, _, start: &SessionStart| Ok(inlet.send(start.session)?));
+            Ok(())
+        }
+    }
+    let admit: OnLine = |cx, player| {
+        cx.start_session(player)?;
+        Ok(())
+    };
+    let recording = Recording::of(console(admit).service(Slots(Vec::new())), |live| {
+        tick(live, &["red"]);
+        tick(live, &[]);
+    });
+    let mut replay = console(admit).service(Slots(Vec::new())).replay(&recording.path).unwrap();
+    _ = replay.finish().unwrap();
+    let slots = &replay.service::<Slots>().unwrap().0;
+    assert!(matches!(slots[..], [slot] if slot < 1000), "{slots:?}");
+}
