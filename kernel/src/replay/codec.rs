@@ -101,7 +101,8 @@ pub(super) struct SessionIds {
 
 impl SessionIds {
     pub(super) fn new(key: Owner) -> Self {
-        Self { key, moved: HashMap::default(), last_slot: 0 }
+        // The key comes from the file, so only its tag is trusted. No key is ever given the first slot.
+        Self { key: key.with_number(0), moved: HashMap::default(), last_slot: 0 }
     }
 
     /// `session` is `None` if the replay never started it.
