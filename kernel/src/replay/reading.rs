@@ -10,6 +10,9 @@ use super::error::ReplayError;
 use super::format::{Begin, End, FORMAT, Header, Kind, LoadChange, MAGIC, MAX_BLOCK_BYTES, Note, StepKind, TaskKey};
 use crate::PlayerId;
 
+/// Far more keys than a boot takes for its onlookers and its spares. A replay has to make each of them.
+const MAX_SPARE_OWNERS: usize = 1024;
+
 pub(super) type TaskOutput = Result<serde_bytes::ByteBuf, String>;
 
 /// Something that came from outside, and ran as a turn of its own.
@@ -74,6 +77,9 @@ impl Source {
         }
         let Some((_, body)) = source.next_record()? else { return Err(source.no_boot()) };
         match source.decode(body)? {
+            Note::Header(header) if header.owners > header.services.len() + MAX_SPARE_OWNERS => {
+                Err(source.damaged("its header counts more services than it names"))
+            }
             Note::Header(header) => Ok((source, *header)),
             Note::Stopped(_) => Err(source.no_boot()),
             _ => Err(source.damaged("it has no header")),

@@ -55,6 +55,23 @@ fn a_changed_byte_anywhere_is_an_error_that_says_so_and_never_another_game() {
 }
 
 #[test]
+fn a_sound_block_whose_header_asks_for_billions_of_keys_is_refused() {
+    let recording = Recording::of_lines(console(echo), &[]);
+    let file = std::fs::read(&recording.path).unwrap();
+    let (start, block) = file.split_at(b"playkernel recording\n".len() + 1);
+    let mut records = miniz_oxide::inflate::decompress_to_vec_zlib(&block[8..]).unwrap();
+    let honest = b"\xa7Console\xa6owners\x12";
+    let at = records.windows(honest.len()).position(|window| window == honest).unwrap();
+    records[at..][..honest.len()].copy_from_slice(b"\xa3Con\xa6owners\xce\xff\xff\xff\xff");
+    let block = miniz_oxide::deflate::compress_to_vec_zlib(&records, 1);
+    let length = block.len() as u32;
+    std::fs::write(&recording.path, [start, &length.to_le_bytes(), &(!length).to_le_bytes(), &block].concat()).unwrap();
+
+    let error = console(echo).replay(&recording.path).unwrap_err();
+    assert!(error.to_string().contains("counts more services than it names"), "{error}");
+}
+
+#[test]
 fn a_recording_stops_at_its_cap_and_says_so_while_play_goes_on() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("capped");
