@@ -42,8 +42,8 @@ impl DataDriver {
             return Vec::new();
         }
         let count = self.reads.waiting.len().min(PER_ROUND);
-        self.reads.in_round = self.reads.waiting.drain(..count).collect();
-        self.reads.in_round.iter().map(|read| read.query.clone()).collect()
+        self.reads.in_round = self.reads.waiting.drain(..count).map(Some).collect();
+        self.reads.in_round.iter().flatten().map(|read| read.query.clone()).collect()
     }
 }
 
@@ -53,16 +53,23 @@ pub(super) fn receive(cx: &mut Cx<DataDriver>, answers: Answers, now: Duration) 
         cx.reads.retry.wait(now, RETRY);
     }
     for answer in answers {
-        let Some(read) = cx.reads.in_round.pop_front() else { break };
-        state::tell_soon(cx, read.done, answer.map_err(DataError::Unread));
+        if let Some(read) = cx.reads.in_round.pop_front().flatten() {
+            state::tell_soon(cx, read.done, answer.map_err(DataError::Unread));
+        }
     }
-    while let Some(read) = cx.reads.in_round.pop_back() {
+    for read in std::mem::take(&mut cx.reads.in_round).into_iter().flatten().rev() {
         cx.reads.waiting.push_front(read);
     }
 }
 
+/// Fails the reads that have waited too long, also those in a round, which may have stalled.
 pub(super) fn fail_late(cx: &mut Cx<DataDriver>, now: Duration, patience: Duration) {
-    while let Some(read) = cx.reads.waiting.pop_front_if(|read| now - read.since > patience) {
+    let is_late = |read: &mut Read| now - read.since > patience;
+    let mut late: Vec<_> = cx.reads.in_round.iter_mut().filter_map(|place| place.take_if(is_late)).collect();
+    while let Some(read) = cx.reads.waiting.pop_front_if(is_late) {
+        late.push(read);
+    }
+    for read in late {
         cx.metrics.load_time.hit();
         state::tell_soon(cx, read.done, Err(DataError::TimedOut));
     }
@@ -70,7 +77,7 @@ pub(super) fn fail_late(cx: &mut Cx<DataDriver>, now: Duration, patience: Durati
 
 pub(super) fn fail_waiting(cx: &mut Cx<DataDriver>) {
     let reads = std::mem::take(&mut cx.reads);
-    for read in reads.in_round.into_iter().chain(reads.waiting) {
+    for read in reads.in_round.into_iter().flatten().chain(reads.waiting) {
         state::tell_soon(cx, read.done, Err(DataError::ShuttingDown));
     }
 }

@@ -86,7 +86,8 @@ pub(super) struct Read {
 #[derive(Default)]
 pub(super) struct Reads {
     pub(super) waiting: VecDeque<Read>,
-    pub(super) in_round: VecDeque<Read>,
+    /// One that times out leaves a gap, so that the round's answers still line up.
+    pub(super) in_round: VecDeque<Option<Read>>,
     /// Holds reads back after a failure.
     pub(super) retry: Due,
 }

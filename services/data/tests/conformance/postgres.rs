@@ -2,6 +2,7 @@
 
 use playkernel_testkit::{Postgres, Proxy};
 
+use crate::guilds::Guild;
 use crate::support::*;
 
 crate::cases![
@@ -11,6 +12,7 @@ crate::cases![
     large_profiles_on_a_slow_link_hold_up_nobody_as_they_are_saved,
     a_profile_too_large_for_the_link_is_held_back_alone,
     a_row_that_somebody_has_locked_holds_up_nobody_else,
+    a_read_on_a_stalled_link_times_out_and_the_next_gets_its_own_answer,
 ];
 
 pub fn server_of(world: &World) -> &Postgres {
@@ -141,4 +143,53 @@ fn a_row_that_somebody_has_locked_holds_up_nobody_else(world: &World) -> Service
     server.until(|_| answer.borrow().is_some());
     ensure_eq!((world.stored_gold("red")?, world.stored_gold("blue")?), (Some(1), Some(2)));
     Ok(())
+}
+
+/// Keeps what each read gave.
+#[derive(Default)]
+struct Reader(Vec<Result<Option<Guild>, DataError>>);
+
+impl Service for Reader {
+    fn needs(needs: &mut Needs) {
+        needs.service::<DataDriver>();
+    }
+
+    fn start(_: &mut Cx<Self>) -> ServiceResult {
+        Ok(())
+    }
+}
+
+fn a_read_on_a_stalled_link_times_out_and_the_next_gets_its_own_answer(world: &World) -> ServiceResult {
+    let mut server = world.boot()?;
+    server.donate("Knights", 1).wait([&mut server])?;
+    server.donate("Rogues", 2).wait([&mut server])?;
+    drop(server);
+
+    let proxy = Proxy::to(server_of(world).port);
+    let url = Postgres::url(proxy.port, &world.database).as_str().into();
+    let builder = Kernel::builder().section(DataSettings { url, ..world.settings.clone() });
+    let mut game = TestKernel::boot(builder.service(world.driver()).service(Reader::default()))?;
+    let read = |game: &mut TestKernel, guild: &str| {
+        game.with(|cx: &mut Cx<Reader>| cx.read_record::<Guild, _>(guild, |cx, found| cx.0.push(found))).unwrap()
+    };
+    let answers = |game: &TestKernel| game.service::<Reader>().unwrap().0.clone();
+
+    // With no round under way, the read leaves at once.
+    game.finish_tasks()?;
+    proxy.silence();
+    read(&mut game, "Knights")?;
+    game.advance(world.settings.lease + Duration::from_millis(15_300));
+    game.take_faults();
+    ensure_eq!(answers(&game), [Err(DataError::TimedOut)]);
+
+    read(&mut game, "Rogues")?;
+    proxy.restore();
+    // It ends, since the second read has a deadline too.
+    while answers(&game).len() < 2 {
+        game.finish_tasks()?;
+        game.advance(Duration::from_millis(100));
+    }
+    game.take_faults();
+    ensure_eq!(answers(&game), [Err(DataError::TimedOut), Ok(Some(Guild { gold: 2 }))]);
+    game.finish()
 }
