@@ -2,7 +2,9 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
+use playkernel::{UtcDate, UtcTime, Weekday};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -143,12 +145,19 @@ fn bans_and_pruning_refuse_a_mistyped_player_or_number() -> Result<(), String> {
     Ok(())
 }
 
+fn this_monday() -> UtcDate {
+    let mut time = UtcTime::default() + UNIX_EPOCH.elapsed().unwrap();
+    while time.date().weekday() != Weekday::Monday {
+        time = time - Duration::from_hours(24);
+    }
+    time.date()
+}
+
 #[test]
 fn a_boards_own_name_finds_its_present_period() -> Result<(), String> {
     let folder = with_format_2();
     let run = |arguments| run(folder.path(), arguments);
-    let today = (playkernel::UtcTime::default() + std::time::UNIX_EPOCH.elapsed().unwrap()).date();
-    let export = PLAYER.replace("2027-01-04", &today.to_string()).replace("\"lap\"", "\"lap@week-2020-01-06\"");
+    let export = PLAYER.replace("2027-01-04", &this_monday().to_string()).replace("\"lap\"", "\"lap@week-2020-01-06\"");
     std::fs::write(folder.path().join("player.json"), export).unwrap();
     run("import player.json --replace")?;
     assert_eq!(parsed(&run("board wins --highest-first")?)["score"], 1);
