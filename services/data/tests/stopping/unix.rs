@@ -13,6 +13,7 @@ use playkernel_data::prelude::*;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
+use tokio::signal::unix::{SignalKind, signal};
 
 pub const IS_SERVER: &str = "STOPPING_TEST_SERVER";
 
@@ -176,6 +177,10 @@ pub fn main() -> ServiceResult {
         Ok(_) => return serve(),
         Err(_) => {}
     }
+    // Under `nohup`, the servers would inherit an ignored SIGHUP. A handler is not inherited.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    drop(runtime.block_on(async { signal(SignalKind::hangup()) })?);
+
     type Case = (&'static str, fn(&Machine) -> ServiceResult);
     let cases: [Case; 2] = [
         ("every_way_of_stopping_saves", every_way_of_stopping_saves),
